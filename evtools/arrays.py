@@ -1,0 +1,54 @@
+"""Array types, and the floating-point conventions that every layer shares."""
+
+from dataclasses import dataclass
+from typing import Any, TypeAlias, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[np.floating[Any]]
+Integers: TypeAlias = NDArray[np.intp]
+Mask: TypeAlias = NDArray[np.bool_]
+
+#: One number for every row, or one for each.
+Values: TypeAlias = float | Floats
+
+#: Two results are equal when they differ by less than this part of what was added up to make them.
+#: Sums are accurate to the last bit at any length, so it only has to cover a few multiplications.
+ROUNDING = 2.0**-46
+
+#: Rows handled at a time where a whole-array temporary would cost memory and leave the cache.
+CHUNK = 1 << 16
+
+_Array = TypeVar("_Array", bound=NDArray[Any])
+
+
+@dataclass(frozen=True, eq=False)
+class Coded:
+    """A column of a few distinct texts, held as each row's place in ``texts``."""
+
+    codes: NDArray[Any]
+    texts: list[str]
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+
+def ratio(top: Any, bottom: Any) -> Any:
+    """Divide numbers or arrays, giving NaN where the divisor is zero."""
+    if isinstance(bottom, np.ndarray):
+        return top / np.where(bottom == 0, np.nan, bottom)
+    return top / (bottom or np.nan)
+
+
+def read_only(array: _Array) -> _Array:
+    """A view through which the array cannot be changed."""
+    view = array.view()
+    view.flags.writeable = False
+    return view
+
+
+def in_precision_of(scores: Floats, threshold: float) -> Floats:
+    """A threshold as NumPy compares it in ``scores >= threshold``: 0.7 reaches a float32 0.7."""
+    with np.errstate(over="ignore"):
+        return np.array([threshold], dtype=scores.dtype)

@@ -1,0 +1,67 @@
+"""Numbers as people read them, the same in summaries, tables and charts."""
+
+import math
+from collections.abc import Iterable
+from html import escape
+
+
+def _decimals(value: float) -> int:
+    size = abs(value)
+    if size >= 10_000 or math.isclose(size, round(size), rel_tol=1e-12):
+        return 0
+    return 2 if size >= 0.1 else 1 - math.floor(math.log10(size))
+
+
+def money(value: float, beside: Iterable[float] = ()) -> str:
+    """An amount with thousands separators, and decimals where they matter.
+
+    Amounts that stand ``beside`` it in a column get the same number of decimals.
+
+    >>> money(611200.4), money(3175.5), money(-136), money(0.0042), money(12, beside=[0.5])
+    ('611,200', '3,175.50', '-136', '0.0042', '12.00')
+    """
+    column = [value, *beside]
+    decimals = 0 if max(map(abs, column)) >= 10_000 else max(map(_decimals, column))
+    return f"{value:z,.{decimals}f}"
+
+
+def count(value: float) -> str:
+    """A head count, which weights and priors can make fractional.
+
+    >>> count(368000.2), count(12.5), count(3.0)
+    ('368,000', '12.5', '3')
+    """
+    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+
+
+def customers(value: float) -> str:
+    """A head count with its noun."""
+    number = count(value)
+    return f"{number} customer{'s' * (number != '1')}"
+
+
+def percent(share: float) -> str:
+    """A share, never rounded to nobody or everyone when it is neither.
+
+    >>> percent(0.184), percent(0.000034), percent(0.9999), percent(1)
+    ('18.4%', '0.0034%', '99.990%', '100.0%')
+    """
+    gap = min(share, 1 - share)
+    decimals = max(1, -math.floor(math.log10(gap) + 1e-9) - 1) if gap > 1e-12 else 1
+    return f"{share:.{decimals}%}"
+
+
+def multiple(value: float) -> str:
+    """A ratio such as lift or ROI."""
+    return "n/a" if math.isnan(value) else f"{value:z,.2f}"
+
+
+def html_table(caption: str, rows: Iterable[tuple[str, str]]) -> str:
+    """Names and values as a table for a notebook."""
+    body = "".join(f"<tr><th>{escape(name)}</th><td>{escape(value)}</td></tr>" for name, value in rows)
+    return f"<table><caption>{escape(caption)}</caption>{body}</table>"
+
+
+def dropped_rows(dropped: int) -> list[str]:
+    """The line that a summary owes its reader when incomplete rows were left out."""
+    return [f"{dropped:,} incomplete row{'s' * (dropped > 1)} left out"] if dropped else []

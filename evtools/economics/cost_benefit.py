@@ -1,0 +1,316 @@
+"""The money: what each outcome of targeting a customer, or not, is worth."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Self, TypeAlias
+
+import numpy as np
+
+from evtools import display
+from evtools.arrays import Values, ratio, read_only
+from evtools.economics.formulas import FORMULAS, Matrix, refuse_sign_slip
+from evtools.errors import InputError, listing, quoted
+from evtools.ranking.confusion import ConfusionMatrix
+from evtools.sample.columns import Column, PerRow, find_column, require_same_rows
+from evtools.sample.numbers import AMOUNT, SHARE, check_complete, check_number, check_numbers, is_number
+
+#: A number, one value per row, or the name of a column of ``data``.
+Amount: TypeAlias = float | PerRow
+
+_OUTCOMES = {"tp": (0, 0), "fp": (1, 0), "fn": (0, 1), "tn": (1, 1)}
+
+
+@dataclass(frozen=True, init=False, repr=False, eq=False)
+class CostBenefit:
+    """The profit of each outcome, for one customer. A cost is negative.
+
+    Every amount, here and in the builders, is a number, one value per row, or the name of a column of the
+    ``data`` that it is later used with.
+
+    Parameters
+    ----------
+    tp, fp
+        The profit of targeting a positive, and a negative.
+    fn, tn
+        The profit of leaving a positive, and a negative, alone.
+    spend
+        The money paid out for one targeted customer. It is already part of ``tp`` and ``fp``, and is not
+        subtracted again: budgets and ROI need it.
+
+    Examples
+    --------
+    >>> CostBenefit(tp=99, fp=-1).break_even
+    0.01
+    """
+
+    #: The builder that made it, or "profits" for the constructor.
+    kind: str
+    _terms: Mapping[str, float | str | Column]
+
+    def __init__(
+        self, *, tp: Amount = 0, fp: Amount = 0, fn: Amount = 0, tn: Amount = 0, spend: Amount | None = None
+    ) -> None:
+        self._set("profits", {"tp": tp, "fp": fp, "fn": fn, "tn": tn, "spend": spend})
+
+    @classmethod
+    def from_costs(
+        cls, *, tp: Amount = 0, fp: Amount = 0, fn: Amount = 0, tn: Amount = 0, spend: Amount | None = None
+    ) -> Self:
+        """The same matrix, with losses positive.
+
+        >>> CostBenefit.from_costs(fp=1, fn=5) == CostBenefit(fp=-1, fn=-5)
+        True
+        """
+        return cls._build("from_costs", tp=tp, fp=fp, fn=fn, tn=tn, spend=spend)
+
+    @classmethod
+    def campaign(cls, *, revenue: Amount, cost: Amount) -> Self:
+        """An offer that costs ``cost`` for everyone targeted and brings in ``revenue`` from a responder.
+
+        tp = revenue - cost, fp = -cost, spend = cost.
+
+        >>> CostBenefit.campaign(revenue=100, cost=1).tp
+        99.0
+        """
+        return cls._build("campaign", revenue=revenue, cost=cost)
+
+    @classmethod
+    def churn(cls, *, value: Amount, incentive: Amount, acceptance: Amount, contact: Amount = 0) -> Self:
+        """A retention offer, which every stayer takes and a churner takes with the chance ``acceptance``.
+
+        tp = acceptance x (value - incentive) - contact, fp = -(incentive + contact). The expected spend is
+        the contact, plus the incentive for every stayer and for the churners who accept.
+
+        >>> CostBenefit.churn(value=200, incentive=10, acceptance=0.3, contact=1).tp
+        56.0
+        """
+        return cls._build("churn", value=value, incentive=incentive, acceptance=acceptance, contact=contact)
+
+    @classmethod
+    def credit(cls, *, amount: Amount, margin: Amount, loss_given_default: Amount) -> Self:
+        """Lending, where a positive is a loan that defaults and to target is to decline.
+
+        tn = margin x amount, fn = -loss_given_default x amount.
+
+        >>> CostBenefit.credit(amount=1000, margin=0.1, loss_given_default=0.4).break_even
+        0.2
+        """
+        return cls._build("credit", amount=amount, margin=margin, loss_given_default=loss_given_default)
+
+    @classmethod
+    def _build(cls, kind: str, **terms: Any) -> Self:
+        built = cls.__new__(cls)
+        built._set(kind, terms)
+        return built
+
+    def _set(self, kind: str, given: Mapping[str, Any]) -> None:
+        terms: dict[str, float | str | Column] = {}
+        for name, amount in given.items():
+            allowed = FORMULAS[kind].terms[name]
+            if amount is None and name == "spend":
+                continue
+            if isinstance(amount, str):
+                terms[name] = amount
+            elif amount is None or is_number(amount):
+                terms[name] = check_number(name, amount, allowed)
+            else:
+                column, _ = check_numbers(find_column(name, amount), allowed)
+                terms[name] = replace(column, values=read_only(column.values.copy()))
+        object.__setattr__(self, "kind", kind)
+        object.__setattr__(self, "_terms", terms)
+        self._check({name: term for name, term in terms.items() if isinstance(term, Column)})
+
+    def _check(self, columns: Mapping[str, Column]) -> None:
+        require_same_rows(columns.values())
+        refuse_sign_slip(self.kind, self._numbers({name: column.values for name, column in columns.items()}))
+
+    def _numbers(self, per_row: Mapping[str, Values]) -> dict[str, Values]:
+        return {name: term for name, term in self._terms.items() if isinstance(term, float)} | dict(per_row)
+
+    def columns(self, data: Any) -> dict[str, Column]:
+        """The per-row terms, looked up in ``data`` and checked. They may still have missing values."""
+        columns = {name: term for name, term in self._terms.items() if isinstance(term, Column)}
+        named = {name: term for name, term in self._terms.items() if isinstance(term, str)}
+        for name, term in named.items():
+            columns[name], _ = check_numbers(find_column(name, term, data), FORMULAS[self.kind].terms[name])
+        if named:
+            self._check(columns)
+        return columns
+
+    def matrix(self, per_row: Mapping[str, Values]) -> Matrix:
+        """The payoffs of each class, given the values of the per-row terms."""
+        return FORMULAS[self.kind].matrix(**self._numbers(per_row))
+
+    def _complete_matrix(self, data: Any, *beside: Column) -> Matrix:
+        columns = self.columns(data)
+        require_same_rows([*beside, *columns.values()])
+        return self.matrix({name: check_complete(column, AMOUNT).values for name, column in columns.items()})
+
+    @property
+    def terms(self) -> dict[str, Values | str]:
+        """The amounts as they were given, by name."""
+        return {
+            name: read_only(term.values) if isinstance(term, Column) else term
+            for name, term in self._terms.items()
+        }
+
+    @property
+    def per_row(self) -> bool:
+        """Whether any amount can differ from customer to customer."""
+        return not all(isinstance(term, float) for term in self._terms.values())
+
+    def with_data(self, data: Any) -> Self:
+        """The same money, with each column name replaced by that column's values.
+
+        >>> CostBenefit.campaign(revenue="gift", cost=1).with_data({"gift": [10, 4]}).break_even.tolist()
+        [0.1, 0.25]
+        """
+        columns = self.columns(data)
+        owned = {name: replace(each, values=read_only(each.values.copy())) for name, each in columns.items()}
+        bound = type(self).__new__(type(self))
+        vars(bound).update(kind=self.kind, _terms={**self._terms, **owned})
+        return bound
+
+    def _known(self, what: str, *places: tuple[int, int]) -> list[Any]:
+        """Cells of the matrix, unless one of them depends on a column that is only named."""
+        terms = self.terms
+        # An empty array stands in for a named column, and leaves empty every cell that it reaches.
+        stand_ins = {name: np.empty((0, 1)) for name, term in terms.items() if isinstance(term, str)}
+        matrix = self.matrix(
+            {name: term for name, term in terms.items() if not isinstance(term, str)} | stand_ins
+        )
+        cells = [matrix[side][payoff] for side, payoff in places]
+        if any(np.ndim(cell) == 2 for cell in cells if cell is not None):
+            names = listing([quoted(terms[name]) for name in stand_ins], most=5)
+            raise InputError(f"{what} depends on the values in {names}. Use .with_data(data).{what}.")
+        return cells
+
+    def _outcome(self, name: str) -> Values | str:
+        if self.kind == "profits":
+            return self.terms[name]
+        outcome: Values = self._known(name, _OUTCOMES[name])[0]
+        return outcome
+
+    @property
+    def tp(self) -> Values | str:
+        """The profit of targeting a positive."""
+        return self._outcome("tp")
+
+    @property
+    def fp(self) -> Values | str:
+        """The profit of targeting a negative."""
+        return self._outcome("fp")
+
+    @property
+    def fn(self) -> Values | str:
+        """The profit of leaving a positive alone."""
+        return self._outcome("fn")
+
+    @property
+    def tn(self) -> Values | str:
+        """The profit of leaving a negative alone."""
+        return self._outcome("tn")
+
+    @property
+    def spend(self) -> Values | str | None:
+        """The money paid out for one targeted customer; for `churn`, for one who takes the incentive."""
+        if "spend" in self._terms:
+            return self.terms["spend"]
+        spend: Values | None = self._known("spend", (1, 2))[0]
+        return spend
+
+    @property
+    def break_even(self) -> Values:
+        """The probability above which targeting pays: (tn - fp) / (tn - fp + tp - fn).
+
+        It is inf where targeting never pays. For the odd row on which targeting a negative pays, it is 0 if
+        targeting always does, and NaN if it pays only below some probability.
+        """
+        tp, fp, fn, tn = self._known("break_even", *_OUTCOMES.values())
+        gain, loss = np.broadcast_arrays(tp - fn, tn - fp)
+        point = np.select(
+            [(loss < 0) & (gain < 0), loss < 0, (gain <= 0) & (loss >= 0)],
+            [np.nan, 0.0, np.inf],
+            ratio(loss, np.asarray(loss + gain)),
+        )
+        return point if point.ndim else float(point)
+
+    def value_of_targeting(self, probability: Amount, data: Any = None) -> Values:
+        """The expected profit of targeting minus that of not: p x (tp - fn) + (1 - p) x (fp - tn).
+
+        The result is itself a score, and is above zero where targeting pays.
+
+        >>> CostBenefit(tp=9, fp=-1).value_of_targeting([0.5, 0.0]).tolist()
+        [4.0, -1.0]
+        """
+        chance: Values
+        if is_number(probability):
+            chance = check_number("probability", probability, SHARE)
+            positive, negative = self._complete_matrix(data)
+        else:
+            column = check_complete(find_column("probability", probability, data), SHARE)
+            chance = column.values
+            positive, negative = self._complete_matrix(data, column)
+        return chance * (positive.targeted - positive.left) + (1 - chance) * (
+            negative.targeted - negative.left
+        )
+
+    def expected_profit(self, confusion: ConfusionMatrix, prior: float | None = None) -> float:
+        """The profit per customer: prior x (TPR x tp + FNR x fn) + (1 - prior) x (FPR x fp + TNR x tn).
+
+        ``prior`` is by default the matrix's own. The result is NaN if it needs a class that the matrix lacks.
+
+        >>> round(CostBenefit(tp=99, fp=-1).expected_profit(ConfusionMatrix(tp=56, fp=7, fn=5, tn=42)), 2)
+        50.34
+        """
+        if not isinstance(confusion, ConfusionMatrix):
+            raise InputError(
+                "confusion must be a ConfusionMatrix, since the layout of a bare array cannot be known. "
+                "Name its cells: ConfusionMatrix(tp=, fp=, fn=, tn=)."
+            )
+        if self.per_row:
+            raise InputError(
+                "A confusion matrix does not say which customers were targeted, so it cannot price per-row "
+                "amounts. Use profit_curve(...).at(threshold=)."
+            )
+        prior = confusion.prior if prior is None else check_number("prior", prior, SHARE)
+        counts = ((confusion.tp, confusion.fn), (confusion.fp, confusion.tn))
+        return sum(
+            float(share * ratio(targeted * payoffs.targeted + left * payoffs.left, targeted + left))
+            for share, payoffs, (targeted, left) in zip(
+                (prior, 1 - prior), self.matrix({}), counts, strict=True
+            )
+            if share
+        )
+
+    def _identity(self) -> tuple[object, ...]:
+        if not self.per_row:
+            return self.matrix({})
+        terms = self.terms.items()
+        return self.kind, *(
+            (name, term.tobytes() if isinstance(term, np.ndarray) else term) for name, term in terms
+        )
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, CostBenefit) and self._identity() == other._identity()
+
+    def __hash__(self) -> int:
+        return hash(self._identity())
+
+    def _shown(self) -> list[tuple[str, str]]:
+        def show(term: float | str | Column) -> str:
+            if isinstance(term, Column):
+                return f"<{len(term):,} values>"
+            return repr(term).removesuffix(".0")
+
+        return [(name, show(term)) for name, term in self._terms.items()]
+
+    @property
+    def _title(self) -> str:
+        return "CostBenefit" if self.kind == "profits" else f"CostBenefit.{self.kind}"
+
+    def __repr__(self) -> str:
+        return f"{self._title}({', '.join(f'{name}={term}' for name, term in self._shown())})"
+
+    def _repr_html_(self) -> str:
+        return display.html_table(self._title, self._shown())

@@ -1,0 +1,107 @@
+"""From business terms to the profit of each outcome."""
+
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from evtools.arrays import Values
+from evtools.errors import InputError, say
+from evtools.sample.columns import where
+from evtools.sample.numbers import AMOUNT, NOT_NEGATIVE, SHARE, Range
+
+
+class Payoffs(NamedTuple):
+    """What one customer of a class earns when targeted and when left alone, and what targeting pays out."""
+
+    targeted: Values
+    left: Values
+    spend: Values | None
+
+
+#: The payoffs of a positive, then of a negative.
+Matrix = tuple[Payoffs, Payoffs]
+
+
+class Formula(NamedTuple):
+    """A way to state the money: its terms with their ranges, and the matrix that they give."""
+
+    terms: Mapping[str, Range]
+    matrix: Callable[..., Matrix]
+
+
+def _profits(tp: Values, fp: Values, fn: Values, tn: Values, spend: Values | None = None) -> Matrix:
+    return Payoffs(tp, fn, spend), Payoffs(fp, tn, spend)
+
+
+def _costs(tp: Values, fp: Values, fn: Values, tn: Values, spend: Values | None = None) -> Matrix:
+    return _profits(0.0 - tp, 0.0 - fp, 0.0 - fn, 0.0 - tn, spend)
+
+
+def _campaign(revenue: Values, cost: Values) -> Matrix:
+    return _profits(revenue - cost, 0.0 - cost, 0.0, 0.0, spend=cost)
+
+
+def _churn(value: Values, incentive: Values, acceptance: Values, contact: Values) -> Matrix:
+    churner = Payoffs(acceptance * (value - incentive) - contact, 0.0, contact + acceptance * incentive)
+    offer = incentive + contact
+    return churner, Payoffs(0.0 - offer, 0.0, offer)
+
+
+def _credit(amount: Values, margin: Values, loss_given_default: Values) -> Matrix:
+    return _profits(0.0, 0.0, 0.0 - loss_given_default * amount, margin * amount)
+
+
+_OUTCOMES = {"tp": AMOUNT, "fp": AMOUNT, "fn": AMOUNT, "tn": AMOUNT, "spend": NOT_NEGATIVE}
+
+FORMULAS = {
+    "profits": Formula(_OUTCOMES, _profits),
+    "from_costs": Formula(_OUTCOMES, _costs),
+    "campaign": Formula({"revenue": AMOUNT, "cost": NOT_NEGATIVE}, _campaign),
+    "churn": Formula(
+        {"value": AMOUNT, "incentive": NOT_NEGATIVE, "acceptance": SHARE, "contact": NOT_NEGATIVE}, _churn
+    ),
+    "credit": Formula({"amount": NOT_NEGATIVE, "margin": NOT_NEGATIVE, "loss_given_default": SHARE}, _credit),
+}
+
+
+def refuse_sign_slip(kind: str, terms: Mapping[str, Values]) -> None:
+    """Refuse a typed matrix in which a mistake pays, as far as its terms are known.
+
+    A slip turns a whole amount around, while real data has the odd customer who is worth losing. So a per-row
+    amount is refused when the mistake pays in at least as many rows as it costs.
+    """
+    if FORMULAS[kind].terms is not _OUTCOMES:
+        return
+    sign = 1 if kind == "profits" else -1
+    for mistake, right, meaning in (("fp", "tn", "targeting a negative"), ("fn", "tp", "missing a positive")):
+        if mistake not in terms or right not in terms:
+            continue
+        wrong, correct = sign * terms[mistake], sign * terms[right]
+        if mistake == "fp":
+            pays, costs = wrong > correct, wrong < correct
+        else:
+            pays, costs = (wrong > 0) & (wrong > correct), wrong < 0
+        if not np.any(pays):
+            continue
+        if np.count_nonzero(pays) < np.count_nonzero(np.broadcast_to(costs, np.shape(pays))):
+            continue
+        rows = f" in {where(pays)}" if isinstance(pays, np.ndarray) else ""
+        raise InputError(
+            f"{say().argument(mistake)} is {'above' if sign > 0 else 'below'} {say().argument(right)}{rows}, "
+            f"so {meaning} would pay. {_fix(kind, mistake, terms[mistake], right, terms[right])}"
+        )
+
+
+def _fix(kind: str, mistake: str, wrong: Values, right: str, correct: Values) -> str:
+    rule = (
+        "Amounts are profits, so a cost is negative"
+        if kind == "profits"
+        else "In from_costs a loss is positive"
+    )
+    slipped, value = (mistake, wrong) if np.any(wrong) else (right, correct)
+    if isinstance(value, float):
+        return (
+            f"{rule}: did you mean {say().setting(slipped, -int(value) if value.is_integer() else -value)}?"
+        )
+    return f"{rule}: check the sign of {say().argument(slipped)}."

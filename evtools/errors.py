@@ -1,0 +1,60 @@
+"""The error for bad input, and the words in which it points at the cause."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+
+class InputError(ValueError):
+    """Input that cannot give a trustworthy answer. The message names the cause and the fix."""
+
+
+def listing(items: Sequence[object], most: int, total: int | None = None) -> str:
+    """Join items as in a sentence.
+
+    >>> listing("abcde", most=3)
+    'a, b, c and 2 more'
+    """
+    words = [str(item) for item in items[:most]]
+    rest = (len(items) if total is None else total) - len(words)
+    if rest:
+        words.append(f"{rest:,} more")
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def quoted(value: object) -> str:
+    """A user's value as Python would write it, cut to a length that fits a message."""
+    text = repr(value)
+    return text if len(text) <= 60 else f"{text[:57]}..."
+
+
+class Dialect:
+    """How a message names arguments and rows. This one is Python's; the command line has its own."""
+
+    def argument(self, name: str) -> str:
+        return name
+
+    def setting(self, name: str, value: object) -> str:
+        return f"{name}={quoted(value)}"
+
+    def rows(self, first: Sequence[int], total: int) -> str:
+        return f"row{'s' * (total > 1)} {listing(first, len(first), total)} (counting from 0)"
+
+
+_PYTHON = Dialect()
+_current = ContextVar("dialect", default=_PYTHON)
+
+
+def say() -> Dialect:
+    """The dialect of whoever is asking."""
+    return _current.get()
+
+
+@contextmanager
+def speaking(dialect: Dialect) -> Iterator[None]:
+    """Word the errors raised inside the block in another dialect."""
+    token = _current.set(dialect)
+    try:
+        yield
+    finally:
+        _current.reset(token)

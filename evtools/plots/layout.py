@@ -1,0 +1,81 @@
+"""A chart's title, axis labels and legend, arranged so that none covers another."""
+
+import math
+import textwrap
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.transforms import Bbox, ScaledTranslation
+
+from evtools.plots.style import INK, PLAIN_TEXT, ModelLine, font_size
+
+_INWARD = np.array([1, 1, -1, -1])  # from the left, bottom, right and top
+
+
+def finish(ax: Axes, title: str, xlabel: str, ylabel: str, entries: Sequence[tuple[Artist, str]]) -> Axes:
+    """Title, labels, grid and a legend under the chart, where it can cover nothing."""
+    size = font_size(ax)
+    ax.set_xlabel(xlabel, fontsize=size, color=INK, **PLAIN_TEXT)
+    ax.set_ylabel(ylabel, fontsize=size, color=INK, **PLAIN_TEXT)
+    ax.tick_params(labelsize=size - 1, colors=INK, length=0, pad=5)
+    ax.grid(color="#E8E8E8", linewidth=0.8)
+    ax.set_axisbelow(True)
+    ax.spines[["top", "right"]].set_visible(False)
+    ax.spines[["left", "bottom"]].set_color("#BBBBBB")
+
+    root = ax.get_figure(root=True)
+    alone = len(ax.figure.axes) == 1
+    room = 0.86 * ax.figure.bbox.width if alone else ax.bbox.width
+    _title(ax, title, size + 2, room)
+    _legend(ax, entries, size - 1, room)
+    if root is not None and root.get_layout_engine() is None:
+        _keep_inside(ax, alone)
+    return ax
+
+
+def _title(ax: Axes, title: str, size: float, room: float) -> None:
+    text = ax.set_title(title, fontsize=size, fontweight="bold", color=INK, pad=10, **PLAIN_TEXT)
+    width = text.get_window_extent().width
+    if width > room:
+        lines = math.ceil(1.1 * width / room)
+        even = (textwrap.wrap(title, letters) for letters in range(len(title) // lines, len(title) + 1))
+        text.set_text("\n".join(next(wrapped for wrapped in even if len(wrapped) <= lines)))
+
+
+def _legend(ax: Axes, entries: Sequence[tuple[Artist, str]], size: float, room: float) -> None:
+    # Below the tick labels and the axis label.
+    below = ax.transAxes + ScaledTranslation(0, -(2.4 * size + 12) / 72, ax.figure.dpi_scale_trans)
+    for columns in (4, 3, 2, 1) if len(entries) == 4 else (3, 2, 1):
+        legend = ax.legend(
+            [handle for handle, _ in entries],
+            ["-"] * len(entries),
+            loc="upper center",
+            bbox_to_anchor=(0.5, 0),
+            bbox_transform=below,
+            borderaxespad=0,
+            ncols=columns,
+            columnspacing=1.2,
+            handletextpad=0.6,
+            frameon=False,
+            fontsize=size,
+        )
+        # Set afterwards, because Matplotlib leaves out an entry whose text starts with an underscore.
+        for text, (_, words) in zip(legend.get_texts(), entries, strict=True):
+            text.set(text=words, color=INK, **PLAIN_TEXT)
+        if legend.get_window_extent().width <= room:
+            return
+
+
+def _keep_inside(ax: Axes, alone: bool) -> None:
+    """Without a layout engine nothing makes room for the labels, so the axes give up some of their own."""
+    frame = next(line.frame for line in ax.lines if isinstance(line, ModelLine))
+    ax.set_position(frame)
+    cell = Bbox.from_extents(0.01, 0.01, 0.99, 0.99) if alone else frame.expanded(1.18, 1.18)
+    used = (ax.get_tightbbox() or ax.bbox).transformed(ax.figure.transSubfigure.inverted())
+    over = np.maximum(np.subtract(cell.extents, used.extents) * _INWARD, 0)
+    ax.set_position(
+        Bbox.from_extents(*frame.extents + np.minimum(over, np.tile(frame.size, 2) * 0.45) * _INWARD)
+    )
+    ax.set_in_layout(True)

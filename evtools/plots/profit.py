@@ -1,0 +1,178 @@
+"""The profit chart."""
+
+from typing import NamedTuple
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+
+from evtools import display
+from evtools.arrays import Floats
+from evtools.errors import InputError, quoted
+from evtools.plots import style
+from evtools.plots.layout import finish
+from evtools.profit.curve import ProfitCurve, winner
+from evtools.profit.cutoff import Cutoff
+from evtools.profit.limits import check_limits, reach
+from evtools.profit.pricing import price
+
+
+class _Facts(NamedTuple):
+    x: Floats
+    y: Floats
+    best: Cutoff
+    best_x: float
+    baselines: dict[str, Cutoff]
+    #: The limit that binds first, in words, and where it does.
+    limit: tuple[str, float] | None
+
+
+_Model = style.ModelLine[_Facts]
+
+
+def plot_profit(
+    curve: ProfitCurve,
+    ax: Axes | None,
+    x: str,
+    label: str | None,
+    budget: float | None,
+    capacity: float | None,
+    max_share: float | None,
+) -> Axes:
+    if x not in ("share", "threshold"):
+        raise InputError(f"x must be 'share' or 'threshold', not {quoted(x)}.")
+    by_share = x == "share"
+    facts = _gather(curve, by_share, budget, capacity, max_share)
+    name = curve.ranking.name if label is None else label
+    steps = "default" if by_share else "steps-post"
+    ax, models = style.add_model(ax, f"profit by {x}", facts.x, facts.y, facts, name, drawstyle=steps)
+
+    lead = models[winner({index: model.facts.best for index, model in enumerate(models)})]
+    free_above = _frame(ax, models, lead.facts, by_share)
+    entries: list[tuple[Artist, str]] = []
+    for model in models:
+        best = model.facts.best
+        style.dot(ax, model.facts.best_x, best.total_profit, model.get_color(), zorder=5 + (model is lead))
+        entries.append((model, f"{model.name}: {_result(best)}"))
+
+    same = all(_ends(model.facts) == _ends(lead.facts) for model in models)
+    whose = "" if same else f" ({lead.name})"
+    entries += [(line, words + whose) for line, words in _draw_baselines(ax, lead.facts, by_share)]
+    if lead.facts.limit:
+        words, place = lead.facts.limit
+        shared = all(model.facts.limit == lead.facts.limit for model in models)
+        line = style.guide(ax, [place] * 2, [ax.get_ylim()[0], free_above], "-.", color=style.INK)
+        style.shade(ax, place, ax.get_xlim()[by_share])
+        entries.append((line, words if shared else f"{words} ({lead.name})"))
+
+    best = lead.facts.best
+    where = _result(best) if by_share or not best.targeted else _result_at_threshold(best)
+    kind = f"Best within the {lead.facts.limit[0].split()[0].lower()}" if lead.facts.limit else "Best"
+    style.callout(ax, f"{kind}: {where}", (lead.facts.best_x, best.total_profit), free_above)
+    if by_share:
+        style.percent_axis(ax.xaxis)
+    style.money_axis(ax.yaxis)
+    xlabel = (
+        "Share of customers targeted, best scores first"
+        if by_share
+        else "Threshold: the lowest score targeted"
+    )
+    return finish(ax, _headline(lead, len(models)), xlabel, "Total profit", entries)
+
+
+def _gather(
+    curve: ProfitCurve, by_share: bool, budget: float | None, capacity: float | None, max_share: float | None
+) -> _Facts:
+    ledger = curve.ledger
+    best = curve.best(budget, capacity, max_share)
+    cuts = ledger.ladder.outline(best.threshold, curve.best().threshold)
+    y = ledger.profit(cuts)
+    if by_share:
+        x = ledger.ladder.counts(cuts).share
+    else:
+        x = cuts.exact_thresholds
+        x[0] = x[1] + ((x[1] - x[-1]) or abs(x[1]) or 1) / 50  # nobody: just past the highest score
+
+    def place(cutoff: Cutoff) -> float:
+        return cutoff.share if by_share else min(cutoff.threshold, x[0])
+
+    limits = check_limits(ledger, budget, capacity, max_share)
+    stop = reach(ledger, limits)
+    limit = stop and (limits.describe(stop[0]), place(price(ledger, stop[1])))
+    return _Facts(x, y, best, place(best), curve.baselines_at(best.share), limit)
+
+
+def _frame(ax: Axes, models: list[_Model], lead: _Facts, by_share: bool) -> float:
+    """Set the view so that the optimum can be read, and return the height above which it is empty."""
+    x, y = (np.concatenate([model.facts[column] for model in models]) for column in (0, 1))
+    nothing, perfect = (lead.baselines[name].total_profit for name in ("nobody", "perfect"))
+    low, high, right = y.min(), y.max(), x.max()
+    gain = high - nothing
+    # Targeting everyone can lose a hundred times what the best cutoff earns, which would flatten the peak.
+    if gain > 0 and nothing - low > 6 * gain and lead.best.targeted:
+        low = min(nothing - 2 * gain, *(model.facts.best.total_profit for model in models))
+        if by_share:
+            last = max(_last_in_view(model.facts, low) for model in models)
+            right = min(1.0, 1.15 * max(last, lead.limit[1] if lead.limit else 0))
+    span = (high - low) or abs(high) or 1.0
+    top = perfect if high <= perfect <= high + span else high
+    span = (top - low) or span
+    free_above = top if top - high < 0.25 * span else high
+    ax.set_xlim(x.min(), right)
+    ax.set_ylim(low - 0.05 * span, max(free_above + 0.17 * span, top + 0.05 * span))
+    return float(free_above + 0.04 * span)
+
+
+def _last_in_view(facts: _Facts, low: float) -> float:
+    """The share at which a curve falls below the view for good."""
+    return float(np.interp(-low, -np.maximum.accumulate(facts.y[::-1])[::-1], facts.x))
+
+
+def _draw_baselines(ax: Axes, facts: _Facts, by_share: bool) -> list[tuple[Artist, str]]:
+    baselines = facts.baselines
+    total = {name: cutoff.total_profit for name, cutoff in baselines.items()}
+    low, high = ax.get_ylim()
+
+    def words(name: str, text: str) -> str:
+        if name in ("nobody", "everyone") and baselines["majority"] == baselines[name]:
+            text += " (majority class)"
+        return f"{text}: {display.money(total[name])}{'' if low <= total[name] <= high else ' (off chart)'}"
+
+    if by_share:
+        everyone = style.dot(ax, 1, total["everyone"], style.GREY, marker="s", zorder=4)
+        random = style.guide(ax, [0, 1], [total["nobody"], total["everyone"]])
+    else:
+        everyone = style.level(ax, total["everyone"], (0, (8, 2, 1, 2, 1, 2)))
+        random = style.level(ax, total["random"], "--")
+    drawn = f"Random {display.percent(facts.best.share)}"
+    return [
+        (style.level(ax, total["nobody"], "-"), words("nobody", "Nobody")),
+        (everyone, words("everyone", "Everyone")),
+        (random, words("random", drawn) if facts.best.targeted else "Random"),
+        (style.level(ax, total["perfect"], ":", linewidth=1.8), words("perfect", "Perfect model")),
+    ]
+
+
+def _ends(facts: _Facts) -> list[str]:
+    return [display.money(facts.baselines[name].total_profit) for name in ("nobody", "everyone", "perfect")]
+
+
+def _result(best: Cutoff) -> str:
+    share = f"at {display.percent(best.share)}" if best.targeted else "targeting nobody"
+    return f"{display.money(best.total_profit)} {share}"
+
+
+def _result_at_threshold(best: Cutoff) -> str:
+    return f"{display.money(best.total_profit)} at score ≥ {best.printed_threshold}"
+
+
+def _headline(lead: _Model, models: int) -> str:
+    best = lead.facts.best
+    if not best.targeted:
+        within = " within the limit" if lead.facts.limit else ""
+        return f"No cutoff{within} earns more than doing nothing"
+    gain = f"{display.money(best.incremental_profit)} more than doing nothing"
+    if models > 1:
+        return f"{lead.name} earns the most: {gain}"
+    whom = "everyone" if best.share == 1 else f"the top {display.percent(best.share)}"
+    return f"Targeting {whom} earns {gain}"

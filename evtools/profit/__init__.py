@@ -1,0 +1,1 @@
+"""Which cutoff earns the most?"""

@@ -1,0 +1,265 @@
+"""Profit at every threshold, and the best of them."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
+
+import numpy as np
+
+from evtools import display
+from evtools.arrays import ROUNDING, Floats, in_precision_of, read_only
+from evtools.economics.cost_benefit import CostBenefit
+from evtools.errors import InputError
+from evtools.profit import pricing
+from evtools.profit.cutoff import Cutoff
+from evtools.profit.ledger import Ledger, open_ledger
+from evtools.profit.limits import check_limits, reach
+from evtools.profit.search import most_profitable
+from evtools.ranking.ladder import Cuts, Depth
+from evtools.ranking.ranking import Ranking
+from evtools.sample.checked import check_sample
+from evtools.sample.columns import PerRow
+from evtools.sample.numbers import SHARE, THRESHOLD, check_number
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.axes import Axes
+
+Name = TypeVar("Name")
+
+
+def profit_curve(
+    y_true: PerRow,
+    y_score: PerRow,
+    cost_benefit: CostBenefit,
+    *,
+    data: Any = None,
+    pos_label: object = None,
+    sample_weight: PerRow | None = None,
+    prior: float | None = None,
+    population: float | None = None,
+    drop_missing: bool = False,
+) -> "ProfitCurve":
+    """The expected profit of targeting everyone at or above a score, for every score.
+
+    Parameters
+    ----------
+    y_true, y_score
+        Each row's outcome and score, or the names of those columns of ``data``.
+    cost_benefit
+        What each outcome is worth. Per-row amounts are summed row by row.
+    data, pos_label, sample_weight, prior, population, drop_missing
+        As in `evtools.rank`. Totals, budgets and capacities refer to the population.
+
+    Examples
+    --------
+    >>> offer = CostBenefit.campaign(revenue=10, cost=2)
+    >>> curve = profit_curve([1, 0, 1, 0, 0], [0.9, 0.7, 0.6, 0.3, 0.1], offer, population=1000)
+    >>> curve.best()
+    Target the top 60.0% (600 customers): score >= 0.6
+    Spend 1,200, earn 2,800 more than doing nothing (ROI 2.33), lift 1.67
+    """
+    return profit_curves(
+        y_true,
+        [y_score],
+        cost_benefit,
+        data=data,
+        pos_label=pos_label,
+        sample_weight=sample_weight,
+        prior=prior,
+        population=population,
+        drop_missing=drop_missing,
+    )[0]
+
+
+def profit_curves(
+    y_true: PerRow, scores: Sequence[PerRow], cost_benefit: CostBenefit, *, data: Any, **options: Any
+) -> list["ProfitCurve"]:
+    """A curve for each of several scores, all on the same rows."""
+    if not isinstance(cost_benefit, CostBenefit):
+        raise InputError(
+            f"cost_benefit must be a CostBenefit, not a {type(cost_benefit).__name__}: the layout of a bare "
+            f"matrix cannot be known. Name its cells: CostBenefit(tp=, fp=, fn=, tn=)."
+        )
+    sample = check_sample(y_true, scores, amounts=cost_benefit.columns(data), data=data, **options)
+    matrix = cost_benefit.matrix(sample.amounts)
+    ledgers = [open_ledger(sample, score, matrix) for score in sample.scores]
+    return [
+        ProfitCurve(Ranking(ledger.ladder, name, sample.dropped), cost_benefit, ledger)
+        for ledger, name in zip(ledgers, sample.names, strict=True)
+    ]
+
+
+def winner(cutoffs: Mapping[Name, Cutoff]) -> Name:
+    """The name of the most profitable cutoff. Among equals, the fewest customers win, then the first."""
+    top = max(cutoffs.values(), key=lambda cutoff: cutoff.total_profit)
+    noise = ROUNDING * (abs(top.total_profit) + abs(top.incremental_profit) + (top.spend or 0.0))
+    equals = [name for name, cutoff in cutoffs.items() if cutoff.total_profit >= top.total_profit - noise]
+    return min(equals, key=lambda name: cutoffs[name].targeted)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ProfitCurve:
+    """A ranking with money on it, as made by `profit_curve`."""
+
+    ranking: Ranking
+    cost_benefit: CostBenefit
+    ledger: Ledger
+
+    def best(
+        self, budget: float | None = None, capacity: float | None = None, max_share: float | None = None
+    ) -> Cutoff:
+        """The most profitable cutoff within all the limits, which may be to target nobody.
+
+        Where a limit falls inside a block of equal scores that pays, as many whole customers are taken from
+        the block as fit. Among profits equal up to rounding, the fewest customers win.
+
+        Parameters
+        ----------
+        budget
+            The most that may be spent. It needs a `CostBenefit` that knows its spend.
+        capacity
+            The most customers that may be targeted.
+        max_share
+            The largest part of the population that may be targeted, from 0 to 1.
+        """
+        limits = check_limits(self.ledger, budget, capacity, max_share)
+        stop = reach(self.ledger, limits)
+        return limits.trim(pricing.price(self.ledger, most_profitable(self.ledger, stop and stop[1])))
+
+    def at(self, *, threshold: float | None = None, share: float | None = None) -> Cutoff:
+        """The cutoff at a threshold, or at a share of the population.
+
+        A share that ends inside a block of equal scores takes that part of the block, as a random draw is
+        expected to.
+        """
+        if (threshold is None) == (share is None):
+            raise InputError("Give either threshold= or share=, and not both.")
+        ladder = self.ledger.ladder
+        if share is not None and (share := check_number("share", share, SHARE)):
+            depth = ladder.depth(np.array([share]))
+            return pricing.price(self.ledger, Depth(depth.before.pick(0), depth.after.pick(0), depth.part[0]))
+        threshold = math.inf if threshold is None else check_number("threshold", threshold, THRESHOLD)
+        cut = ladder.cuts(in_precision_of(ladder.positives.scores, threshold)).pick(0)
+        return replace(
+            pricing.price(self.ledger, Depth(cut, cut, 1.0)), threshold=threshold, next_score=math.inf
+        )
+
+    @cached_property
+    def _table(self) -> Cuts:
+        return self.ledger.ladder.table()
+
+    @cached_property
+    def _thresholds(self) -> Floats:
+        thresholds: Floats = self._table.exact_thresholds
+        return thresholds
+
+    @cached_property
+    def _profits(self) -> Floats:
+        profits: Floats = self.ledger.profit(self._table)
+        profits /= self.ranking.population
+        return profits
+
+    @property
+    def thresholds(self) -> Floats:
+        """inf, which targets nobody, then every distinct score, highest first."""
+        return read_only(self._thresholds)
+
+    @property
+    def profits(self) -> Floats:
+        """The profit per customer of the population at each of `thresholds`."""
+        return read_only(self._profits)
+
+    @property
+    def baselines(self) -> dict[str, Cutoff]:
+        """What the best cutoff is up against: see `baselines_at`."""
+        return self.baselines_at(self.best().share)
+
+    def baselines_at(self, share: float) -> dict[str, Cutoff]:
+        """The ways to decide without this model, by name. They ignore any limit.
+
+        ``nobody`` and ``everyone``; ``majority``, which treats all as the commoner class; ``random``, the
+        expected result of drawing ``share`` of the population; and ``perfect``, which targets exactly those
+        for whom it turns out to pay.
+        """
+        return pricing.baselines(self.ledger, check_number("share", share, SHARE))
+
+    def to_frame(self) -> "pd.DataFrame":
+        """A row per threshold, from nobody to everyone.
+
+        The columns are ``threshold``, ``share``, ``tp``, ``fp``, ``fn``, ``tn``, ``lift``, ``profit``,
+        ``total_profit``, ``incremental_profit`` and, where it is known, ``spend``.
+        """
+        from evtools.ranking.tables import by_threshold
+
+        cuts = self._table
+        return by_threshold(self.ledger.ladder, cuts, "lift").assign(**self._money(Depth(cuts, cuts, 1.0)))
+
+    def gains_table(self, bins: int = 10) -> "pd.DataFrame":
+        """`Ranking.gains_table`, with money.
+
+        Down to and including each bin: ``profit``, ``total_profit``, ``incremental_profit`` and, where it is
+        known, ``spend``. For the bin alone: ``bin_profit``, what targeting it adds.
+        """
+        from evtools.ranking.tables import by_bin
+
+        table, edges = by_bin(self.ledger.ladder, bins)
+        money = self._money(edges)
+        bin_profit = np.diff(money["incremental_profit"], prepend=0)
+        return table.assign(**money, bin_profit=bin_profit)
+
+    def _money(self, depth: Depth) -> dict[str, Floats]:
+        total = depth.read(self.ledger.profit)
+        return {
+            "profit": total / self.ranking.population,
+            "total_profit": total,
+            "incremental_profit": depth.read(self.ledger.gain),
+            **({"spend": depth.read(self.ledger.spend)} if self.ledger.knows_spend else {}),
+        }
+
+    def plot(
+        self,
+        ax: "Axes | None" = None,
+        *,
+        x: Literal["share", "threshold"] = "share",
+        label: str | None = None,
+        budget: float | None = None,
+        capacity: float | None = None,
+        max_share: float | None = None,
+    ) -> "Axes":
+        """Draw total profit against the share targeted or the threshold, with the baselines and the optimum.
+
+        The limits are those of `best`, and the one that binds first is drawn. To compare models, pass the
+        returned axes to the next curve's ``plot``.
+        """
+        from evtools.plots.profit import plot_profit
+
+        return plot_profit(self, ax, x, label, budget, capacity, max_share)
+
+    def plot_roc(
+        self,
+        ax: "Axes | None" = None,
+        *,
+        label: str | None = None,
+        budget: float | None = None,
+        capacity: float | None = None,
+        max_share: float | None = None,
+    ) -> "Axes":
+        """Draw the ROC curve with the best cutoff, and the line of all points that would earn the same.
+
+        With per-row amounts, profit is no function of the two rates, so there is no such line.
+        """
+        from evtools.plots.ranking import plot_roc_with_profit
+
+        return plot_roc_with_profit(self, self.best(budget, capacity, max_share), ax, label)
+
+    def __repr__(self) -> str:
+        return f"Profit curve of {self.ranking.describe_sample()}\n{self.best()}"
+
+    def _repr_html_(self) -> str:
+        best = self.best()
+        rivals = {"best cutoff": best, **self.baselines_at(best.share)}
+        rows = [(f"Total profit, {name}", display.money(each.total_profit)) for name, each in rivals.items()]
+        return display.html_table(f"{self.ranking.describe_sample()}. {best.rule()}", rows)

@@ -1,0 +1,88 @@
+"""How far down the ranking a budget or a capacity reaches."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from evtools import display
+from evtools.arrays import ROUNDING
+from evtools.errors import InputError, say
+from evtools.profit.cutoff import Cutoff
+from evtools.profit.ledger import Ledger
+from evtools.ranking.ladder import Depth, Ladder, Measure
+from evtools.sample.numbers import LIMIT, SHARE, check_number
+
+
+@dataclass(frozen=True)
+class Limits:
+    """The most that may be spent and the most customers that may be targeted; inf where there is no limit."""
+
+    budget: float
+    capacity: float
+    max_share: float
+
+    def allow(self, cutoff: Cutoff) -> bool:
+        used = (
+            (cutoff.spend or 0.0, self.budget),
+            (cutoff.targeted, self.capacity),
+            (cutoff.share, self.max_share),
+        )
+        return all(amount <= limit * (1 + ROUNDING) for amount, limit in used)
+
+    def describe(self, name: str) -> str:
+        """One of the limits, in words."""
+        if name == "budget":
+            return f"Budget of {display.money(self.budget)}"
+        if name == "capacity":
+            return f"Capacity of {display.customers(self.capacity)}"
+        return f"Limit of {display.percent(self.max_share)}"
+
+    def trim(self, cutoff: Cutoff) -> Cutoff:
+        """Take out the rounding by which an exact fit would seem to go over: 0.1 + 0.1 + 0.1 > 0.3."""
+        caps = {"spend": self.budget, "targeted": self.capacity, "share": self.max_share}
+        over: dict[str, Any] = {name: cap for name, cap in caps.items() if (getattr(cutoff, name) or 0) > cap}
+        return replace(cutoff, **over) if over else cutoff
+
+
+def check_limits(
+    ledger: Ledger, budget: float | None, capacity: float | None, max_share: float | None
+) -> Limits:
+    if budget is not None and not ledger.knows_spend:
+        raise InputError(
+            f"{say().argument('budget')} needs to know what one targeted customer costs. Give "
+            f"{say().argument('spend')} with the four outcomes, or limit the head count with "
+            f"{say().argument('capacity')}."
+        )
+    return Limits(
+        math.inf if budget is None else check_number("budget", budget, LIMIT),
+        math.inf if capacity is None else check_number("capacity", capacity, LIMIT),
+        math.inf if max_share is None else check_number("max_share", max_share, SHARE),
+    )
+
+
+def reach(ledger: Ledger, limits: Limits) -> tuple[str, Depth] | None:
+    """The limit that binds first, and the deepest place within it. None if everyone fits."""
+    ladder = ledger.ladder
+    stops = [
+        (name, _deepest(ladder, measure, limit))
+        for name, measure, limit in (
+            ("budget", ledger.spend, limits.budget),
+            ("capacity", ladder.targeted, limits.capacity),
+            ("max_share", ladder.targeted, limits.max_share * ladder.population),
+        )
+        if limit < math.inf and measure(ladder.everyone) > limit * (1 + ROUNDING)
+    ]
+    return min(stops, key=lambda stop: (-stop[1].after.thresholds, stop[1].part), default=None)
+
+
+def _deepest(ladder: Ladder, measure: Measure, limit: float) -> Depth:
+    """All the blocks that fit, and as many whole customers as fit of the first block that does not."""
+    allowed = limit * (1 + ROUNDING)
+    before, after = (cuts.pick(0) for cuts in ladder.crossing(measure, np.array([allowed])))
+    used = measure(before)
+    reached = ladder.targeted(after)
+    block = float(reached - ladder.targeted(before))
+    fit = math.floor((allowed - used) / (measure(after) - used) * block + min(ROUNDING * reached, 1e-3))
+    return Depth(before, after, min(1.0, fit / block) if fit else 0.0)

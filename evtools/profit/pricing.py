@@ -1,0 +1,89 @@
+"""The `Cutoff` at a place in the ranking, and those of the ways to decide without a model."""
+
+import math
+from dataclasses import replace
+
+from evtools.arrays import ROUNDING
+from evtools.profit.cutoff import Cutoff
+from evtools.profit.ledger import Ledger
+from evtools.ranking.confusion import ConfusionMatrix
+from evtools.ranking.ladder import Depth
+
+
+def price(ledger: Ledger, depth: Depth) -> Cutoff:
+    """The cutoff at one place."""
+    counts = ledger.ladder.counts(depth)
+    return _cutoff(
+        ledger,
+        threshold=float(depth.after.thresholds) + 0.0,
+        tie_share=float(depth.part),
+        confusion=ConfusionMatrix(**vars(counts)),
+        total=float(depth.read(ledger.profit)),
+        gain=float(depth.read(ledger.gain)),
+        spend=float(depth.read(ledger.spend)),
+        next_score=ledger.ladder.score_below(depth.after),
+    )
+
+
+def baselines(ledger: Ledger, share: float) -> dict[str, Cutoff]:
+    """Nobody, everyone, the majority class, a random ``share`` of the population, and perfect knowledge."""
+    ladder = ledger.ladder
+    # Without a model, all customers are one block.
+    start, end = ladder.nobody, ladder.everyone._replace(thresholds=-math.inf)
+    nobody, everyone = (price(ledger, Depth(cut, cut, 1.0)) for cut in (start, end))
+    positives, negatives = (side.customers.total for side in ladder.sides)
+    return {
+        "nobody": nobody,
+        "everyone": everyone,
+        "majority": everyone if positives > negatives * (1 + ROUNDING) else nobody,
+        "random": price(ledger, Depth(start, end, share)) if share else nobody,
+        "perfect": _perfect(ledger, nobody),
+    }
+
+
+def _perfect(ledger: Ledger, nobody: Cutoff) -> Cutoff:
+    accounts = (ledger.positives, ledger.negatives)
+    tp, fp = (account.oracle.customers for account in accounts)
+    gain = sum(account.upside.total for account in accounts)
+    missed, spared = max(0.0, nobody.confusion.fn - tp), max(0.0, nobody.confusion.tn - fp)
+    return _cutoff(
+        ledger,
+        threshold=math.nan,
+        tie_share=1.0,
+        confusion=replace(nobody.confusion, tp=tp, fp=fp, fn=missed, tn=spared),
+        total=sum(account.left.total + account.upside.total for account in accounts),
+        gain=gain,
+        spend=sum(account.oracle.spend for account in accounts),
+        next_score=math.inf,
+    )
+
+
+def _cutoff(
+    ledger: Ledger,
+    *,
+    threshold: float,
+    tie_share: float,
+    confusion: ConfusionMatrix,
+    total: float,
+    gain: float,
+    spend: float,
+    next_score: float,
+) -> Cutoff:
+    population = ledger.ladder.population
+    targeted = confusion.targeted
+    if not confusion.fn and not confusion.tn:
+        targeted = population
+    elif math.isclose(targeted, round(targeted), rel_tol=ROUNDING):
+        targeted = float(round(targeted))  # 29 customers, not 28.999999999999996
+    return Cutoff(
+        threshold=threshold,
+        tie_share=tie_share,
+        share=min(1.0, targeted / population),
+        targeted=targeted,
+        profit=total / population,
+        total_profit=total,
+        incremental_profit=gain,
+        spend=spend if ledger.knows_spend else None,
+        confusion=confusion,
+        next_score=next_score,
+    )

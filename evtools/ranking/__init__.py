@@ -1,0 +1,1 @@
+"""How much of each class lies at or above any score?"""

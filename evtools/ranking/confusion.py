@@ -1,0 +1,115 @@
+"""The confusion matrix of one decision."""
+
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+import numpy as np
+
+from evtools import display
+from evtools.errors import InputError
+from evtools.ranking.counts import Counts
+from evtools.ranking.ladder import climb
+from evtools.sample.checked import check_sample
+from evtools.sample.columns import PerRow
+from evtools.sample.numbers import LARGEST, SHARE, Range, check_number
+
+_CELLS = ("tp", "fp", "fn", "tn")
+_COUNT = Range(0, LARGEST**2, "must be a finite count, zero or positive")
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class ConfusionMatrix(Counts[float]):
+    """Customers by outcome, where "predicted positive" means "targeted".
+
+    Parameters
+    ----------
+    tp, fp, fn, tn
+        Counts, which weights and priors can make fractional.
+
+    Examples
+    --------
+    >>> matrix = ConfusionMatrix(tp=56, fp=7, fn=5, tn=42)
+    >>> matrix
+                  positive  negative
+    targeted            56         7
+    not targeted         5        42
+    >>> matrix.fpr == 1 / 7
+    True
+    """
+
+    #: Incomplete rows that `from_labels` was asked to leave out.
+    dropped: int = field(default=0, compare=False)
+
+    def __post_init__(self) -> None:
+        for cell in _CELLS:
+            object.__setattr__(self, cell, check_number(cell, getattr(self, cell), _COUNT))
+        if not self.total:
+            raise InputError(
+                "tp, fp, fn and tn are all zero. A confusion matrix needs at least one customer."
+            )
+
+    @classmethod
+    def from_rates(cls, *, tpr: float, fpr: float, prior: float) -> Self:
+        """The matrix of one customer, from the two rates and the share of positives.
+
+        >>> ConfusionMatrix.from_rates(tpr=0.75, fpr=0.25, prior=0.5).tp
+        0.375
+        """
+        tpr, fpr = check_number("tpr", tpr, SHARE), check_number("fpr", fpr, SHARE)
+        prior = check_number("prior", prior, SHARE)
+        return cls(tp=prior * tpr, fp=(1 - prior) * fpr, fn=prior * (1 - tpr), tn=(1 - prior) * (1 - fpr))
+
+    @classmethod
+    def from_labels(
+        cls,
+        y_true: PerRow,
+        y_pred: PerRow,
+        *,
+        data: Any = None,
+        pos_label: object = None,
+        sample_weight: PerRow | None = None,
+        prior: float | None = None,
+        population: float | None = None,
+        drop_missing: bool = False,
+    ) -> Self:
+        """Count predictions against outcomes.
+
+        ``y_pred`` holds the labels of ``y_true``, or True for the rows targeted. The keywords are those of
+        `evtools.rank`.
+
+        >>> ConfusionMatrix.from_labels(["yes", "no", "yes"], ["yes", "yes", "no"]).precision
+        0.5
+        """
+        sample = check_sample(
+            y_true,
+            y_pred=y_pred,
+            data=data,
+            pos_label=pos_label,
+            sample_weight=sample_weight,
+            prior=prior,
+            population=population,
+            drop_missing=drop_missing,
+        )
+        ladder, _ = climb(sample, sample.scores[0])
+        counts = ladder.counts(ladder.cuts(np.ones(1)).pick(0))
+        return cls(**vars(counts), dropped=sample.dropped)
+
+    def __repr__(self) -> str:
+        tp, fp, fn, tn = (display.count(getattr(self, cell)) for cell in _CELLS)
+        width = max(map(len, ("positive", tp, fp, fn, tn))) + 2
+        rows = [("", "positive", "negative"), ("targeted", tp, fp), ("not targeted", fn, tn)]
+        lines = [f"{name:<12}{left:>{width}}{right:>{width}}" for name, left, right in rows]
+        return "\n".join(lines + display.dropped_rows(self.dropped))
+
+    def _repr_html_(self) -> str:
+        names = (
+            "Targeted, positive",
+            "Targeted, negative",
+            "Not targeted, positive",
+            "Not targeted, negative",
+        )
+        rows = [
+            (f"{name} ({cell})", display.count(getattr(self, cell)))
+            for name, cell in zip(names, _CELLS, strict=True)
+        ]
+        return display.html_table(". ".join(["Confusion matrix", *display.dropped_rows(self.dropped)]), rows)

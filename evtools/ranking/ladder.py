@@ -1,0 +1,271 @@
+"""The sorted sample, and the ways to find a place in it without building the whole table.
+
+Each class is sorted on its own. How much lies at or above a score is then a binary search in each, and any
+search over cutoffs looks at a coarse grid first and then only inside the cells that matter.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from evtools.arrays import ROUNDING, Floats, Integers
+from evtools.ranking.counts import Counts
+from evtools.ranking.sorting import sort_class, spans
+from evtools.ranking.tally import Tally, running_sum
+from evtools.sample.checked import Sample
+
+#: A class this small is searched whole: a second step would cost more than it saves.
+_SMALL = 1024
+
+#: Steps per class and spacing in a drawn curve: about one per pixel of a slide.
+_OUTLINE = 600
+
+
+class Cuts(NamedTuple):
+    """Thresholds, and how many rows of each class lie at or above them: arrays, or one of each."""
+
+    thresholds: Any
+    positives: Any
+    negatives: Any
+
+    def pick(self, index: Any) -> "Cuts":
+        return Cuts(self.thresholds[index], self.positives[index], self.negatives[index])
+
+    @property
+    def exact_thresholds(self) -> Any:
+        """The thresholds as users get them: in double precision, and 0.0 for -0.0."""
+        return np.add(self.thresholds, 0.0, dtype=np.float64)
+
+
+Measure = Callable[[Cuts], Any]
+
+
+class Depth(NamedTuple):
+    """A place on the straight line between two neighbouring cuts: a random ``part`` of one block."""
+
+    before: Cuts
+    after: Cuts
+    part: Any
+
+    def read(self, measure: Measure) -> Any:
+        """Any sum over rows, at this place."""
+        if self.before is self.after:
+            return measure(self.after)
+        start, end = measure(self.before), measure(self.after)
+        # From the nearer end, so that both ends are exact, and so is a sum that the block leaves alone.
+        return np.where(
+            self.part < 0.5, start + self.part * (end - start), end - (1 - self.part) * (end - start)
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Side:
+    """One class: its scores in ascending order, and the customers that its best rows stand for."""
+
+    scores: Floats
+    customers: Tally
+
+    def rows_from(self, thresholds: Floats) -> Integers:
+        """How many rows are at or above each threshold."""
+        return len(self.scores) - self.scores.searchsorted(thresholds)
+
+    def neighbours(self, thresholds: Floats) -> Floats:
+        """The nearest scores below and above each threshold, where there are any."""
+        places = np.append(
+            self.scores.searchsorted(thresholds) - 1, self.scores.searchsorted(thresholds, "right")
+        )
+        return self.scores.take(places, mode="clip")
+
+    @property
+    def stride(self) -> int:
+        """The rows in one cell of the coarse grid."""
+        return 1 if len(self.scores) <= _SMALL else math.isqrt(len(self.scores)) // 2
+
+
+@dataclass(frozen=True, eq=False)
+class Ladder:
+    """Both classes, weighted so that they add up to the population and match the prior."""
+
+    positives: Side
+    negatives: Side
+    population: float
+
+    @property
+    def sides(self) -> tuple[Side, Side]:
+        return self.positives, self.negatives
+
+    @property
+    def lowest(self) -> Any:
+        return min(self.positives.scores[0], self.negatives.scores[0])
+
+    def cuts(self, thresholds: Floats) -> Cuts:
+        return Cuts(thresholds, self.positives.rows_from(thresholds), self.negatives.rows_from(thresholds))
+
+    @property
+    def nobody(self) -> Cuts:
+        return Cuts(math.inf, 0, 0)
+
+    @property
+    def everyone(self) -> Cuts:
+        return Cuts(self.lowest, len(self.positives.scores), len(self.negatives.scores))
+
+    def targeted(self, cuts: Cuts) -> Any:
+        return self.positives.customers.top(cuts.positives) + self.negatives.customers.top(cuts.negatives)
+
+    def counts(self, place: Cuts | Depth) -> Counts[Any]:
+        """The four outcomes, in customers of the population."""
+        depth = place if isinstance(place, Depth) else Depth(place, place, 1.0)
+        positives, negatives = self.positives.customers, self.negatives.customers
+        return Counts(
+            tp=depth.read(lambda cuts: positives.top(cuts.positives)),
+            fp=depth.read(lambda cuts: negatives.top(cuts.negatives)),
+            fn=depth.read(lambda cuts: positives.rest(cuts.positives)),
+            tn=depth.read(lambda cuts: negatives.rest(cuts.negatives)),
+        )
+
+    def table(self) -> Cuts:
+        """Nobody, then every distinct score: a merge of the two classes, with no further sort."""
+        few, many = sorted(self.sides, key=lambda side: len(side.scores))
+        size = len(few.scores) + len(many.scores)
+        slots = many.rows_from(few.scores)[::-1] + np.arange(1, len(few.scores) + 1)
+        from_many = np.ones(size + 1, dtype=bool)
+        from_many[slots] = from_many[0] = False
+        scores = np.empty(size + 1, dtype=few.scores.dtype)
+        scores[0], scores[slots], scores[from_many] = math.inf, few.scores[::-1], many.scores[::-1]
+
+        above = np.repeat(np.arange(len(slots) + 1), np.diff(slots, prepend=0, append=size + 1))
+        ends = np.append(scores[1:] != scores[:-1], True)
+        rows = ends.nonzero()[0]
+        if len(rows) <= size:
+            scores, above = scores[rows], above[rows]
+        rows -= above
+        return Cuts(scores, above, rows) if few is self.positives else Cuts(scores, rows, above)
+
+    def around_positives(self) -> tuple[Cuts, Cuts]:
+        """The cuts just before and just after each block that holds a positive: where TPR moves."""
+        scores, others = self.positives.scores, self.negatives.scores
+        starts = np.append(True, scores[1:] != scores[:-1]).nonzero()[0]
+        levels = scores[starts]
+        below = others.searchsorted(levels)
+        # Only a block that holds negatives too needs a second search.
+        tied = (others.take(below, mode="clip") == levels).nonzero()[0]
+        through = below.copy()
+        through[tied] = others.searchsorted(levels[tied], "right")
+        reached = len(scores) - starts[::-1]
+        return (
+            Cuts(levels[::-1], np.append(0, reached[:-1]), len(others) - through[::-1]),
+            Cuts(levels[::-1], reached, len(others) - below[::-1]),
+        )
+
+    def grid(self, sides: Sequence[Side], floor: Any) -> Cuts:
+        """Nobody, evenly spaced rows of some classes, and last the cut at ``floor``."""
+        marks = [side.scores[side.scores.searchsorted(floor) :: side.stride] for side in sides]
+        return self.cuts(descending([*marks, np.array([floor, math.inf], dtype=self.positives.scores.dtype)]))
+
+    def refine(self, grid: Cuts, cells: Integers, sides: Sequence[Side]) -> Cuts:
+        """The grid, and all the scores of some classes inside the cells that follow the given cuts."""
+        upper, lower = grid.thresholds[cells], grid.thresholds[cells + 1]
+        inside = [
+            side.scores[spans(side.scores.searchsorted(lower, "right"), side.scores.searchsorted(upper))]
+            for side in sides
+        ]
+        return self.cuts(descending([grid.thresholds, *inside]))
+
+    def crossing(self, measure: Measure, levels: Floats) -> tuple[Cuts, Cuts]:
+        """The cuts on either side of the block in which a growing sum first exceeds each level."""
+
+        def cell(cuts: Cuts) -> Integers:
+            found: Integers = measure(cuts)[1:-1].searchsorted(levels, "right")
+            return found
+
+        cuts = self.grid(self.sides, self.lowest)
+        if any(side.stride > 1 for side in self.sides):
+            cuts = self.refine(cuts, descending([cell(cuts)]), self.sides)
+        before = cell(cuts)
+        return cuts.pick(before), cuts.pick(before + 1)
+
+    def depth(self, shares: Floats) -> Depth:
+        """The places at which given shares of the population are targeted."""
+        wanted = shares * self.targeted(self.everyone)
+        before, after = self.crossing(self.targeted, wanted * (1 - ROUNDING))
+        start, end = self.targeted(before), self.targeted(after)
+        inside = end > wanted * (1 + ROUNDING)
+        depth = Depth(before, after, np.divide(wanted - start, end - start, np.ones_like(end), where=inside))
+        # Rows too light to move the sum still belong to everyone.
+        for field, value in zip(depth.after, self.everyone, strict=True):
+            field[shares == 1] = value
+        return depth
+
+    def score_below(self, cut: Cuts) -> float:
+        """The highest score that one cut leaves out."""
+        left = zip(self.sides, (cut.positives, cut.negatives), strict=True)
+        return max(
+            float(side.scores[-1 - rows]) if rows < len(side.scores) else -math.inf for side, rows in left
+        )
+
+    def outline(self, *keep: float) -> Cuts:
+        """Enough exact cuts to draw any curve: even in customers, even in score, and dense at the top."""
+        steps = np.linspace(0, 1, _OUTLINE)
+        marks = [np.array([math.inf, *keep], dtype=self.positives.scores.dtype)]
+        for side in self.sides:
+            size, sums = len(side.scores), side.customers.sums
+            by_customers = steps * size if sums is None else sums.searchsorted(steps * sums[-1])
+            levels = float(side.scores[0]) * (1 - steps) + float(side.scores[-1]) * steps
+            by_score = side.rows_from(levels.astype(side.scores.dtype))
+            ranks = np.concatenate([by_customers, by_score, size**steps]).astype(np.intp)
+            marks.append(side.scores if size <= 4 * _OUTLINE else side.scores[size - ranks.clip(1, size)])
+        # With its neighbours, a large block of equal scores keeps both its corners.
+        thresholds = descending(marks)
+        return self.cuts(descending([thresholds, *(side.neighbours(thresholds) for side in self.sides)]))
+
+
+def descending(parts: Sequence[Any]) -> Any:
+    """The distinct values of some arrays, highest first."""
+    values = np.concatenate(parts)
+    values.sort()
+    first = np.ones(len(values), dtype=bool)
+    np.not_equal(values[1:], values[:-1], out=first[1:])
+    return values[first][::-1]
+
+
+class Rows(NamedTuple):
+    """A class's rows, best first, for summing per-row amounts while a curve is built."""
+
+    side: Side
+    order: Integers | None
+    weight: Floats | None
+
+    def tally(self, amount: float | Floats) -> Tally:
+        """The running sum of an amount per customer."""
+        if isinstance(amount, float):
+            return self.side.customers.times(amount)
+        assert self.order is not None
+        return self.side.customers._replace(sums=running_sum(amount, self.order, self.weight))
+
+
+def climb(
+    sample: Sample, score: Floats, with_rows: Sequence[bool] = (False, False)
+) -> tuple[Ladder, list[Rows]]:
+    """Sort a sample by one score. ``with_rows`` says which class has per-row amounts to sum."""
+    weight = sample.weight
+    classes = []
+    for member, wanted in zip((sample.positive, ~sample.positive), with_rows, strict=True):
+        scores, rows = sort_class(score, member, wanted or weight is not None)
+        order = None if rows is None else rows[::-1]
+        sums = None if weight is None or order is None else running_sum(weight, order)
+        classes.append((scores, Tally(1.0, len(scores), sums), order if wanted else None))
+
+    totals = [tally.total for _, tally, _ in classes]
+    population = sum(totals) if sample.population is None else sample.population
+    if sample.prior is None:
+        scales = [population / sum(totals)] * 2
+    else:
+        scales = [population * sample.prior / totals[0], population * (1 - sample.prior) / totals[1]]
+    both = [
+        Rows(Side(scores, tally.times(scale)), order, weight)
+        for (scores, tally, order), scale in zip(classes, scales, strict=True)
+    ]
+    return Ladder(both[0].side, both[1].side, population), both

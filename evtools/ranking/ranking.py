@@ -1,0 +1,232 @@
+"""How well a score ranks, before any money is involved."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, overload
+
+import numpy as np
+
+from evtools import display
+from evtools.arrays import Floats
+from evtools.ranking.counts import Counts
+from evtools.ranking.ladder import Ladder, climb
+from evtools.sample.checked import check_sample
+from evtools.sample.columns import PerRow, find_column
+from evtools.sample.numbers import SHARE, check_complete, check_number, is_number
+
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    import pandas as pd
+    from matplotlib.axes import Axes
+
+
+def rank(
+    y_true: PerRow,
+    y_score: PerRow,
+    *,
+    data: Any = None,
+    pos_label: object = None,
+    sample_weight: PerRow | None = None,
+    prior: float | None = None,
+    population: float | None = None,
+    drop_missing: bool = False,
+) -> "Ranking":
+    """Sort a scored sample once, for ROC AUC, KS, lift, the gains table and their charts.
+
+    Parameters
+    ----------
+    y_true
+        Each row's outcome. 0/1, -1/1, booleans, yes/no and true/false need no ``pos_label``.
+    y_score
+        Each row's score, on any finite scale. Higher means more likely positive.
+    data
+        A table, when the other arguments name its columns.
+    pos_label
+        The label of the class that you target.
+    sample_weight
+        How many customers each row stands for. A row of weight zero is absent.
+    prior
+        The population's positive rate, where the sample's differs. It reweights the classes in every output.
+    population
+        The customers that totals refer to. By default, the sum of the weights.
+    drop_missing
+        Leave out incomplete rows instead of refusing them. The result's ``dropped`` counts them.
+
+    Examples
+    --------
+    >>> ranking = rank([1, 0, 1, 0], [0.9, 0.6, 0.4, 0.2])
+    >>> ranking.roc_auc, ranking.lift(0.25)
+    (0.75, 2.0)
+    """
+    sample = check_sample(
+        y_true,
+        [y_score],
+        data=data,
+        pos_label=pos_label,
+        sample_weight=sample_weight,
+        prior=prior,
+        population=population,
+        drop_missing=drop_missing,
+    )
+    return Ranking(climb(sample, sample.scores[0])[0], sample.names[0], sample.dropped)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Ranking:
+    """A scored sample in order, as made by `rank`.
+
+    Attributes
+    ----------
+    name
+        The name of the score's column, if it had one. Charts use it as the label.
+    dropped
+        How many incomplete rows were left out.
+    """
+
+    ladder: Ladder
+    name: str | None
+    dropped: int
+
+    @property
+    def rows(self) -> int:
+        """The rows used: complete, and of a weight above zero."""
+        return sum(len(side.scores) for side in self.ladder.sides)
+
+    @property
+    def population(self) -> float:
+        """The customers that totals refer to."""
+        return self.ladder.population
+
+    @property
+    def prior(self) -> float:
+        """The population's positive rate."""
+        return self.ladder.positives.customers.total / self.population
+
+    @cached_property
+    def roc_auc(self) -> float:
+        """The chance that a positive outscores a negative; a tie counts half."""
+        before, after = self.ladder.around_positives()
+        positives, negatives = (side.customers.unscaled for side in self.ladder.sides)
+        caught = positives.top(after.positives) - positives.top(before.positives)
+        outscored = negatives.rest(before.negatives) + negatives.rest(after.negatives)
+        return min(1.0, float((caught * outscored).sum()) / (2 * positives.total * negatives.total))
+
+    @property
+    def gini(self) -> float:
+        """2 x ROC AUC - 1."""
+        return 2 * self.roc_auc - 1
+
+    @cached_property
+    def widest_gap(self) -> Counts[float]:
+        """The counts at which the two classes' cumulative shares are furthest apart."""
+        edges = [self.ladder.counts(cuts) for cuts in self.ladder.around_positives()]
+        gaps = [np.abs(counts.tpr - counts.fpr) for counts in edges]
+        edge = int(gaps[1].max() >= gaps[0].max())
+        return Counts(
+            **{cell: float(values[gaps[edge].argmax()]) for cell, values in vars(edges[edge]).items()}
+        )
+
+    @property
+    def ks(self) -> float:
+        """The Kolmogorov-Smirnov statistic: the largest absolute difference between TPR and FPR."""
+        return abs(self.widest_gap.tpr - self.widest_gap.fpr)
+
+    @cached_property
+    def average_precision(self) -> float:
+        """The precision at each positive's score, averaged over the positives."""
+        counts = self.ladder.counts(self.ladder.around_positives()[1])
+        return min(1.0, float((np.diff(counts.tp, prepend=0) * counts.precision).sum() / counts.tp[-1]))
+
+    @overload
+    def lift(self, share: float) -> float: ...
+    @overload
+    def lift(self, share: "Sequence[float] | Floats") -> Floats: ...
+    def lift(self, share: Any) -> float | Floats:
+        """The response rate in the top ``share`` of the population, as a multiple of everyone's.
+
+        Takes one share or several. The lift of nobody is NaN.
+        """
+        if is_number(share) or isinstance(share, str):
+            return float(self.lift([check_number("share", share, SHARE)])[0])
+        shares = check_complete(find_column("share", share), SHARE).values
+        lifts: Floats = self.ladder.counts(self.ladder.depth(shares)).lift
+        return lifts
+
+    def gains_table(self, bins: int = 10) -> "pd.DataFrame":
+        """The population in equal bins, best first: by default, deciles.
+
+        A block of equal scores that straddles two bins is shared between them in proportion.
+
+        Returns
+        -------
+        pandas.DataFrame
+            Down to and including each bin: ``threshold``, ``share``, ``targeted``, ``response_rate``,
+            ``lift`` and ``capture`` (the part of all positives reached). For the bin alone:
+            ``bin_positives``, ``bin_response_rate`` and ``bin_lift``.
+        """
+        from evtools.ranking.tables import by_bin
+
+        return by_bin(self.ladder, bins)[0]
+
+    def to_frame(self) -> "pd.DataFrame":
+        """A row per threshold, from nobody to everyone.
+
+        The columns are ``threshold``, ``share``, ``tp``, ``fp``, ``fn``, ``tn``, ``tpr``, ``fpr``,
+        ``precision`` and ``lift``. Counts are customers of the population.
+        """
+        from evtools.ranking.tables import by_threshold
+
+        return by_threshold(self.ladder, self.ladder.table(), "tpr", "fpr", "precision", "lift")
+
+    def plot_lift(self, ax: "Axes | None" = None, *, label: str | None = None) -> "Axes":
+        """Draw lift against the share targeted. Pass the returned axes to another ranking to add it."""
+        from evtools.plots.ranking import plot_lift
+
+        return plot_lift(self, ax, label)
+
+    def plot_gains(self, ax: "Axes | None" = None, *, label: str | None = None) -> "Axes":
+        """Draw the share of positives reached against the share targeted."""
+        from evtools.plots.ranking import plot_gains
+
+        return plot_gains(self, ax, label)
+
+    def plot_roc(self, ax: "Axes | None" = None, *, label: str | None = None) -> "Axes":
+        """Draw the ROC curve. `ProfitCurve.plot_roc` adds the best cutoff and its iso-profit line."""
+        from evtools.plots.ranking import plot_roc
+
+        return plot_roc(self, ax, label)
+
+    def plot_precision_recall(self, ax: "Axes | None" = None, *, label: str | None = None) -> "Axes":
+        """Draw precision against recall, as the steps whose area is the average precision."""
+        from evtools.plots.ranking import plot_precision_recall
+
+        return plot_precision_recall(self, ax, label)
+
+    def plot_ks(self, ax: "Axes | None" = None, *, label: str | None = None) -> "Axes":
+        """Draw how much of each class is reached against the share targeted, and the widest gap."""
+        from evtools.plots.ranking import plot_ks
+
+        return plot_ks(self, ax, label)
+
+    def describe_sample(self) -> str:
+        """The rows and the population behind every figure, in a line."""
+        stands_for = f" for {display.customers(self.population)}" * (self.population != self.rows)
+        parts = [f"{self.rows:,} rows{stands_for}", f"{display.percent(self.prior)} positive"]
+        return ", ".join(parts + display.dropped_rows(self.dropped))
+
+    def _facts(self) -> list[tuple[str, str]]:
+        return [
+            ("ROC AUC", f"{self.roc_auc:.3f}"),
+            ("Gini", f"{self.gini:z.3f}"),
+            ("KS", f"{self.ks:.3f}"),
+            ("average precision", f"{self.average_precision:.3f}"),
+            ("lift in the top 10%", display.multiple(self.lift(0.1))),
+        ]
+
+    def __repr__(self) -> str:
+        facts = ", ".join(f"{name} {value}" for name, value in self._facts())
+        return f"Ranking of {self.describe_sample()}\n{facts}"
+
+    def _repr_html_(self) -> str:
+        return display.html_table(f"Ranking of {self.describe_sample()}", self._facts())

@@ -1,0 +1,41 @@
+"""A ranking as a DataFrame: by threshold, or in equal bins."""
+
+from numbers import Integral
+
+import numpy as np
+import pandas as pd
+
+from evtools.arrays import ratio
+from evtools.errors import InputError, quoted
+from evtools.ranking.ladder import Cuts, Depth, Ladder
+
+MOST_BINS = 1_000_000
+
+
+def by_threshold(ladder: Ladder, cuts: Cuts, *rates: str) -> pd.DataFrame:
+    counts = ladder.counts(cuts)
+    columns = {name: getattr(counts, name) for name in ("share", "tp", "fp", "fn", "tn", *rates)}
+    return pd.DataFrame({"threshold": cuts.exact_thresholds, **columns}, copy=False)
+
+
+def by_bin(ladder: Ladder, bins: int) -> tuple[pd.DataFrame, Depth]:
+    """The gains table, and the place at which each of its bins ends."""
+    if not isinstance(bins, Integral) or isinstance(bins, bool) or not 1 <= int(bins) <= MOST_BINS:
+        raise InputError(f"bins must be a whole number from 1 to {MOST_BINS:,}, not {quoted(bins)}.")
+    numbers = np.arange(1, int(bins) + 1)
+    edges = ladder.depth(numbers / bins)
+    counts = ladder.counts(edges)
+    positives = np.diff(counts.tp, prepend=0)
+    response_rate = ratio(positives, positives + np.diff(counts.fp, prepend=0))
+    columns = {
+        "threshold": edges.after.exact_thresholds,
+        "share": numbers / bins,
+        "targeted": numbers * ladder.population / bins,
+        "response_rate": counts.precision,
+        "lift": counts.lift,
+        "capture": counts.tpr,
+        "bin_positives": positives,
+        "bin_response_rate": response_rate,
+        "bin_lift": response_rate / counts.prior,
+    }
+    return pd.DataFrame(columns, index=pd.Index(numbers, name="bin")), edges

@@ -1,0 +1,72 @@
+"""Running sums down a sorted class, accurate to the last bit at any length."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from evtools.arrays import CHUNK, Floats, Integers
+
+
+class Tally(NamedTuple):
+    """The sum of some quantity over a class's best-scored rows: ``factor * sums[rows]``.
+
+    Without ``sums`` every row adds ``factor``, so that nothing is stored or accumulated.
+    """
+
+    factor: float
+    size: int
+    sums: Floats | None = None
+
+    def top(self, rows: Any) -> Any:
+        """The sum over the first ``rows`` rows, for one count or an array of counts."""
+        if not self.factor:
+            return 0.0
+        return self.factor * (rows if self.sums is None else self.sums[rows])
+
+    def rest(self, rows: Any) -> Any:
+        """The sum over the rows after those."""
+        if not self.factor:
+            return 0.0
+        return self.factor * (self.size - rows if self.sums is None else self.sums[-1] - self.sums[rows])
+
+    @property
+    def total(self) -> float:
+        return float(self.top(self.size))
+
+    @property
+    def unscaled(self) -> "Tally":
+        """In the sample's own rows or weights, which keeps ratios of whole numbers exact."""
+        return Tally(1.0, self.size, self.sums)
+
+    def times(self, factor: float) -> "Tally":
+        return Tally(self.factor * factor, self.size, self.sums)
+
+
+def running_sum(values: Floats, rows: Integers, weight: Floats | None = None) -> Floats:
+    """Zero, then the running sum of ``values[rows] * weight[rows]``.
+
+    ``np.cumsum`` drifts, and differently for each row order: ten million times 0.1 is off in the tenth digit,
+    enough to break a budget that fits exactly. Here each term is split into a part on a grid so coarse that
+    its sums are exact, and a remainder so small that its errors vanish.
+
+    >>> float(running_sum(np.full(10, 0.1), np.arange(10))[-1])
+    1.0
+    """
+    sums = np.zeros(len(rows) + 1)
+    exact = remainder = 0.0
+    for start in range(0, len(rows), CHUNK):
+        chunk = rows[start : start + CHUNK]
+        terms = values[chunk] if weight is None else values[chunk] * weight[chunk]
+        # Adding and subtracting this rounds to a grid on which no partial sum needs more than 53 bits.
+        shift = math.ldexp(3.0, math.frexp(abs(exact) + float(np.abs(terms).sum()))[1])
+        carried = (exact + shift) - shift
+        # As the two halves of a complex number, both parts accumulate in the time of one.
+        parts = np.empty(len(terms), dtype=np.complex128)
+        coarse = (terms + shift) - shift
+        parts.real, parts.imag = coarse, terms - coarse
+        parts[0] += complex(carried, remainder + (exact - carried))
+        parts.cumsum(out=parts)
+        np.add(parts.real, parts.imag, out=sums[start + 1 : start + 1 + len(terms)])
+        exact, remainder = float(parts[-1].real), float(parts[-1].imag)
+    return sums

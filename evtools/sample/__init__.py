@@ -1,0 +1,1 @@
+"""Is the input fit to use? The one place that checks it."""

@@ -1,0 +1,133 @@
+"""The checked sample that every analysis starts from."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import reduce
+from typing import Any
+
+import numpy as np
+
+from evtools.arrays import Floats, Mask
+from evtools.errors import InputError, say
+from evtools.sample.columns import Column, PerRow, find_column, require_same_rows, where
+from evtools.sample.labels import positive_label, predicted_positive, read_labels
+from evtools.sample.numbers import (
+    AMOUNT,
+    LARGEST,
+    NOT_NEGATIVE,
+    POSITIVE,
+    PRIOR,
+    SCORE,
+    check_number,
+    check_numbers,
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """Complete rows of both classes, each with a weight above zero.
+
+    The arrays may be the caller's own: they are only read, and no result keeps them.
+    """
+
+    positive: Mask
+    scores: list[Floats]
+    names: list[str | None]
+    weight: Floats | None
+    prior: float | None
+    population: float | None
+    dropped: int
+    amounts: dict[str, Floats] = field(default_factory=dict)
+
+
+def check_sample(
+    y_true: PerRow,
+    scores: Sequence[PerRow] = (),
+    *,
+    y_pred: PerRow | None = None,
+    amounts: Mapping[str, Column] | None = None,
+    data: Any,
+    pos_label: object,
+    sample_weight: PerRow | None,
+    prior: float | None,
+    population: float | None,
+    drop_missing: bool,
+) -> Sample:
+    """Check outcomes, any number of scores and per-row amounts together, so that all keep the same rows.
+
+    Predicted labels count as a score: 1 where targeted and 0 elsewhere.
+    """
+    prior = None if prior is None else check_number("prior", prior, PRIOR)
+    population = None if population is None else check_number("population", population, POSITIVE)
+    amounts = amounts or {}
+
+    label_columns = [find_column("y_true", y_true, data)]
+    if y_pred is not None:
+        label_columns.append(find_column("y_pred", y_pred, data))
+    numeric = [(find_column("y_score", score, data), SCORE) for score in scores]
+    numeric += [(column, AMOUNT) for column in amounts.values()]
+    if sample_weight is not None:
+        numeric.append((find_column("sample_weight", sample_weight, data), NOT_NEGATIVE))
+    require_same_rows([*label_columns, *(column for column, _ in numeric)])
+    if not len(label_columns[0]):
+        raise InputError(f"{label_columns[0]} has no rows. Give at least one positive and one negative row.")
+
+    labels = [read_labels(column) for column in label_columns]
+    numbers = [check_numbers(column, allowed) for column, allowed in numeric]
+    incomplete = _incomplete([(each.column, each.missing) for each in labels] + numbers, drop_missing)
+
+    truth = labels[0]
+    meaning = positive_label(truth, pos_label)
+    positive = truth.rows[meaning]
+    arrays: list[Floats] = [predicted_positive(each, truth, meaning).astype(float) for each in labels[1:]]
+    arrays += [column.values for column, _ in numbers]
+
+    absent = incomplete
+    if sample_weight is not None and not arrays[-1].min() >= 1 / LARGEST:
+        zero = _zero_weights(numbers[-1][0])
+        absent = zero if absent is None else absent | zero
+    if absent is not None:
+        positive, arrays = positive[~absent], [array[~absent] for array in arrays]
+        if positive.all() or not positive.any():
+            raise InputError(
+                f"{truth.column} has {'one class only' if len(positive) else 'no rows'} once incomplete rows "
+                f"and rows of zero weight are left out. The sample needs both positive and negative rows."
+            )
+
+    weight = None if sample_weight is None else arrays.pop()
+    n_scores = len(arrays) - len(amounts)
+    return Sample(
+        positive=positive,
+        scores=arrays[:n_scores],
+        names=[column.name for column in label_columns[1:] + [each for each, _ in numeric[: len(scores)]]],
+        weight=weight,
+        prior=prior,
+        population=population,
+        dropped=0 if incomplete is None else int(np.count_nonzero(incomplete)),
+        amounts=dict(zip(amounts, arrays[n_scores:], strict=True)),
+    )
+
+
+def _incomplete(columns: list[tuple[Column, Mask | None]], drop_missing: bool) -> Mask | None:
+    gaps = [(column, missing) for column, missing in columns if missing is not None]
+    if not gaps:
+        return None
+    column, missing = next((gap for gap in gaps if gap[1].all()), gaps[0])
+    if missing.all():
+        raise InputError(f"{column} is missing in every row. Check that it is the right column.")
+    if not drop_missing:
+        raise InputError(
+            f"{column} is missing in {where(missing)}. "
+            f"Fill it in, or leave incomplete rows out with {say().setting('drop_missing', True)}."
+        )
+    return reduce(np.logical_or, (missing for _, missing in gaps))
+
+
+def _zero_weights(column: Column) -> Mask:
+    zero: Mask = column.values == 0
+    tiny = (column.values < 1 / LARGEST) & ~zero
+    if tiny.any():
+        raise InputError(
+            f"{column} is below {1 / LARGEST:g} in {where(tiny)}. Rescale the weights, or set those to zero."
+        )
+    return zero

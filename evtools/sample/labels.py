@@ -1,0 +1,138 @@
+"""Decide which rows are positive."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from evtools.arrays import Coded, Mask
+from evtools.errors import InputError, listing, quoted, say
+from evtools.sample.columns import Column, library, where
+
+_SPELLINGS: dict[str, Hashable] = {
+    **{"yes": "yes", "no": "no", "true": 1, "false": 0},
+    **{"1": 1, "0": 0, "-1": -1, "1.0": 1, "0.0": 0, "-1.0": -1},
+}
+_USUAL_POSITIVE: dict[frozenset[Hashable], Hashable] = {
+    frozenset({0, 1}): 1,
+    frozenset({-1, 1}): 1,
+    frozenset({"no", "yes"}): "yes",
+}
+
+#: Enough labels to show what a wrong column holds, and few enough to refuse it quickly.
+_MOST_LABELS = 6
+
+
+@dataclass(frozen=True, eq=False)
+class Labels:
+    """A column's rows, grouped by what their label means."""
+
+    column: Column
+    rows: dict[Hashable, Mask]
+    spelled: dict[Hashable, object]
+    missing: Mask | None
+
+    def names(self) -> str:
+        return listing([quoted(label) for label in self.spelled.values()], most=_MOST_LABELS)
+
+
+def read_labels(column: Column) -> Labels:
+    """Group the rows under at most two labels, with a comparison for each spelling and no sort."""
+    label_at, rows_like, missing = _comparer(column.values)
+    rows: dict[Hashable, Mask] = {}
+    spelled: dict[Hashable, object] = {}
+    seen = np.zeros(len(column), dtype=bool) if missing is None else missing.copy()
+    while len(rows) < _MOST_LABELS and not seen[row := int(seen.argmin())]:
+        label, like = label_at(row), rows_like(row)
+        seen |= like
+        meaning = _meaning(label)
+        if meaning == "":
+            missing = like if missing is None else missing | like
+        else:
+            rows[meaning] = rows[meaning] | like if meaning in rows else like
+            spelled.setdefault(meaning, label)
+
+    labels = Labels(column, rows, spelled, missing if missing is not None and missing.any() else None)
+    if len(rows) > 2:
+        rarest = min(rows, key=lambda meaning: np.count_nonzero(rows[meaning]))
+        raise InputError(
+            f"{column} must have two labels, but has {labels.names()}{', among others' * (not seen.all())}: "
+            f"{quoted(spelled[rarest])} is in {where(rows[rarest])}. Recode the outcome as two classes."
+        )
+    return labels
+
+
+def positive_label(labels: Labels, pos_label: object) -> Hashable:
+    """The key in ``labels.rows`` of the class that is targeted."""
+    if len(labels.rows) < 2:
+        raise InputError(
+            f"{labels.column} has one class only, {labels.names()}. "
+            f"The sample needs both positive and negative rows."
+        )
+    if pos_label is None:
+        usual = _USUAL_POSITIVE.get(frozenset(labels.rows))
+        if usual is not None:
+            return usual
+        problem = ""
+    elif isinstance(pos_label, Hashable) and _meaning(pos_label) in labels.rows:
+        return _meaning(pos_label)
+    else:
+        problem = f", not {quoted(pos_label)}"
+    rarer = min(labels.rows, key=lambda meaning: np.count_nonzero(labels.rows[meaning]))
+    raise InputError(
+        f"{labels.column} has the labels {labels.names()}{problem}. "
+        f"Say which one you target, such as {say().setting('pos_label', labels.spelled[rarer])}."
+    )
+
+
+def predicted_positive(predicted: Labels, truth: Labels, positive: Hashable) -> Mask:
+    """The rows that a column of predicted labels targets. Against other labels, True means targeted."""
+    known = set(truth.rows)
+    if _are_booleans(predicted) and not _are_booleans(truth):
+        known, positive = {0, 1}, 1
+    for meaning in predicted.rows.keys() - known:
+        raise InputError(
+            f"{predicted.column} has {quoted(predicted.spelled[meaning])} in "
+            f"{where(predicted.rows[meaning])}, but {truth.column} has the labels {truth.names()}. "
+            f"Use those, or True for the rows targeted."
+        )
+    return predicted.rows.get(positive, np.zeros(len(predicted.column), dtype=bool))
+
+
+def _are_booleans(labels: Labels) -> bool:
+    return all(isinstance(label, (bool, np.bool_)) for label in labels.spelled.values())
+
+
+def _meaning(label: Hashable) -> Hashable:
+    if not isinstance(label, str):
+        return label
+    bare = label.strip().lower()
+    return _SPELLINGS.get(bare, label) if bare else ""
+
+
+def _comparer(values: Any) -> tuple[Callable[[int], Any], Callable[[int], Mask], Mask | None]:
+    """A row's label, the rows that share it, and the missing rows, each by the container's fastest route."""
+    if isinstance(values, Coded):
+        return (
+            lambda row: values.texts[values.codes[row]],
+            lambda row: values.codes == values.codes[row],
+            None,
+        )
+
+    if library(values) == "polars" and not (values.dtype.is_numeric() or values.dtype.is_nested()):
+        return values.item, lambda row: values.eq_missing(values[row]).to_numpy(), values.is_null().to_numpy()
+
+    if library(values) != "pandas" or isinstance(values.dtype, np.dtype):
+        values = np.asarray(values)
+        if values.dtype.kind in "biufU":
+            missing = np.isnan(values) if values.dtype.kind == "f" else None
+            return values.item, lambda row: values == values[row], missing
+
+    import pandas as pd
+
+    try:
+        codes, distinct = pd.factorize(values)
+    except (TypeError, NotImplementedError) as error:
+        raise InputError(f"A label must be a number, a boolean or a text: {error}.") from None
+    return lambda row: distinct[[codes[row]]].tolist()[0], lambda row: codes == codes[row], codes < 0

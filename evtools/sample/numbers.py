@@ -1,0 +1,135 @@
+"""Turn an argument into numbers, or say why it holds none that can be used."""
+
+import math
+from dataclasses import dataclass, replace
+from decimal import Decimal
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from evtools.arrays import Floats, Mask
+from evtools.errors import InputError, quoted, say
+from evtools.sample.columns import Column, library, where
+
+#: The limit on amounts, weights and populations. Below it no product or sum of them can overflow.
+LARGEST = 1e50
+
+_FLOAT_MAX = float(np.finfo(np.float64).max)
+_EXACT_INTEGERS = 2**53
+
+
+@dataclass(frozen=True)
+class Range:
+    """The values that an argument may take, ends included."""
+
+    low: float
+    high: float
+    rule: str
+
+
+SCORE = Range(-_FLOAT_MAX, _FLOAT_MAX, "must be finite")
+THRESHOLD = Range(-math.inf, math.inf, "must be a number")
+AMOUNT = Range(-LARGEST, LARGEST, f"must be finite and no larger than {LARGEST:g}")
+NOT_NEGATIVE = Range(0, LARGEST, f"must be zero or positive (up to {LARGEST:g})")
+POSITIVE = Range(1 / LARGEST, LARGEST, f"must be positive (from {1 / LARGEST:g} to {LARGEST:g})")
+LIMIT = Range(0, math.inf, "must be zero or positive")
+SHARE = Range(0, 1, "must lie between 0 and 1 (write 30% as 0.3)")
+PRIOR = Range(1 / LARGEST, math.nextafter(1, 0), "must lie strictly between 0 and 1 (write 3% as 0.03)")
+
+
+def is_number(given: object) -> bool:
+    """Whether an argument is one number, as opposed to one per row or a name."""
+    return isinstance(given, (float, int, Real, Decimal)) or getattr(given, "shape", None) == ()
+
+
+def check_number(argument: str, given: Any, allowed: Range) -> float:
+    """One number within its range."""
+    value = given.item() if isinstance(given, (np.generic, np.ndarray)) and is_number(given) else given
+    if not is_number(value) or isinstance(value, bool):
+        raise InputError(f"{say().argument(argument)} must be a number, not {quoted(value)}.")
+    number = _to_float(value)
+    if not allowed.low <= number <= allowed.high:
+        raise InputError(f"{say().argument(argument)} {allowed.rule}, but is {quoted(value)}.")
+    return number + 0.0
+
+
+def check_numbers(column: Column, allowed: Range) -> tuple[Column, Mask | None]:
+    """The column as floats within their range, and its missing rows if it has any.
+
+    Scores keep single precision, which sorts faster and is exact; everything else is summed, in double.
+    """
+    values = _to_floats(column, exact=allowed is SCORE)
+    missing = None
+    if len(values) and not allowed.low <= float(values.min()) <= float(values.max()) <= allowed.high:
+        bad = (values < np.float64(allowed.low)) | (values > np.float64(allowed.high))
+        if bad.any():
+            first = values[bad.argmax()]
+            raise InputError(f"{column} {allowed.rule}, but is not in {where(bad)}: it has {first:g}.")
+        missing = np.isnan(values)
+    return column if values is column.values else replace(column, values=values), missing
+
+
+def check_complete(column: Column, allowed: Range) -> Column:
+    """As `check_numbers`, where every row needs an answer and none can be dropped."""
+    column, missing = check_numbers(column, allowed)
+    if missing is not None:
+        raise InputError(f"{column} is missing in {where(missing)}. Fill those rows in or leave them out.")
+    return column
+
+
+def _to_floats(column: Column, exact: bool) -> Floats:
+    given = column.values
+    values = np.asarray(given)
+    kind = values.dtype.kind
+    if kind == "f" and values.dtype.itemsize <= 8:
+        # A nullable integer column with a gap arrives as floats, already rounded.
+        if exact and values is not given and "int" in str(given.dtype).lower():
+            _refuse_huge_integers(column, np.abs(values) >= _EXACT_INTEGERS)
+        return values.astype(np.float32 if exact and values.itemsize == 4 else np.float64, copy=False)
+    if kind in "biu":
+        if exact and len(values) and max(int(values.max()), -int(values.min())) > _EXACT_INTEGERS:
+            _refuse_huge_integers(column, (values > _EXACT_INTEGERS) | (values < -_EXACT_INTEGERS))
+        return values.astype(np.float64)
+    if kind in "mMc":
+        raise InputError(f"{column} must hold real numbers, not {values.dtype}. Convert it to numbers.")
+    return _from_objects(column, values.tolist(), exact)
+
+
+def _from_objects(column: Column, items: list[Any], exact: bool) -> Floats:
+    kinds = set(map(type, items))
+    gaps = {kind for kind in kinds if kind is type(None) or kind.__name__ == "NAType"}
+    others = {kind for kind in kinds - gaps if not issubclass(kind, (Real, Decimal, np.bool_))}
+    if others:
+        bad = np.array([type(item) in others for item in items])
+        hint = ", for example with pandas.to_numeric" * (library(column.values) == "pandas")
+        raise InputError(
+            f"{column} is not a number in {where(bad)}: it has {quoted(items[bad.argmax()])}. "
+            f"Convert it to numbers{hint}."
+        )
+    values = np.array([math.nan if type(item) in gaps else _to_float(item) for item in items])
+    if exact:
+        huge = np.abs(values) >= _EXACT_INTEGERS
+        huge[huge] = [isinstance(items[row], Integral) for row in np.flatnonzero(huge)]
+        _refuse_huge_integers(column, huge)
+        known = np.flatnonzero(np.isfinite(values))
+        if len({items[row] for row in known}) > len(set(values[known].tolist())):
+            raise InputError(
+                f"{column} has scores that differ only beyond the 16 digits of a float. Use their ranks."
+            )
+    return values
+
+
+def _to_float(value: Any) -> float:
+    try:
+        return float(value)
+    except OverflowError:
+        return math.inf if value > 0 else -math.inf
+
+
+def _refuse_huge_integers(column: Column, huge: Mask) -> None:
+    if huge.any():
+        raise InputError(
+            f"{column} has whole numbers beyond 2**53 in {where(huge)}, which a float cannot tell apart. "
+            f"Subtract the smallest score, or use their ranks."
+        )
