@@ -1,0 +1,33 @@
+"""The entry point, which turns bad input into a short message and exit status 2."""
+
+from typing import Any
+
+import click
+
+from evtools import __version__
+from evtools.cli.cutoff import cutoff
+from evtools.cli.demo import demo
+from evtools.errors import InputError
+
+
+class _Refusal(click.ClickException):
+    exit_code = 2
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except InputError as error:
+            raise _Refusal(str(error)) from None
+
+
+@click.group(
+    "evtools",
+    cls=_Commands,
+    commands=[cutoff, demo],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+@click.version_option(__version__, prog_name="evtools")
+def main() -> None:
+    """From a model's scores to a money decision. Start with: evtools demo"""

@@ -1,0 +1,107 @@
+"""The options that state the money."""
+
+import re
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple, TypeVar
+
+import click
+
+from evtools.cli.dialect import option
+from evtools.economics.cost_benefit import CostBenefit
+from evtools.errors import InputError, listing, say
+
+
+class _Way(NamedTuple):
+    build: Callable[..., CostBenefit]
+    required: dict[str, str]
+    optional: dict[str, str]
+
+    @property
+    def terms(self) -> dict[str, str]:
+        return self.required | self.optional
+
+
+_WAYS = (
+    _Way(
+        CostBenefit,
+        {},
+        {
+            "tp": "Profit of targeting a positive.",
+            "fp": "Profit of targeting a negative (a cost is negative).",
+            "fn": "Profit of leaving a positive alone.",
+            "tn": "Profit of leaving a negative alone.",
+            "spend": "Paid out per customer targeted; already part of --tp and --fp.",
+        },
+    ),
+    _Way(
+        CostBenefit.campaign,
+        {"revenue": "Campaign: what a responder brings in.", "cost": "Campaign: cost per customer targeted."},
+        {},
+    ),
+    _Way(
+        CostBenefit.churn,
+        {
+            "value": "Churn: what a retained customer is worth.",
+            "incentive": "Churn: cost of the offer, if taken.",
+            "acceptance": "Churn: share of churners who take it and stay.",
+        },
+        {"contact": "Churn: cost of making the offer."},
+    ),
+    _Way(
+        CostBenefit.credit,
+        {
+            "amount": "Credit: size of the loan.",
+            "margin": "Credit: share of it earned if repaid.",
+            "loss_given_default": "Credit: share of it lost on default.",
+        },
+        {},
+    ),
+)
+
+_CHOICES = (
+    "--tp --fp --fn --tn [--spend], or --revenue --cost, or --value --incentive --acceptance [--contact], "
+    "or --amount --margin --loss-given-default"
+)
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+
+def money_options(command: Command) -> Command:
+    """Give a command every option that states the money."""
+    for way in reversed(_WAYS):
+        for name, meaning in reversed(way.terms.items()):
+            command = click.option(option(name), metavar="X|COL", help=meaning)(command)
+    return command
+
+
+def read_money(options: Mapping[str, str | None], header: list[str]) -> CostBenefit:
+    """The money that the options state, in exactly one of the four ways."""
+    given = {name: text for name, text in options.items() if text is not None}
+    ways = [way for way in _WAYS if given.keys() & way.terms]
+    if not given.keys() - {"spend"}:
+        raise InputError(f"Say what the outcomes are worth, with {_CHOICES}.")
+    if len(ways) > 1:
+        mixed = [option(next(name for name in way.terms if name in given)) for way in ways]
+        raise InputError(f"{listing(mixed, most=4)} state the money in different ways. Use {_CHOICES}.")
+    lacking = [option(name) for name in ways[0].required if name not in given]
+    if lacking:
+        raise InputError(f"{option(next(iter(given)))} also needs {listing(lacking, most=4)}.")
+    return ways[0].build(**{name: _amount(name, text, header) for name, text in given.items()})
+
+
+def _amount(name: str, text: str, header: list[str]) -> float | str:
+    try:
+        number = float(text)
+    except ValueError:
+        if text not in header and re.fullmatch(r"[\W\d]*\d[\W\d]*", text):
+            raise InputError(
+                f"{say().setting(name, text)} is neither a column nor a plain number. "
+                f"Write numbers as in 1234.5, and 30% as 0.3."
+            ) from None
+        return text
+    if text in header:
+        raise InputError(
+            f"{say().setting(name, text)} could be the number or the column of that name. "
+            f"Rename the column, or write the number another way, such as {number:e}."
+        )
+    return number

@@ -1,0 +1,1 @@
+"""How does data come in from disk, and a result go out?"""
