@@ -8,7 +8,7 @@ import numpy as np
 
 from evtools import display
 from evtools.arrays import Values, ratio, read_only
-from evtools.economics.formulas import FORMULAS, Matrix, refuse_sign_slip
+from evtools.economics.formulas import FORMULAS, Payoffs, Term, refuse_sign_slip
 from evtools.errors import InputError, listing, quoted
 from evtools.ranking.confusion import ConfusionMatrix
 from evtools.sample.columns import Column, PerRow, find_column, require_same_rows
@@ -122,10 +122,8 @@ class CostBenefit:
 
     def _check(self, columns: Mapping[str, Column]) -> None:
         require_same_rows(columns.values())
-        refuse_sign_slip(self.kind, self._numbers({name: column.values for name, column in columns.items()}))
-
-    def _numbers(self, per_row: Mapping[str, Values]) -> dict[str, Values]:
-        return {name: term for name, term in self._terms.items() if isinstance(term, float)} | dict(per_row)
+        numbers = {name: term for name, term in self._terms.items() if isinstance(term, float)}
+        refuse_sign_slip(self.kind, numbers | {name: column.values for name, column in columns.items()})
 
     def columns(self, data: Any) -> dict[str, Column]:
         """The per-row terms, looked up in ``data`` and checked. They may still have missing values."""
@@ -137,14 +135,22 @@ class CostBenefit:
             self._check(columns)
         return columns
 
-    def matrix(self, per_row: Mapping[str, Values]) -> Matrix:
-        """The payoffs of each class, given the values of the per-row terms."""
-        return FORMULAS[self.kind].matrix(**self._numbers(per_row))
+    def payoffs(self, positive: bool, per_row: Term) -> Payoffs:
+        """What a customer of one class is worth, with the values of per-row terms taken from ``per_row``."""
 
-    def _complete_matrix(self, data: Any, *beside: Column) -> Matrix:
+        def term(name: str) -> Any:
+            given = self._terms.get(name)
+            return given if given is None or isinstance(given, float) else per_row(name)
+
+        return FORMULAS[self.kind].payoffs(term, positive)
+
+    def _matrix(self, per_row: Mapping[str, Any]) -> tuple[Payoffs, Payoffs]:
+        return self.payoffs(True, per_row.__getitem__), self.payoffs(False, per_row.__getitem__)
+
+    def _complete_matrix(self, data: Any, *beside: Column) -> tuple[Payoffs, Payoffs]:
         columns = self.columns(data)
         require_same_rows([*beside, *columns.values()])
-        return self.matrix({name: check_complete(column, AMOUNT).values for name, column in columns.items()})
+        return self._matrix({name: check_complete(each, AMOUNT).values for name, each in columns.items()})
 
     @property
     def terms(self) -> dict[str, Values | str]:
@@ -176,9 +182,7 @@ class CostBenefit:
         terms = self.terms
         # An empty array stands in for a named column, and leaves empty every cell that it reaches.
         stand_ins = {name: np.empty((0, 1)) for name, term in terms.items() if isinstance(term, str)}
-        matrix = self.matrix(
-            {name: term for name, term in terms.items() if not isinstance(term, str)} | stand_ins
-        )
+        matrix = self._matrix(terms | stand_ins)
         cells = [matrix[side][payoff] for side, payoff in places]
         if any(np.ndim(cell) == 2 for cell in cells if cell is not None):
             names = listing([quoted(terms[name]) for name in stand_ins], most=5)
@@ -278,14 +282,14 @@ class CostBenefit:
         return sum(
             float(share * ratio(targeted * payoffs.targeted + left * payoffs.left, targeted + left))
             for share, payoffs, (targeted, left) in zip(
-                (prior, 1 - prior), self.matrix({}), counts, strict=True
+                (prior, 1 - prior), self._matrix({}), counts, strict=True
             )
             if share
         )
 
     def _identity(self) -> tuple[object, ...]:
         if not self.per_row:
-            return self.matrix({})
+            return self._matrix({})
         terms = self.terms.items()
         return self.kind, *(
             (name, term.tobytes() if isinstance(term, np.ndarray) else term) for name, term in terms

@@ -1,7 +1,7 @@
 """From business terms to the profit of each outcome."""
 
 from collections.abc import Callable, Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,37 +19,43 @@ class Payoffs(NamedTuple):
     spend: Values | None
 
 
-#: The payoffs of a positive, then of a negative.
-Matrix = tuple[Payoffs, Payoffs]
+#: Gives a term by name. A formula asks only for what one class needs, so that nothing else gets sorted.
+Term = Callable[[str], Any]
 
 
 class Formula(NamedTuple):
-    """A way to state the money: its terms with their ranges, and the matrix that they give."""
+    """A way to state the money: its terms with their ranges, and the payoffs of a positive or a negative."""
 
     terms: Mapping[str, Range]
-    matrix: Callable[..., Matrix]
+    payoffs: Callable[[Term, bool], Payoffs]
 
 
-def _profits(tp: Values, fp: Values, fn: Values, tn: Values, spend: Values | None = None) -> Matrix:
-    return Payoffs(tp, fn, spend), Payoffs(fp, tn, spend)
+def _profits(term: Term, positive: bool) -> Payoffs:
+    return Payoffs(term("tp" if positive else "fp"), term("fn" if positive else "tn"), term("spend"))
 
 
-def _costs(tp: Values, fp: Values, fn: Values, tn: Values, spend: Values | None = None) -> Matrix:
-    return _profits(0.0 - tp, 0.0 - fp, 0.0 - fn, 0.0 - tn, spend)
+def _costs(term: Term, positive: bool) -> Payoffs:
+    targeted, left, spend = _profits(term, positive)
+    return Payoffs(0.0 - targeted, 0.0 - left, spend)
 
 
-def _campaign(revenue: Values, cost: Values) -> Matrix:
-    return _profits(revenue - cost, 0.0 - cost, 0.0, 0.0, spend=cost)
+def _campaign(term: Term, positive: bool) -> Payoffs:
+    cost = term("cost")
+    return Payoffs((term("revenue") if positive else 0.0) - cost, 0.0, cost)
 
 
-def _churn(value: Values, incentive: Values, acceptance: Values, contact: Values) -> Matrix:
-    churner = Payoffs(acceptance * (value - incentive) - contact, 0.0, contact + acceptance * incentive)
-    offer = incentive + contact
-    return churner, Payoffs(0.0 - offer, 0.0, offer)
+def _churn(term: Term, positive: bool) -> Payoffs:
+    incentive, contact = term("incentive"), term("contact")
+    if not positive:
+        offer = incentive + contact
+        return Payoffs(0.0 - offer, 0.0, offer)
+    acceptance = term("acceptance")
+    return Payoffs(acceptance * (term("value") - incentive) - contact, 0.0, contact + acceptance * incentive)
 
 
-def _credit(amount: Values, margin: Values, loss_given_default: Values) -> Matrix:
-    return _profits(0.0, 0.0, 0.0 - loss_given_default * amount, margin * amount)
+def _credit(term: Term, positive: bool) -> Payoffs:
+    rate = 0.0 - term("loss_given_default") if positive else term("margin")
+    return Payoffs(0.0, rate * term("amount"), None)
 
 
 _OUTCOMES = {"tp": AMOUNT, "fp": AMOUNT, "fn": AMOUNT, "tn": AMOUNT, "spend": NOT_NEGATIVE}

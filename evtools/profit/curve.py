@@ -84,8 +84,7 @@ def profit_curves(
             f"matrix cannot be known. Name its cells: CostBenefit(tp=, fp=, fn=, tn=)."
         )
     sample = check_sample(y_true, scores, amounts=cost_benefit.columns(data), data=data, **options)
-    matrix = cost_benefit.matrix(sample.amounts)
-    ledgers = [open_ledger(sample, score, matrix) for score in sample.scores]
+    ledgers = [open_ledger(sample, score, cost_benefit) for score in sample.scores]
     return [
         ProfitCurve(Ranking(ledger.ladder, name, sample.dropped), cost_benefit, ledger)
         for ledger, name in zip(ledgers, sample.names, strict=True)
@@ -125,6 +124,8 @@ class ProfitCurve:
         max_share
             The largest part of the population that may be targeted, from 0 to 1.
         """
+        if budget is None and capacity is None and max_share is None:
+            return pricing.price(self.ledger, most_profitable(self.ledger, None))
         limits = check_limits(self.ledger, budget, capacity, max_share)
         stop = reach(self.ledger, limits)
         return limits.trim(pricing.price(self.ledger, most_profitable(self.ledger, stop and stop[1])))
@@ -140,9 +141,9 @@ class ProfitCurve:
         ladder = self.ledger.ladder
         if share is not None and (share := check_number("share", share, SHARE)):
             depth = ladder.depth(np.array([share]))
-            return pricing.price(self.ledger, Depth(depth.before.pick(0), depth.after.pick(0), depth.part[0]))
+            return pricing.price(self.ledger, Depth(depth.before.one(0), depth.after.one(0), depth.part[0]))
         threshold = math.inf if threshold is None else check_number("threshold", threshold, THRESHOLD)
-        cut = ladder.cuts(in_precision_of(ladder.positives.scores, threshold)).pick(0)
+        cut = ladder.cuts(in_precision_of(ladder.positives.scores, threshold)).one(0)
         return replace(
             pricing.price(self.ledger, Depth(cut, cut, 1.0)), threshold=threshold, next_score=math.inf
         )

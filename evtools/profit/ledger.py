@@ -1,15 +1,17 @@
 """The money at or above any score."""
 
 import math
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from evtools.arrays import ROUNDING, Floats, Values
-from evtools.economics.formulas import Matrix, Payoffs
-from evtools.ranking.ladder import Cuts, Ladder, Rows, climb
+from evtools.economics.cost_benefit import CostBenefit
+from evtools.economics.formulas import Payoffs
+from evtools.ranking.build import Rows, build_ladder
+from evtools.ranking.ladder import Cuts, Ladder
 from evtools.ranking.tally import Tally
+from evtools.ranking.threads import at_once
 from evtools.sample.checked import Sample
 
 
@@ -33,12 +35,13 @@ class Account(NamedTuple):
 
 def _open_account(rows: Rows, payoffs: Payoffs) -> Account:
     spend: Values = 0.0 if payoffs.spend is None else payoffs.spend
-    targeted, left, spent = rows.tally(payoffs.targeted), rows.tally(payoffs.left), rows.tally(spend)
+    size = len(spend) if isinstance(spend, np.ndarray) else 0
+    targeted, spent = at_once(size, lambda: rows.tally(payoffs.targeted), lambda: rows.tally(spend))
+    left = rows.tally(payoffs.left)
 
     pays: Any = payoffs.targeted > payoffs.left
-    if isinstance(pays, np.ndarray):
-        in_class = pays[rows.order]
-        pays = pays if in_class.any() and not in_class.all() else bool(in_class[0])
+    if isinstance(pays, np.ndarray) and (pays.all() or not pays.any()):
+        pays = bool(pays[0])
     if pays is False:
         return Account(targeted, left, spent, rows.tally(0.0), Oracle(0.0, 0.0))
     if pays is True:
@@ -51,8 +54,7 @@ def _open_account(rows: Rows, payoffs: Payoffs) -> Account:
     return Account(targeted, left, spent, rows.tally(np.maximum(payoffs.targeted - payoffs.left, 0)), oracle)
 
 
-@dataclass(frozen=True, eq=False)
-class Ledger:
+class Ledger(NamedTuple):
     """A ladder with money on it. Every method takes one cut or many, and gives totals for the population."""
 
     ladder: Ladder
@@ -62,34 +64,39 @@ class Ledger:
 
     def profit(self, cuts: Cuts) -> Any:
         """The expected-value formula: each of the four outcomes, summed over the customers who have it."""
-        return (
-            self.positives.targeted.top(cuts.positives)
-            + self.positives.left.rest(cuts.positives)
-            + self.negatives.targeted.top(cuts.negatives)
-            + self.negatives.left.rest(cuts.negatives)
-            + _zeros(cuts)
-        )
+        total = _zero(cuts)
+        for account, rows in self._accounts(cuts):
+            if account.targeted.factor:
+                total += account.targeted.top(rows)
+            if account.left.factor:
+                total += account.left.rest(rows)
+        return total
 
     def gain(self, cuts: Cuts) -> Any:
         """The profit above targeting nobody. Only targeted rows enter, so the others cannot blur it."""
-        return (
-            (self.positives.targeted.top(cuts.positives) - self.positives.left.top(cuts.positives))
-            + (self.negatives.targeted.top(cuts.negatives) - self.negatives.left.top(cuts.negatives))
-            + _zeros(cuts)
-        )
+        total = _zero(cuts)
+        for account, rows in self._accounts(cuts):
+            if account.targeted.factor:
+                total += account.targeted.top(rows)
+            if account.left.factor:
+                total -= account.left.top(rows)
+        return total
 
     def spend(self, cuts: Cuts) -> Any:
-        return (
-            self.positives.spend.top(cuts.positives) + self.negatives.spend.top(cuts.negatives) + _zeros(cuts)
-        )
+        return self.positives.spend.top(cuts.positives) + self.negatives.spend.top(cuts.negatives)
 
     def upside(self, cuts: Cuts) -> Any:
         return self.positives.upside.top(cuts.positives) + self.negatives.upside.top(cuts.negatives)
 
     def noise(self, cut: Cuts) -> float:
         """How far rounding may have moved the gain at one cut. It scales with the currency unit."""
-        accounts = ((self.positives, cut.positives), (self.negatives, cut.negatives))
-        return ROUNDING * float(sum(abs(tally.top(rows)) for each, rows in accounts for tally in each[:4]))
+        gross = 0.0
+        for (targeted, left, spend, upside, _), rows in self._accounts(cut):
+            gross += abs(targeted.top(rows)) + abs(left.top(rows)) + spend.top(rows) + upside.top(rows)
+        return ROUNDING * gross
+
+    def _accounts(self, cuts: Cuts) -> tuple[tuple[Account, Any], ...]:
+        return (self.positives, cuts.positives), (self.negatives, cuts.negatives)
 
     def iso_profit(self, fpr: float, tpr: float) -> tuple[list[float], list[float]] | None:
         """The FPRs and TPRs of two ends, outside the ROC square, of the line of equal profit through a point.
@@ -107,14 +114,22 @@ class Ledger:
         return [fpr - per_tpr / size, fpr + per_tpr / size], [tpr + per_fpr / size, tpr - per_fpr / size]
 
 
-def _zeros(cuts: Cuts) -> Any:
-    """Gives a sum of amounts that are all zero the shape of its cuts, and turns -0.0 into 0.0."""
+def _zero(cuts: Cuts) -> Any:
+    """Where a sum starts: one number for one cut, and an array for many."""
     return np.zeros(len(cuts.positives)) if isinstance(cuts.positives, np.ndarray) else 0.0
 
 
-def open_ledger(sample: Sample, score: Floats, matrix: Matrix) -> Ledger:
+def open_ledger(sample: Sample, score: Floats, money: CostBenefit) -> Ledger:
     """Sort the sample by a score, and sum the money down each class."""
-    per_row = [any(isinstance(amount, np.ndarray) for amount in payoffs) for payoffs in matrix]
-    ladder, classes = climb(sample, score, per_row)
-    positives, negatives = map(_open_account, classes, matrix)
-    return Ledger(ladder, positives, negatives, knows_spend=matrix[0].spend is not None)
+    # A trial on no rows shows which class has amounts that differ by row.
+    trials = [money.payoffs(positive, lambda _: np.empty(0)) for positive in (True, False)]
+    per_row = [np.ndarray in map(type, trial) for trial in trials]
+    ladder, classes = build_ladder(sample, score, per_row)
+
+    def account(index: int) -> Account:
+        rows = classes[index]
+        if not per_row[index]:
+            return _open_account(rows, trials[index])
+        return _open_account(rows, money.payoffs(index == 0, lambda name: rows.arrange(sample.amounts[name])))
+
+    return Ledger(ladder, account(0), account(1), knows_spend=trials[0].spend is not None)

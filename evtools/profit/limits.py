@@ -1,8 +1,8 @@
 """How far down the ranking a budget or a capacity reaches."""
 
 import math
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,8 +15,7 @@ from evtools.ranking.ladder import Depth, Ladder, Measure
 from evtools.sample.numbers import LIMIT, SHARE, check_number
 
 
-@dataclass(frozen=True)
-class Limits:
+class Limits(NamedTuple):
     """The most that may be spent and the most customers that may be targeted; inf where there is no limit."""
 
     budget: float
@@ -65,22 +64,19 @@ def check_limits(
 def reach(ledger: Ledger, limits: Limits) -> tuple[str, Depth] | None:
     """The limit that binds first, and the deepest place within it. None if everyone fits."""
     ladder = ledger.ladder
-    stops = [
-        (name, _deepest(ladder, measure, limit))
-        for name, measure, limit in (
-            ("budget", ledger.spend, limits.budget),
-            ("capacity", ladder.targeted, limits.capacity),
-            ("max_share", ladder.targeted, limits.max_share * ladder.population),
-        )
-        if limit < math.inf and measure(ladder.everyone) > limit * (1 + ROUNDING)
-    ]
+    stops = []
+    measures: tuple[Measure, ...] = (ledger.spend, ladder.targeted, ladder.targeted)
+    sizes = (limits.budget, limits.capacity, limits.max_share * ladder.population)
+    for name, measure, limit in zip(limits._fields, measures, sizes, strict=True):
+        if limit < math.inf and measure(ladder.everyone) > limit * (1 + ROUNDING):
+            stops.append((name, _deepest(ladder, measure, limit)))
     return min(stops, key=lambda stop: (-stop[1].after.thresholds, stop[1].part), default=None)
 
 
 def _deepest(ladder: Ladder, measure: Measure, limit: float) -> Depth:
     """All the blocks that fit, and as many whole customers as fit of the first block that does not."""
     allowed = limit * (1 + ROUNDING)
-    before, after = (cuts.pick(0) for cuts in ladder.crossing(measure, np.array([allowed])))
+    before, after = (cuts.one(0) for cuts in ladder.crossing(measure, np.array([allowed])))
     used = measure(before)
     reached = ladder.targeted(after)
     block = float(reached - ladder.targeted(before))

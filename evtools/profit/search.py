@@ -20,7 +20,7 @@ def most_profitable(ledger: Ledger, stop: Depth | None) -> Depth:
     gains = ledger.gain(cuts)
     if any(side.stride > 1 for side in paying):
         rise = np.diff(ledger.upside(cuts))
-        margin = 8 * ledger.noise(cuts.pick(-1))
+        margin = 8 * ledger.noise(cuts.one(-1))
         cells = (gains[:-1] + rise >= gains.max() - margin).nonzero()[0]
         cuts = ladder.refine(cuts, cells, paying)
         gains = ledger.gain(cuts)
@@ -28,5 +28,5 @@ def most_profitable(ledger: Ledger, stop: Depth | None) -> Depth:
     top = gains.argmax()
     if stop is not None and stop.part and stop.read(ledger.gain) > gains[top] + stop.read(ledger.noise):
         return stop
-    best = cuts.pick((gains >= gains[top] - ledger.noise(cuts.pick(top))).argmax())
+    best = cuts.one((gains >= gains[top] - ledger.noise(cuts.one(top))).argmax())
     return Depth(best, best, 1.0)

@@ -7,8 +7,8 @@ import numpy as np
 
 from evtools import display
 from evtools.errors import InputError
+from evtools.ranking.build import build_ladder
 from evtools.ranking.counts import Counts
-from evtools.ranking.ladder import climb
 from evtools.sample.checked import check_sample
 from evtools.sample.columns import PerRow
 from evtools.sample.numbers import LARGEST, SHARE, Range, check_number
@@ -90,8 +90,8 @@ class ConfusionMatrix(Counts[float]):
             population=population,
             drop_missing=drop_missing,
         )
-        ladder, _ = climb(sample, sample.scores[0])
-        counts = ladder.counts(ladder.cuts(np.ones(1)).pick(0))
+        ladder, _ = build_ladder(sample, sample.scores[0])
+        counts = ladder.counts(ladder.cuts(np.ones(1)).one(0))
         return cls(**vars(counts), dropped=sample.dropped)
 
     def __repr__(self) -> str:

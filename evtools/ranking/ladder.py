@@ -6,16 +6,14 @@ search over cutoffs looks at a coarse grid first and then only inside the cells 
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from evtools.arrays import ROUNDING, Floats, Integers
 from evtools.ranking.counts import Counts
-from evtools.ranking.sorting import sort_class, spans
-from evtools.ranking.tally import Tally, running_sum
-from evtools.sample.checked import Sample
+from evtools.ranking.sorting import spans
+from evtools.ranking.tally import Tally
 
 #: A class this small is searched whole: a second step would cost more than it saves.
 _SMALL = 1024
@@ -31,8 +29,12 @@ class Cuts(NamedTuple):
     positives: Any
     negatives: Any
 
-    def pick(self, index: Any) -> "Cuts":
-        return Cuts(self.thresholds[index], self.positives[index], self.negatives[index])
+    def pick(self, indexes: Integers) -> "Cuts":
+        return Cuts(self.thresholds[indexes], self.positives[indexes], self.negatives[indexes])
+
+    def one(self, index: Any) -> "Cuts":
+        """One cut, in Python's own numbers, which are quicker than NumPy's one at a time."""
+        return Cuts(self.thresholds[index], self.positives.item(index), self.negatives.item(index))
 
     @property
     def exact_thresholds(self) -> Any:
@@ -54,15 +56,15 @@ class Depth(NamedTuple):
         """Any sum over rows, at this place."""
         if self.before is self.after:
             return measure(self.after)
-        start, end = measure(self.before), measure(self.after)
+        return self.between(measure(self.before), measure(self.after))
+
+    def between(self, start: Any, end: Any) -> Any:
         # From the nearer end, so that both ends are exact, and so is a sum that the block leaves alone.
-        return np.where(
-            self.part < 0.5, start + self.part * (end - start), end - (1 - self.part) * (end - start)
-        )
+        late = self.part >= 0.5
+        return (start * (1 - late) + end * late) + (self.part - late) * (end - start)
 
 
-@dataclass(frozen=True, eq=False)
-class Side:
+class Side(NamedTuple):
     """One class: its scores in ascending order, and the customers that its best rows stand for."""
 
     scores: Floats
@@ -85,8 +87,7 @@ class Side:
         return 1 if len(self.scores) <= _SMALL else math.isqrt(len(self.scores)) // 2
 
 
-@dataclass(frozen=True, eq=False)
-class Ladder:
+class Ladder(NamedTuple):
     """Both classes, weighted so that they add up to the population and match the prior."""
 
     positives: Side
@@ -117,13 +118,17 @@ class Ladder:
 
     def counts(self, place: Cuts | Depth) -> Counts[Any]:
         """The four outcomes, in customers of the population."""
-        depth = place if isinstance(place, Depth) else Depth(place, place, 1.0)
+        if isinstance(place, Depth):
+            if place.before is place.after:
+                return self.counts(place.after)
+            start, end = vars(self.counts(place.before)), vars(self.counts(place.after))
+            return Counts(**{cell: place.between(start[cell], end[cell]) for cell in start})
         positives, negatives = self.positives.customers, self.negatives.customers
         return Counts(
-            tp=depth.read(lambda cuts: positives.top(cuts.positives)),
-            fp=depth.read(lambda cuts: negatives.top(cuts.negatives)),
-            fn=depth.read(lambda cuts: positives.rest(cuts.positives)),
-            tn=depth.read(lambda cuts: negatives.rest(cuts.negatives)),
+            tp=positives.top(place.positives),
+            fp=negatives.top(place.negatives),
+            fn=positives.rest(place.positives),
+            tn=negatives.rest(place.negatives),
         )
 
     def table(self) -> Cuts:
@@ -226,46 +231,7 @@ def descending(parts: Sequence[Any]) -> Any:
     """The distinct values of some arrays, highest first."""
     values = np.concatenate(parts)
     values.sort()
-    first = np.ones(len(values), dtype=bool)
+    first = np.empty(len(values), dtype=bool)
+    first[:1] = True
     np.not_equal(values[1:], values[:-1], out=first[1:])
     return values[first][::-1]
-
-
-class Rows(NamedTuple):
-    """A class's rows, best first, for summing per-row amounts while a curve is built."""
-
-    side: Side
-    order: Integers | None
-    weight: Floats | None
-
-    def tally(self, amount: float | Floats) -> Tally:
-        """The running sum of an amount per customer."""
-        if isinstance(amount, float):
-            return self.side.customers.times(amount)
-        assert self.order is not None
-        return self.side.customers._replace(sums=running_sum(amount, self.order, self.weight))
-
-
-def climb(
-    sample: Sample, score: Floats, with_rows: Sequence[bool] = (False, False)
-) -> tuple[Ladder, list[Rows]]:
-    """Sort a sample by one score. ``with_rows`` says which class has per-row amounts to sum."""
-    weight = sample.weight
-    classes = []
-    for member, wanted in zip((sample.positive, ~sample.positive), with_rows, strict=True):
-        scores, rows = sort_class(score, member, wanted or weight is not None)
-        order = None if rows is None else rows[::-1]
-        sums = None if weight is None or order is None else running_sum(weight, order)
-        classes.append((scores, Tally(1.0, len(scores), sums), order if wanted else None))
-
-    totals = [tally.total for _, tally, _ in classes]
-    population = sum(totals) if sample.population is None else sample.population
-    if sample.prior is None:
-        scales = [population / sum(totals)] * 2
-    else:
-        scales = [population * sample.prior / totals[0], population * (1 - sample.prior) / totals[1]]
-    both = [
-        Rows(Side(scores, tally.times(scale)), order, weight)
-        for (scores, tally, order), scale in zip(classes, scales, strict=True)
-    ]
-    return Ladder(both[0].side, both[1].side, population), both

@@ -8,8 +8,9 @@ import numpy as np
 
 from evtools import display
 from evtools.arrays import Floats
+from evtools.ranking.build import build_ladder
 from evtools.ranking.counts import Counts
-from evtools.ranking.ladder import Ladder, climb
+from evtools.ranking.ladder import Ladder
 from evtools.sample.checked import check_sample
 from evtools.sample.columns import PerRow, find_column
 from evtools.sample.numbers import SHARE, check_complete, check_number, is_number
@@ -69,7 +70,7 @@ def rank(
         population=population,
         drop_missing=drop_missing,
     )
-    return Ranking(climb(sample, sample.scores[0])[0], sample.names[0], sample.dropped)
+    return Ranking(build_ladder(sample, sample.scores[0])[0], sample.names[0], sample.dropped)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

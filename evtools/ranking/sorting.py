@@ -1,18 +1,21 @@
 """The one sort: a class's scores in ascending order and, only if needed, the rows they came from."""
 
-from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from evtools.arrays import CHUNK, Floats, Integers, Mask
-
-#: Below this many rows, starting a thread costs more than it saves.
-_THREADED_FROM = 200_000
+from evtools.ranking import threads
 
 
 def sort_class(score: Floats, member: Mask, with_rows: bool) -> tuple[Floats, Integers | None]:
     """Sort the scores of the rows in ``member``; a large class as a low and a high half at once."""
+    if len(score) <= CHUNK and not with_rows:
+        scores = score.compress(member)
+        scores.sort()
+        return scores, None
+
     size = int(np.count_nonzero(member))
     scores = np.empty(size, dtype=score.dtype)
     rows = np.empty(size, dtype=np.intp) if with_rows else None
@@ -23,13 +26,15 @@ def sort_class(score: Floats, member: Mask, with_rows: bool) -> tuple[Floats, In
         else:
             _sort_with_rows(score, chosen, scores[place], rows[place])
 
-    if size < _THREADED_FROM:
+    if size < threads.THREADED_FROM:
         sort(member, slice(None))
     else:
         # Splitting by a comparison is safe on any input; np.partition is ten times slower on heavy ties.
         low = member & (score < _rough_median(score, member))
         middle = int(np.count_nonzero(low))
-        _at_once(lambda: sort(low, slice(middle)), lambda: sort(member ^ low, slice(middle, None)))
+        threads.at_once(
+            size, lambda: sort(low, slice(middle)), lambda: sort(member ^ low, slice(middle, None))
+        )
     return scores, rows
 
 
@@ -39,23 +44,27 @@ def _rough_median(score: Floats, member: Mask) -> float:
     return float(some[len(some) // 2]) if len(some) else 0.0
 
 
-def _at_once(first: Callable[[], None], second: Callable[[], None]) -> None:
-    # The thread ends with the call: a pool that outlived it would hang in a forked child.
-    from concurrent.futures import ThreadPoolExecutor
-
-    with ThreadPoolExecutor(1) as pool:
-        other = pool.submit(first)
-        second()
-        other.result()
-
-
 def _sort_bare(score: Floats, chosen: Mask, out: Floats) -> None:
     filled = 0
     for start in range(0, len(score), CHUNK):
         picked = score[start : start + CHUNK].compress(chosen[start : start + CHUNK])
         out[filled : filled + len(picked)] = picked
         filled += len(picked)
-    out.sort()
+    _sort_in_place(out)
+
+
+def _sort_in_place(values: NDArray[Any]) -> None:
+    """Sort, unless the rows came in order already, as a query's or a spreadsheet's often do."""
+    if len(values) > CHUNK:
+        for view in (values, values[::-1]):
+            if _ascends(view[:: len(values) // 64]) and _ascends(view):
+                values[:] = view
+                return
+    values.sort()
+
+
+def _ascends(values: NDArray[Any]) -> bool:
+    return bool((values[1:] >= values[:-1]).all())
 
 
 def _sort_with_rows(score: Floats, chosen: Mask, out: Floats, rows: Integers) -> None:
@@ -71,24 +80,42 @@ def _sort_with_rows(score: Floats, chosen: Mask, out: Floats, rows: Integers) ->
         picked = chosen[start : start + CHUNK].nonzero()[0] + start
         keys[filled : filled + len(picked)] = _high_bits(score[picked], row_bits) | picked
         filled += len(picked)
-    keys.sort()
+    _sort_in_place(keys)
     np.bitwise_and(keys, row_bits, out=rows, casting="unsafe")
-    for start in range(0, len(rows), CHUNK):
-        out[start : start + CHUNK] = score[rows[start : start + CHUNK]]
+    _take(score, rows, out)
 
     misplaced = out[1:][out[1:] < out[:-1]]
     if len(misplaced):
         _repair(out, rows, misplaced, row_bits)
 
 
+def gather(values: Floats, rows: Integers) -> Floats:
+    """``values[rows]``, which mostly waits for memory and so halves in time on two cores."""
+    out = np.empty(len(rows), dtype=values.dtype)
+    half = len(rows) // 2
+    threads.at_once(
+        len(rows),
+        lambda: _take(values, rows[:half], out[:half]),
+        lambda: _take(values, rows[half:], out[half:]),
+    )
+    return out
+
+
+def _take(values: Floats, rows: Integers, out: Floats) -> None:
+    for start in range(0, len(rows), CHUNK):
+        out[start : start + CHUNK] = values[rows[start : start + CHUNK]]
+
+
 def _high_bits(scores: Floats, row_bits: int) -> NDArray[np.int64]:
     """Integers in the order of the scores, with their low bits cleared."""
-    return _mirror_negatives(np.add(scores, 0.0, dtype=np.float64).view(np.int64)) & ~row_bits
+    bits = _mirror_negatives(np.add(scores, 0.0, dtype=np.float64).view(np.int64))
+    bits &= ~row_bits
+    return bits
 
 
 def _mirror_negatives(bits: NDArray[np.int64]) -> NDArray[np.int64]:
     """Between a float's bits and an integer that sorts as the float does; its own inverse."""
-    return bits ^ ((bits >> 63) & np.iinfo(np.int64).max)
+    return bits if bits.min(initial=0) >= 0 else bits ^ ((bits >> 63) & np.iinfo(np.int64).max)
 
 
 def _repair(scores: Floats, rows: Integers, misplaced: Floats, row_bits: int) -> None:

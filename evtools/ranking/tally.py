@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from evtools.arrays import CHUNK, Floats, Integers
+from evtools.arrays import CHUNK, Floats
 
 
 class Tally(NamedTuple):
@@ -20,19 +20,15 @@ class Tally(NamedTuple):
 
     def top(self, rows: Any) -> Any:
         """The sum over the first ``rows`` rows, for one count or an array of counts."""
-        if not self.factor:
-            return 0.0
         return self.factor * (rows if self.sums is None else self.sums[rows])
 
     def rest(self, rows: Any) -> Any:
         """The sum over the rows after those."""
-        if not self.factor:
-            return 0.0
         return self.factor * (self.size - rows if self.sums is None else self.sums[-1] - self.sums[rows])
 
     @property
     def total(self) -> float:
-        return float(self.top(self.size))
+        return self.factor * (self.size if self.sums is None else self.sums.item(-1))
 
     @property
     def unscaled(self) -> "Tally":
@@ -43,28 +39,28 @@ class Tally(NamedTuple):
         return Tally(self.factor * factor, self.size, self.sums)
 
 
-def running_sum(values: Floats, rows: Integers, weight: Floats | None = None) -> Floats:
-    """Zero, then the running sum of ``values[rows] * weight[rows]``.
+def running_sum(values: Floats, weight: Floats | None = None) -> Floats:
+    """Zero, then the running sum of ``values * weight``.
 
     ``np.cumsum`` drifts, and differently for each row order: ten million times 0.1 is off in the tenth digit,
     enough to break a budget that fits exactly. Here each term is split into a part on a grid so coarse that
     its sums are exact, and a remainder so small that its errors vanish.
 
-    >>> float(running_sum(np.full(10, 0.1), np.arange(10))[-1])
+    >>> float(running_sum(np.full(10, 0.1))[-1])
     1.0
     """
-    sums = np.zeros(len(rows) + 1)
+    sums = np.zeros(len(values) + 1)
     exact = remainder = 0.0
-    for start in range(0, len(rows), CHUNK):
-        chunk = rows[start : start + CHUNK]
+    for start in range(0, len(values), CHUNK):
+        chunk = slice(start, start + CHUNK)
         terms = values[chunk] if weight is None else values[chunk] * weight[chunk]
         # Adding and subtracting this rounds to a grid on which no partial sum needs more than 53 bits.
         shift = math.ldexp(3.0, math.frexp(abs(exact) + float(np.abs(terms).sum()))[1])
         carried = (exact + shift) - shift
         # As the two halves of a complex number, both parts accumulate in the time of one.
         parts = np.empty(len(terms), dtype=np.complex128)
-        coarse = (terms + shift) - shift
-        parts.real, parts.imag = coarse, terms - coarse
+        np.subtract(terms + shift, shift, out=parts.real)
+        np.subtract(terms, parts.real, out=parts.imag)
         parts[0] += complex(carried, remainder + (exact - carried))
         parts.cumsum(out=parts)
         np.add(parts.real, parts.imag, out=sums[start + 1 : start + 1 + len(terms)])

@@ -1,9 +1,8 @@
 """The checked sample that every analysis starts from."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 from functools import reduce
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -23,8 +22,7 @@ from evtools.sample.numbers import (
 )
 
 
-@dataclass(frozen=True, eq=False)
-class Sample:
+class Sample(NamedTuple):
     """Complete rows of both classes, each with a weight above zero.
 
     The arrays may be the caller's own: they are only read, and no result keeps them.
@@ -37,7 +35,7 @@ class Sample:
     prior: float | None
     population: float | None
     dropped: int
-    amounts: dict[str, Floats] = field(default_factory=dict)
+    amounts: dict[str, Floats]
 
 
 def check_sample(

@@ -1,8 +1,7 @@
 """Decide which rows are positive."""
 
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -24,8 +23,7 @@ _USUAL_POSITIVE: dict[frozenset[Hashable], Hashable] = {
 _MOST_LABELS = 6
 
 
-@dataclass(frozen=True, eq=False)
-class Labels:
+class Labels(NamedTuple):
     """A column's rows, grouped by what their label means."""
 
     column: Column
@@ -120,10 +118,11 @@ def _comparer(values: Any) -> tuple[Callable[[int], Any], Callable[[int], Mask],
             None,
         )
 
-    if library(values) == "polars" and not (values.dtype.is_numeric() or values.dtype.is_nested()):
+    source = "" if isinstance(values, np.ndarray) else library(values)
+    if source == "polars" and not (values.dtype.is_numeric() or values.dtype.is_nested()):
         return values.item, lambda row: values.eq_missing(values[row]).to_numpy(), values.is_null().to_numpy()
 
-    if library(values) != "pandas" or isinstance(values.dtype, np.dtype):
+    if source != "pandas" or isinstance(values.dtype, np.dtype):
         values = np.asarray(values)
         if values.dtype.kind in "biufU":
             missing = np.isnan(values) if values.dtype.kind == "f" else None

@@ -45,6 +45,8 @@ def is_number(given: object) -> bool:
 
 def check_number(argument: str, given: Any, allowed: Range) -> float:
     """One number within its range."""
+    if type(given) is float and allowed.low <= given <= allowed.high:
+        return given + 0.0
     value = given.item() if isinstance(given, (np.generic, np.ndarray)) and is_number(given) else given
     if not is_number(value) or isinstance(value, bool):
         raise InputError(f"{say().argument(argument)} must be a number, not {quoted(value)}.")

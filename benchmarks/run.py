@@ -1,0 +1,204 @@
+"""Time evtools and its peers in turn on simulated data, and print the ratios as Markdown.
+
+    python benchmarks/run.py [--seed N] [WORD ...]
+
+With words, only the rows whose name holds one of them are run. Input checking is included on both sides.
+"""
+
+import argparse
+import io
+import subprocess
+import sys
+import tempfile
+import time
+import tracemalloc
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+import scors
+from empulse.metrics import empb_score, max_profit_score
+from matplotlib.figure import Figure
+from sklearn.metrics import confusion_matrix_at_thresholds
+
+import evtools as ev
+
+Call = Callable[[], Any]
+OFFER = ev.CostBenefit.campaign(revenue=10, cost=1)
+
+PEER_SCRIPT = """
+import sys, pandas, empulse.metrics
+rows = pandas.read_csv(sys.argv[1])
+print(empulse.metrics.max_profit_score(rows["y"], rows["score"], tp_cost=-9.0, fp_cost=1.0))
+"""
+
+
+class Race(NamedTuple):
+    ours: Call
+    peer_name: str
+    peer: Call
+    #: The arrays that go in, scores first, for the cost of one sort and for memory.
+    inputs: tuple[Any, ...] = ()
+
+
+def simulate(rng: np.random.Generator, rows: int, positives: float = 0.1) -> tuple[np.ndarray, np.ndarray]:
+    y = (rng.random(rows) < positives).astype(np.int64)
+    return y, 1 / (1 + np.exp(2 - rng.normal(size=rows) - 1.5 * y))
+
+
+def best(y: Any, score: Any, as_numbers: Callable[[Any], Any] = lambda y: y, **limits: float) -> Race:
+    def ours() -> float:
+        return ev.profit_curve(y, score, OFFER).best(**limits).profit
+
+    def peer() -> float:
+        return max_profit_score(as_numbers(y), score, tp_cost=-9.0, fp_cost=1.0)
+
+    if not limits:
+        np.testing.assert_allclose(ours(), peer(), rtol=1e-6)
+    return Race(ours, "empulse `max_profit_score`", peer, (score, y))
+
+
+def weighted(y: Any, score: Any, weight: Any) -> Race:
+    def peer() -> float:
+        _, fp, _, tp, _ = confusion_matrix_at_thresholds(y, score, sample_weight=weight)
+        return (9 * tp - fp).max()
+
+    def ours() -> float:
+        return ev.profit_curve(y, score, OFFER, sample_weight=weight).best().total_profit
+
+    np.testing.assert_allclose(ours(), peer(), rtol=1e-6)
+    return Race(ours, "scikit-learn `confusion_matrix_at_thresholds`", peer, (score, y, weight))
+
+
+def every_profit(y: Any, score: Any) -> Race:
+    return Race(
+        lambda: ev.profit_curve(y, score, OFFER).profits,
+        "scikit-learn `confusion_matrix_at_thresholds`",
+        lambda: confusion_matrix_at_thresholds(y, score),
+        (score, y),
+    )
+
+
+def per_customer(y: Any, score: Any, value: Any, incentive: Any) -> Race:
+    def ours() -> ev.Cutoff:
+        offer = ev.CostBenefit.churn(value=value, incentive=incentive, acceptance=0.3, contact=15)
+        return ev.profit_curve(y, score, offer).best()
+
+    inputs = (score, y, value, np.asarray(incentive))
+    return Race(ours, "empulse `empb_score`", lambda: empb_score(y, score, clv=value), inputs)
+
+
+def roc_auc(y: Any, score: Any) -> Race:
+    y = y.astype(bool)
+    race = Race(
+        lambda: ev.rank(y, score).roc_auc, "scors `roc_auc`", lambda: scors.roc_auc(y, score), (score, y)
+    )
+    np.testing.assert_allclose(race.ours(), race.peer(), rtol=1e-9)
+    return race
+
+
+def chart(y: Any, score: Any) -> Race:
+    curve = ev.profit_curve(y, score, OFFER)
+    x, profits = np.linspace(0, 1, len(curve.profits)), curve.profits
+
+    def draw(plot: Callable[[Any], Any]) -> None:
+        figure = Figure(figsize=(9.6, 5.4), layout="constrained")
+        plot(figure.add_subplot())
+        figure.savefig(io.BytesIO())
+
+    return Race(
+        lambda: draw(curve.plot), "Matplotlib, every point", lambda: draw(lambda ax: ax.plot(x, profits))
+    )
+
+
+def command(y: Any, score: Any, folder: Path) -> Race:
+    path = folder / "scores.csv"
+    pd.DataFrame({"y": y, "score": score}).to_csv(path, index_label="id")
+    run = partial(subprocess.run, check=True, capture_output=True)
+    options = ["--label", "y", "--score", "score", "--revenue", "10", "--cost", "1"]
+    return Race(
+        lambda: run([sys.executable, "-m", "evtools", "cutoff", path, *options]),
+        "a script of `pandas.read_csv` and empulse",
+        lambda: run([sys.executable, "-c", PEER_SCRIPT, path]),
+    )
+
+
+def races(rng: np.random.Generator, folder: Path) -> Iterator[tuple[str, Callable[[], Race]]]:
+    draw = partial(simulate, rng)
+    for name, rows in {"1k": 1000, "100k": 100_000, "1M": 10**6, "10M": 10**7}.items():
+        yield f"best cutoff, {name} rows", lambda rows=rows: best(*draw(rows))
+
+    y, score = draw(10**6)
+    balanced, logits = draw(10**6, positives=0.5)
+    texts = np.where(y, "yes", "no")
+    yield "1M rows, 100 distinct scores", lambda: best(y, np.floor(score * 100))
+    yield "1M rows, balanced, negative scores", lambda: best(balanced, np.log(logits))
+    yield "1M rows, already sorted", lambda: best(y[score.argsort()], np.sort(score))
+    yield "1M rows, float32 scores", lambda: best(y, score.astype(np.float32))
+    yield "1M rows, text labels (NumPy)", lambda: best(texts, score, lambda y: (y == "yes").astype(int))
+    yield (
+        "1M rows, text labels (pandas)",
+        lambda: best(pd.Series(texts), score, lambda y: (y == "yes").astype(int)),
+    )
+    yield "1M rows, a budget (the peer has none)", lambda: best(y, score, budget=50_000)
+    yield "1M rows, weights", lambda: weighted(y, score, rng.uniform(0.5, 2, len(y)))
+
+    large = draw(3 * 10**6)
+    value = rng.lognormal(6, 1, 3 * 10**6)
+    yield "`.profits`, 3M rows", lambda: every_profit(*large)
+    yield "per-customer values, 3M rows", lambda: per_customer(*large, value, 30)
+    yield "per-customer values and incentives, 3M rows", lambda: per_customer(*large, value, 0.05 * value)
+    yield "`.roc_auc`, 3M rows", lambda: roc_auc(*large)
+    yield "`.roc_auc`, 3M rows, balanced", lambda: roc_auc(*draw(3 * 10**6, positives=0.5))
+    yield "profit chart, 10M rows", lambda: chart(*draw(10**7))
+    yield "`evtools cutoff`, 1k rows", lambda: command(*draw(1000), folder)
+    yield "`evtools cutoff`, 5M rows", lambda: command(*draw(5 * 10**6), folder)
+
+
+def fastest(calls: list[Call]) -> list[float]:
+    """Each call's best time, taking turns for at least three rounds and two seconds."""
+    times: list[list[float]] = [[] for _ in calls]
+    began = time.perf_counter()
+    while len(times[0]) < 3 or time.perf_counter() - began < 2:
+        for call, spent in zip(calls, times, strict=True):
+            start = time.perf_counter()
+            call()
+            spent.append(time.perf_counter() - start)
+    return [min(spent) for spent in times]
+
+
+def memory(race: Race) -> float:
+    """The most that the call allocates at once, as a multiple of its input."""
+    tracemalloc.start()
+    race.ours()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak / sum(array.nbytes for array in race.inputs)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("words", nargs="*")
+    arguments = parser.parse_args()
+
+    print("| work | evtools, ms | peer | times faster | in `np.sort`s | memory / input |")
+    print("|---|--:|---|--:|--:|--:|")
+    with tempfile.TemporaryDirectory() as folder:
+        for name, prepare in races(np.random.default_rng(arguments.seed), Path(folder)):
+            if arguments.words and not any(word in name for word in arguments.words):
+                continue
+            race = prepare()
+            ours, peer, *sort = fastest(
+                [race.ours, race.peer, *(partial(np.sort, s) for s in race.inputs[:1])]
+            )
+            cost = f"{ours / sort[0]:.1f} | {memory(race):.1f}" if sort else " | "
+            milliseconds = f"{ours * 1000:,.{2 if ours < 0.01 else 0}f}"
+            print(f"| {name} | {milliseconds} | {race.peer_name} | {peer / ours:.1f} | {cost} |")
+
+
+if __name__ == "__main__":
+    main()
