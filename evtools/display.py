@@ -1,6 +1,7 @@
 """Numbers as people read them, the same in summaries, tables and charts."""
 
 import math
+import re
 from collections.abc import Iterable
 from html import escape
 
@@ -54,6 +55,13 @@ def percent(share: float) -> str:
 def multiple(value: float) -> str:
     """A ratio such as lift or ROI."""
     return "n/a" if math.isnan(value) else f"{value:z,.2f}"
+
+
+def printable(name: str) -> str:
+    """A user's name on one line, with control characters spelled out: they steer terminals and break SVG."""
+    return re.sub(
+        r"[\x00-\x1f\x7f-\x9f]", lambda found: repr(found[0])[1:-1], re.sub(r"[\t\r\n]+", " ", name)
+    )
 
 
 def html_table(caption: str, rows: Iterable[tuple[str, str]]) -> str:

@@ -13,7 +13,7 @@ from evtools.cli.answer import Answer
 def show(answer: Answer) -> None:
     # Wide enough never to cut a figure short; a table takes only the room that it needs.
     console = Console(markup=False, emoji=False, highlight=False, width=10_000)
-    best, name = answer.best, _printable(answer.winner)
+    best, name = answer.best, display.printable(answer.winner)
     several = len(answer.cutoffs) > 1
     if several and best.targeted:
         console.print(f"{name} earns the most of the {len(answer.cutoffs)} models.")
@@ -43,7 +43,7 @@ def _comparison(answer: Answer) -> Table:
     models = sorted(
         answer.cutoffs, key=lambda name: (name != answer.winner, -answer.cutoffs[name].total_profit)
     )
-    names = [*map(_printable, models), *answer.baselines]
+    names = [*map(display.printable, models), *answer.baselines]
     cutoffs = [*(answer.cutoffs[name] for name in models), *answer.baselines.values()]
     over = ["" if answer.limits.allow(cutoff) else " *" for cutoff in cutoffs]
     columns = {
@@ -88,8 +88,3 @@ def _table(corner: str, names: Sequence[str], columns: dict[str, list[str]]) -> 
 
 def _amounts(values: Sequence[float]) -> list[str]:
     return [display.money(value, beside=values) for value in values]
-
-
-def _printable(name: str) -> str:
-    """A column's name with any control character spelled out, so that it cannot steer the terminal."""
-    return name if name.isprintable() else repr(name)

@@ -19,7 +19,7 @@ def finish(ax: Axes, title: str, xlabel: str, ylabel: str, entries: Sequence[tup
     size = font_size(ax)
     ax.set_xlabel(xlabel, fontsize=size, color=INK, **PLAIN_TEXT)
     ax.set_ylabel(ylabel, fontsize=size, color=INK, **PLAIN_TEXT)
-    ax.tick_params(labelsize=size - 1, colors=INK, length=0, pad=5)
+    ax.tick_params(labelsize=size - 1, colors=INK, length=0, pad=7)
     ax.grid(color="#E8E8E8", linewidth=0.8)
     ax.set_axisbelow(True)
     ax.spines[["top", "right"]].set_visible(False)
@@ -46,7 +46,7 @@ def _title(ax: Axes, title: str, size: float, room: float) -> None:
 
 def _legend(ax: Axes, entries: Sequence[tuple[Artist, str]], size: float, room: float) -> None:
     # Below the tick labels and the axis label.
-    below = ax.transAxes + ScaledTranslation(0, -(2.4 * size + 12) / 72, ax.figure.dpi_scale_trans)
+    below = ax.transAxes + ScaledTranslation(0, -(2.4 * size + 15) / 72, ax.figure.dpi_scale_trans)
     for columns in (4, 3, 2, 1) if len(entries) == 4 else (3, 2, 1):
         legend = ax.legend(
             [handle for handle, _ in entries],

@@ -1,6 +1,7 @@
 """The charts of a ranking: lift, cumulative gains, ROC, precision-recall and KS."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,13 +19,15 @@ from evtools.ranking.ranking import Ranking
 _TARGETED = "Share of customers targeted, best scores first"
 _REACHED = "Share of positives reached"
 
+_Entries = list[tuple[Artist, str]]
+
 
 class _Facts(NamedTuple):
     #: The figure that the legend gives, and by which the title picks the leading model.
     merit: float
     prior: float
     #: What else to draw for this model, given its line. It returns its legend entries.
-    extras: Callable[[Axes, "_Model"], list[tuple[Artist, str]]] | None = None
+    extras: Callable[[Axes, "_Model"], _Entries] | None = None
 
 
 _Model = style.ModelLine[_Facts]
@@ -66,17 +69,17 @@ def plot_roc_with_profit(curve: ProfitCurve, best: Cutoff, ax: Axes | None, labe
     if curve.cost_benefit.per_row:
         words += " (per-row amounts: no iso-profit line)"
 
-    def extras(ax: Axes, model: _Model) -> list[tuple[Artist, str]]:
-        entries: list[tuple[Artist, str]] = [(style.dot(ax, *point, model.get_color()), words)]
-        if ends is not None:
-            line = style.guide(ax, *ends, "-.", color=model.get_color())
-            entries.append((line, "Iso-profit line: the same profit"))
-        return entries
-
     ranking = curve.ranking
-    return _roc(
-        ranking, _outline(ranking, best.threshold), _Facts(ranking.roc_auc, ranking.prior, extras), ax, label
-    )
+    facts = _Facts(ranking.roc_auc, ranking.prior, partial(_mark_best, point, ends, words))
+    return _roc(ranking, _outline(ranking, best.threshold), facts, ax, label)
+
+
+def _mark_best(point: tuple[float, float], ends: Any, words: str, ax: Axes, model: _Model) -> _Entries:
+    entries: _Entries = [(style.dot(ax, *point, model.get_color()), words)]
+    if ends is not None:
+        line = style.guide(ax, ends[0], ends[1], "-.", color=model.get_color())
+        entries.append((line, "Iso-profit line"))
+    return entries
 
 
 def _roc(ranking: Ranking, counts: Counts[Any], facts: _Facts, ax: Axes | None, label: str | None) -> Axes:
@@ -105,23 +108,23 @@ def plot_precision_recall(ranking: Ranking, ax: Axes | None, label: str | None) 
 
 
 def plot_ks(ranking: Ranking, ax: Axes | None, label: str | None) -> Axes:
-    counts, gap = _outline(ranking), ranking.widest_gap
-
-    def extras(ax: Axes, model: _Model) -> list[tuple[Artist, str]]:
-        style.guide(ax, counts.share, counts.fpr, color=model.get_color(), linewidth=1.8)
-        style.guide(ax, [gap.share] * 2, [gap.fpr, gap.tpr], ":", color=model.get_color(), linewidth=2)
-        for reached in (gap.fpr, gap.tpr):
-            style.dot(ax, gap.share, reached, model.get_color())
-        return []
-
-    ax, models = _add(
-        ranking, ax, label, "KS", counts.share, counts.tpr, _Facts(ranking.ks, ranking.prior, extras)
-    )
+    counts = _outline(ranking)
+    facts = _Facts(ranking.ks, ranking.prior, partial(_mark_gap, counts, ranking.widest_gap))
+    ax, models = _add(ranking, ax, label, "KS", counts.share, counts.tpr, facts)
     entries = _entries(ax, models, lambda ks: f"KS {ks:.3f}")
     for dashes, words in (("-", "Positives"), ("--", "Negatives"), (":", "Widest gap")):
         entries.append((style.guide(ax, [], [], dashes, linewidth=1.8), words))
     title = _title(models, lambda ks: f"positives and negatives are up to {100 * ks:.1f} points apart")
     return finish(ax, title, _TARGETED, "Share of the class reached", entries)
+
+
+def _mark_gap(counts: Counts[Any], gap: Counts[float], ax: Axes, model: _Model) -> _Entries:
+    colour = model.get_color()
+    style.guide(ax, counts.share, counts.fpr, color=colour, linewidth=1.8)
+    style.guide(ax, [gap.share] * 2, [gap.fpr, gap.tpr], ":", color=colour, linewidth=2)
+    for reached in (gap.fpr, gap.tpr):
+        style.dot(ax, gap.share, reached, colour)
+    return []
 
 
 def _outline(ranking: Ranking, *keep: float) -> Counts[Any]:
@@ -146,8 +149,8 @@ def _add(
     return ax, models
 
 
-def _entries(ax: Axes, models: list[_Model], merit: Callable[[float], str]) -> list[tuple[Artist, str]]:
-    entries: list[tuple[Artist, str]] = []
+def _entries(ax: Axes, models: list[_Model], merit: Callable[[float], str]) -> _Entries:
+    entries: _Entries = []
     for model in models:
         entries.append((model, f"{model.name}: {merit(model.facts.merit)}"))
         entries += model.facts.extras(ax, model) if model.facts.extras else []

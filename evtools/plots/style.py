@@ -13,6 +13,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import Formatter, PercentFormatter
 from matplotlib.transforms import Bbox
 
+from evtools.display import printable
 from evtools.errors import InputError
 
 # Okabe and Ito's palette, which stays distinct under the common kinds of colour blindness.
@@ -39,7 +40,7 @@ class ModelLine(Generic[Facts], Line2D):
 
     @property
     def name(self) -> str:
-        name = str(self.get_label())
+        name = printable(str(self.get_label()))
         return name if len(name) <= 40 else f"{name[:24]}…{name[-15:]}"
 
 

@@ -57,7 +57,7 @@ def _sort_in_place(values: NDArray[Any]) -> None:
     """Sort, unless the rows came in order already, as a query's or a spreadsheet's often do."""
     if len(values) > CHUNK:
         for view in (values, values[::-1]):
-            if _ascends(view[:: len(values) // 64]) and _ascends(view):
+            if _ascends(view[:: len(values) // 64 + 1]) and _ascends(view):
                 values[:] = view
                 return
     values.sort()

@@ -48,7 +48,9 @@ def find_column(argument: str, given: Any, data: Any = None) -> Column:
     source = library(given)
     index = given.index if source == "pandas" and hasattr(given, "iloc") else None
     if source == "pyarrow" and hasattr(given, "to_pandas"):
-        given, source = given.to_pandas(), "pandas"
+        import pandas as pd
+
+        given, source = given.to_pandas(types_mapper=pd.ArrowDtype), "pandas"
     if source and len(getattr(given, "shape", ())) == 1:
         own_name = getattr(given, "name", None)
         return Column(argument, given, name or (own_name if isinstance(own_name, str) else "") or None, index)

@@ -1,5 +1,6 @@
 """Decide which rows are positive."""
 
+import math
 from collections.abc import Callable, Hashable
 from typing import Any, NamedTuple
 
@@ -45,6 +46,8 @@ def read_labels(column: Column) -> Labels:
         label, like = label_at(row), rows_like(row)
         seen |= like
         meaning = _meaning(label)
+        if meaning in (math.inf, -math.inf):
+            raise InputError(f"{column} is infinite in {where(like)}. Give those rows a real label.")
         if meaning == "":
             missing = like if missing is None else missing | like
         else:
