@@ -6,9 +6,8 @@ from collections.abc import Iterable
 from html import escape
 
 
-def _decimals(value: float) -> int:
-    size = abs(value)
-    if size >= 10_000 or math.isclose(size, round(size), rel_tol=1e-12):
+def _decimals(size: float) -> int:
+    if math.isclose(size, round(size), rel_tol=1e-12):
         return 0
     return 2 if size >= 0.1 else 1 - math.floor(math.log10(size))
 
@@ -21,8 +20,9 @@ def money(value: float, beside: Iterable[float] = ()) -> str:
     >>> money(611200.4), money(3175.5), money(-136), money(0.0042), money(12, beside=[0.5])
     ('611,200', '3,175.50', '-136', '0.0042', '12.00')
     """
-    column = [value, *beside]
-    decimals = 0 if max(map(abs, column)) >= 10_000 else max(map(_decimals, column))
+    sizes = [abs(each) for each in (value, *beside)]
+    largest = max(sizes)
+    decimals = 0 if largest >= 10_000 else max(_decimals(size) for size in sizes if size >= largest * 1e-9)
     return f"{value:z,.{decimals}f}"
 
 

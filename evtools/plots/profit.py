@@ -60,7 +60,8 @@ def plot_profit(
     entries += [(line, words + whose) for line, words in _draw_baselines(ax, lead.facts, by_share)]
     if lead.facts.limit:
         words, place = lead.facts.limit
-        shared = all(model.facts.limit == lead.facts.limit for model in models)
+        limits = [model.facts.limit or ("", np.inf) for model in models]
+        shared = all(text == words and np.isclose(where, place, rtol=1e-3) for text, where in limits)
         line = style.guide(ax, [place] * 2, [ax.get_ylim()[0], free_above], "-.", color=style.INK)
         style.shade(ax, place, ax.get_xlim()[by_share])
         entries.append((line, words if shared else f"{words} ({lead.name})"))

@@ -124,8 +124,10 @@ def callout(ax: Axes, text: str, point: tuple[float, float], above: float) -> No
         text, (point[0], above), (0, 4), textcoords="offset points", annotation_clip=False, gid=_SHARED
     )
     label.set(color=INK, fontsize=font_size(ax), fontweight="bold", va="bottom", ha="center", **PLAIN_TEXT)
+    room = ax.bbox.width
+    label.set_fontsize(font_size(ax) * min(1, 0.85 * room / label.get_window_extent().width))
     # Near an edge, the label hangs from a point as far along its own width, which fits at any later size.
-    width, room = label.get_window_extent().width, ax.bbox.width
+    width = label.get_window_extent().width
     if min(across, 1 - across) * room < 0.7 * width:
         label.set_x((0.5 - across) * (width * 72 / ax.figure.dpi + 10))
     label.set_in_layout(False)

@@ -1,6 +1,9 @@
 """The money at or above any score."""
 
 import math
+from collections.abc import Iterator
+from functools import reduce
+from operator import iadd
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -62,15 +65,16 @@ class Ledger(NamedTuple):
     negatives: Account
     knows_spend: bool
 
-    def profit(self, cuts: Cuts) -> Any:
-        """The expected-value formula: each of the four outcomes, summed over the customers who have it."""
-        total = _zero(cuts)
+    def outcomes(self, cuts: Cuts) -> Iterator[Any]:
+        """The expected-value formula's terms: each outcome's money, summed over the customers who have it."""
         for account, rows in self._accounts(cuts):
             if account.targeted.factor:
-                total += account.targeted.top(rows)
+                yield account.targeted.top(rows)
             if account.left.factor:
-                total += account.left.rest(rows)
-        return total
+                yield account.left.rest(rows)
+
+    def profit(self, cuts: Cuts) -> Any:
+        return reduce(iadd, self.outcomes(cuts), _zero(cuts))
 
     def gain(self, cuts: Cuts) -> Any:
         """The profit above targeting nobody. Only targeted rows enter, so the others cannot blur it."""

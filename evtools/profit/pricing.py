@@ -13,16 +13,22 @@ from evtools.ranking.ladder import Depth
 def price(ledger: Ledger, depth: Depth) -> Cutoff:
     """The cutoff at one place."""
     counts = ledger.ladder.counts(depth)
+    gross = depth.read(lambda cut: sum(map(abs, ledger.outcomes(cut))))
     return _cutoff(
         ledger,
         threshold=float(depth.after.thresholds) + 0.0,
         tie_share=float(depth.part),
         confusion=ConfusionMatrix(**vars(counts)),
-        total=float(depth.read(ledger.profit)),
-        gain=float(depth.read(ledger.gain)),
+        total=_settled(depth.read(ledger.profit), ROUNDING * gross),
+        gain=_settled(depth.read(ledger.gain), depth.read(ledger.noise)),
         spend=float(depth.read(ledger.spend)),
         next_score=ledger.ladder.score_below(depth.after),
     )
+
+
+def _settled(amount: float, noise: float) -> float:
+    """Breaking even is 0, not a loss of 1e-9."""
+    return 0.0 if abs(amount) <= noise else float(amount)
 
 
 def baselines(ledger: Ledger, share: float) -> dict[str, Cutoff]:

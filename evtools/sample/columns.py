@@ -70,6 +70,8 @@ def _as_array(given: Any) -> np.ndarray[Any, Any]:
         return np.array(given.tolist(), dtype=object)
     if hasattr(given, "__array__"):
         return np.asarray(given)
+    if isinstance(given, (list, tuple)) and given and isinstance(given[0], str):
+        return np.fromiter(given, dtype=object)
     try:
         array = np.asarray(given)
     except ValueError:  # rows of unequal length

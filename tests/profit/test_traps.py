@@ -58,6 +58,16 @@ def test_a_small_real_gain_is_not_taken_for_rounding():
     assert ev.profit_curve([1, 0], [2, 1], CostBenefit(tp=1e-3, fp=-1e18)).best().total_profit == 1e-3
 
 
+def test_breaking_even_is_zero_and_not_a_tiny_loss():
+    curve = ev.profit_curve([1, 0, 0, 0], [4, 3, 2, 1], CostBenefit(tp=0.3, fp=-0.1))
+    for cutoff in (curve.at(share=1), curve.baselines["everyone"], curve.baselines["random"]):
+        assert (cutoff.total_profit, cutoff.incremental_profit) == (0, 0)
+
+
+def test_a_small_total_survives_beside_a_huge_cost_that_was_avoided():
+    assert ev.profit_curve([0, 1], [2, 1], CostBenefit(fp=-3, fn=-1e18)).best().total_profit == -3
+
+
 def test_equal_scores_are_one_block_whatever_the_row_order():
     assert ev.profit_curve([1, 1, 0, 0, 0, 0], [0.5] * 6, CostBenefit(tp=3, fp=-2)).best().targeted == 0
 
