@@ -1,0 +1,73 @@
+"""The manual's examples run, and its figures and links are current."""
+
+import doctest
+import re
+import runpy
+import shlex
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from click.testing import CliRunner
+
+from evtools.cli.demo import HOLDOUT
+from evtools.cli.main import main
+
+ROOT = Path(__file__).parents[1]
+CHURN = ROOT / "case_studies" / "churn"
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")), CHURN / "README.md"]
+
+
+def pages_with(text):
+    pages = [page for page in PAGES if text in page.read_text(encoding="utf-8")]
+    return pytest.mark.parametrize("page", pages, ids=lambda page: str(page.relative_to(ROOT)))
+
+
+@pytest.fixture
+def _beside_the_holdout(tmp_path, monkeypatch):
+    shutil.copytree(HOLDOUT.parent, tmp_path / "evtools" / "cli" / "demo_data")
+    monkeypatch.chdir(tmp_path)
+
+
+@pages_with(">>> ")
+@pytest.mark.usefixtures("_beside_the_holdout")
+def test_python_examples(page):
+    flags = doctest.NORMALIZE_WHITESPACE
+    assert doctest.testfile(str(page), module_relative=False, optionflags=flags, encoding="utf-8").failed == 0
+
+
+@pages_with("$ evtools")
+@pytest.mark.usefixtures("_beside_the_holdout")
+def test_shell_examples(page):
+    examples = re.findall(
+        r"\$ evtools (.*?)\n(.*?)```", page.read_text(encoding="utf-8").replace("\\\n", ""), re.S
+    )
+    assert examples
+    for command, shown in examples:
+        assert CliRunner().invoke(main, shlex.split(command)).stdout.split() == shown.split()
+
+
+@pages_with("](")
+def test_links_lead_somewhere(page):
+    for target in re.findall(r"\]\(([^)#]+)", page.read_text(encoding="utf-8")):
+        assert (page.parent / target).exists(), target
+
+
+def test_the_case_study_page_matches_the_bundled_holdout():
+    study = runpy.run_path(str(CHURN / "run.py"))
+    curves = study["profit_curves"](pd.read_csv(HOLDOUT))
+    assert study["results"](curves) in (CHURN / "README.md").read_text(encoding="utf-8")
+    best = [curve.best().total_profit for curve in curves.values()]
+    assert all(
+        curve.best().total_profit > 4 / 3 * curve.at(threshold=0.5).total_profit for curve in curves.values()
+    )
+    assert max(best) < 1.04 * min(best)
+
+
+def test_the_bundled_holdout_comes_from_the_case_study():
+    rebuilt, bundled = runpy.run_path(str(CHURN / "run.py"))["score_holdout"](), pd.read_csv(HOLDOUT)
+    assert rebuilt["churned"].tolist() == bundled["churned"].tolist()
+    # Solvers and tie-breaks differ a little between platforms and scikit-learn releases.
+    for name in bundled.columns[1:]:
+        assert abs(rebuilt[name].to_numpy() - bundled[name]).mean() < 0.005, name
