@@ -151,6 +151,8 @@ def races(rng: np.random.Generator, folder: Path) -> Iterator[tuple[str, Callabl
     yield "`.profits`, 3M rows", lambda: every_profit(*large)
     yield "per-customer values, 3M rows", lambda: per_customer(*large, value, 30)
     yield "per-customer values and incentives, 3M rows", lambda: per_customer(*large, value, 0.05 * value)
+    yield "`.roc_auc`, 1k rows", lambda: roc_auc(*draw(1000))
+    yield "`.roc_auc`, 100k rows", lambda: roc_auc(*draw(100_000))
     yield "`.roc_auc`, 3M rows", lambda: roc_auc(*large)
     yield "`.roc_auc`, 3M rows, balanced", lambda: roc_auc(*draw(3 * 10**6, positives=0.5))
     yield "profit chart, 10M rows", lambda: chart(*draw(10**7))

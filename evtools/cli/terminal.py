@@ -8,6 +8,7 @@ from rich.table import Table
 
 from evtools import display
 from evtools.cli.answer import Answer
+from evtools.profit.cutoff import Cutoff
 
 
 def show(answer: Answer) -> None:
@@ -47,10 +48,7 @@ def _comparison(answer: Answer) -> Table:
     cutoffs = [*(answer.cutoffs[name] for name in models), *answer.baselines.values()]
     over = ["" if answer.limits.allow(cutoff) else " *" for cutoff in cutoffs]
     columns = {
-        "Threshold": [
-            cutoff.printed_threshold if cutoff.targeted else "" for cutoff in cutoffs[: len(models)]
-        ]
-        + [""] * len(answer.baselines),
+        "Threshold": [_threshold(answer.cutoffs[name]) for name in models] + [""] * len(answer.baselines),
         "Share": [display.percent(cutoff.share) for cutoff in cutoffs],
         "Customers": [display.count(cutoff.targeted) for cutoff in cutoffs],
     }
@@ -61,6 +59,12 @@ def _comparison(answer: Answer) -> Table:
     table.rows[len(models) - 1].end_section = True
     table.caption = "* goes over the limits\n" if any(over) else None
     return table
+
+
+def _threshold(cutoff: Cutoff) -> str:
+    if cutoff.tie_share < 1:
+        return f"{cutoff.printed_threshold} (in part)"
+    return cutoff.printed_threshold if cutoff.targeted else ""
 
 
 def _gains(answer: Answer) -> Table:

@@ -17,7 +17,7 @@ from evtools.sample.numbers import AMOUNT, SHARE, check_complete, check_number, 
 #: A number, one value per row, or the name of a column of ``data``.
 Amount: TypeAlias = float | PerRow
 
-_OUTCOMES = {"tp": (0, 0), "fp": (1, 0), "fn": (0, 1), "tn": (1, 1)}
+_OUTCOMES = {"tp": (0, "targeted"), "fp": (1, "targeted"), "fn": (0, "left"), "tn": (1, "left")}
 
 
 @dataclass(frozen=True, init=False, repr=False, eq=False)
@@ -177,13 +177,13 @@ class CostBenefit:
         vars(bound).update(kind=self.kind, _terms={**self._terms, **owned})
         return bound
 
-    def _known(self, what: str, *places: tuple[int, int]) -> list[Any]:
+    def _known(self, what: str, *places: tuple[int, str]) -> list[Any]:
         """Cells of the matrix, unless one of them depends on a column that is only named."""
         terms = self.terms
         # An empty array stands in for a named column, and leaves empty every cell that it reaches.
         stand_ins = {name: np.empty((0, 1)) for name, term in terms.items() if isinstance(term, str)}
         matrix = self._matrix(terms | stand_ins)
-        cells = [matrix[side][payoff] for side, payoff in places]
+        cells = [getattr(matrix[side], payoff) for side, payoff in places]
         if any(np.ndim(cell) == 2 for cell in cells if cell is not None):
             names = listing([quoted(terms[name]) for name in stand_ins], most=5)
             raise InputError(f"{what} depends on the values in {names}. Use .with_data(data).{what}.")
@@ -220,7 +220,7 @@ class CostBenefit:
         """The money paid out for one targeted customer; for `churn`, for one who takes the incentive."""
         if "spend" in self._terms:
             return self.terms["spend"]
-        spend: Values | None = self._known("spend", (1, 2))[0]
+        spend: Values | None = self._known("spend", (1, "spend"))[0]
         return spend
 
     @property
@@ -289,7 +289,7 @@ class CostBenefit:
 
     def _identity(self) -> tuple[object, ...]:
         if not self.per_row:
-            return self._matrix({})
+            return tuple((each.targeted, each.left, each.spend) for each in self._matrix({}))
         terms = self.terms.items()
         return self.kind, *(
             (name, term.tobytes() if isinstance(term, np.ndarray) else term) for name, term in terms

@@ -1,7 +1,7 @@
 """From business terms to the profit of each outcome."""
 
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self, cast
 
 import numpy as np
 
@@ -14,9 +14,18 @@ from evtools.sample.numbers import AMOUNT, NOT_NEGATIVE, SHARE, Range
 class Payoffs(NamedTuple):
     """What one customer of a class earns when targeted and when left alone, and what targeting pays out."""
 
-    targeted: Values
+    #: None where targeting only wastes the spend, so that one running sum serves for both.
+    stated: Values | None
     left: Values
     spend: Values | None
+
+    @classmethod
+    def wasted(cls, spend: Values) -> Self:
+        return cls(None, 0.0, spend)
+
+    @property
+    def targeted(self) -> Values:
+        return 0.0 - cast("Values", self.spend) if self.stated is None else self.stated
 
 
 #: Gives a term by name. A formula asks only for what one class needs, so that nothing else gets sorted.
@@ -35,20 +44,19 @@ def _profits(term: Term, positive: bool) -> Payoffs:
 
 
 def _costs(term: Term, positive: bool) -> Payoffs:
-    targeted, left, spend = _profits(term, positive)
-    return Payoffs(0.0 - targeted, 0.0 - left, spend)
+    costs = _profits(term, positive)
+    return Payoffs(0.0 - costs.targeted, 0.0 - costs.left, costs.spend)
 
 
 def _campaign(term: Term, positive: bool) -> Payoffs:
     cost = term("cost")
-    return Payoffs((term("revenue") if positive else 0.0) - cost, 0.0, cost)
+    return Payoffs(term("revenue") - cost, 0.0, cost) if positive else Payoffs.wasted(cost)
 
 
 def _churn(term: Term, positive: bool) -> Payoffs:
     incentive, contact = term("incentive"), term("contact")
     if not positive:
-        offer = incentive + contact
-        return Payoffs(0.0 - offer, 0.0, offer)
+        return Payoffs.wasted(incentive + contact)
     acceptance = term("acceptance")
     return Payoffs(acceptance * (term("value") - incentive) - contact, 0.0, contact + acceptance * incentive)
 

@@ -15,6 +15,7 @@ from evtools.profit.curve import ProfitCurve, winner
 from evtools.profit.cutoff import Cutoff
 from evtools.profit.limits import check_limits, reach
 from evtools.profit.pricing import price
+from evtools.ranking.outline import outline
 
 
 class _Facts(NamedTuple):
@@ -67,7 +68,8 @@ def plot_profit(
         entries.append((line, words if shared else f"{words} ({lead.name})"))
 
     best = lead.facts.best
-    where = _result(best) if by_share or not best.targeted else _result_at_threshold(best)
+    threshold_says_all = best.targeted and best.tie_share == 1
+    where = _result_at_threshold(best) if threshold_says_all and not by_share else _result(best)
     kind = f"Best within the {lead.facts.limit[0].split()[0].lower()}" if lead.facts.limit else "Best"
     style.callout(ax, f"{kind}: {where}", (lead.facts.best_x, best.total_profit), free_above)
     if by_share:
@@ -86,7 +88,7 @@ def _gather(
 ) -> _Facts:
     ledger = curve.ledger
     best = curve.best(budget, capacity, max_share)
-    cuts = ledger.ladder.outline(best.threshold, curve.best().threshold)
+    cuts = outline(ledger.ladder, best.threshold, curve.best().threshold)
     y = ledger.profit(cuts)
     if by_share:
         x = ledger.ladder.counts(cuts).share

@@ -14,6 +14,7 @@ from evtools.plots.layout import finish
 from evtools.profit.curve import ProfitCurve
 from evtools.profit.cutoff import Cutoff
 from evtools.ranking.counts import Counts
+from evtools.ranking.outline import outline
 from evtools.ranking.ranking import Ranking
 
 _TARGETED = "Share of customers targeted, best scores first"
@@ -128,7 +129,7 @@ def _mark_gap(counts: Counts[Any], gap: Counts[float], ax: Axes, model: _Model) 
 
 
 def _outline(ranking: Ranking, *keep: float) -> Counts[Any]:
-    return ranking.ladder.counts(ranking.ladder.outline(*keep))
+    return ranking.ladder.counts(outline(ranking.ladder, *keep))
 
 
 def _add(

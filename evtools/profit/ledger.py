@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from evtools.arrays import ROUNDING, Floats, Values
+from evtools.arrays import ROUNDING, Floats, Mask, Values
 from evtools.economics.cost_benefit import CostBenefit
 from evtools.economics.formulas import Payoffs
 from evtools.ranking.build import Rows, build_ladder
@@ -36,15 +36,27 @@ class Account(NamedTuple):
     oracle: Oracle
 
 
+def _pays(targeted: Any, left: Any, spend: Any) -> bool | Mask:
+    """Where targeting pays: a mask, or one answer if it is the same for the whole class."""
+    above = targeted > left
+    if above is False or (above is not True and not above.any()):
+        return False
+    # A gain that is only rounding, as in 0.5 x (0.8 - 0.6) - 0.1, is none.
+    pays: bool | Mask = targeted - left > ROUNDING * (abs(targeted) + abs(left) + spend)
+    return pays if isinstance(pays, bool) or (pays.any() and not pays.all()) else bool(pays[0])
+
+
 def _open_account(rows: Rows, payoffs: Payoffs) -> Account:
     spend: Values = 0.0 if payoffs.spend is None else payoffs.spend
+    if payoffs.stated is None:
+        spent, nothing = rows.tally(spend), rows.tally(0.0)
+        return Account(spent.times(-1), nothing, spent, nothing, Oracle(0.0, 0.0))
+
     size = len(spend) if isinstance(spend, np.ndarray) else 0
     targeted, spent = at_once(size, lambda: rows.tally(payoffs.targeted), lambda: rows.tally(spend))
     left = rows.tally(payoffs.left)
 
-    pays: Any = payoffs.targeted > payoffs.left
-    if isinstance(pays, np.ndarray) and (pays.all() or not pays.any()):
-        pays = bool(pays[0])
+    pays = _pays(payoffs.targeted, payoffs.left, spend)
     if pays is False:
         return Account(targeted, left, spent, rows.tally(0.0), Oracle(0.0, 0.0))
     if pays is True:

@@ -18,9 +18,6 @@ from evtools.ranking.tally import Tally
 #: A class this small is searched whole: a second step would cost more than it saves.
 _SMALL = 1024
 
-#: Steps per class and spacing in a drawn curve: about one per pixel of a slide.
-_OUTLINE = 600
-
 
 class Cuts(NamedTuple):
     """Thresholds, and how many rows of each class lie at or above them: arrays, or one of each."""
@@ -73,13 +70,6 @@ class Side(NamedTuple):
     def rows_from(self, thresholds: Floats) -> Integers:
         """How many rows are at or above each threshold."""
         return len(self.scores) - self.scores.searchsorted(thresholds)
-
-    def neighbours(self, thresholds: Floats) -> Floats:
-        """The nearest scores below and above each threshold, where there are any."""
-        places = np.append(
-            self.scores.searchsorted(thresholds) - 1, self.scores.searchsorted(thresholds, "right")
-        )
-        return self.scores.take(places, mode="clip")
 
     @property
     def stride(self) -> int:
@@ -210,21 +200,6 @@ class Ladder(NamedTuple):
         return max(
             float(side.scores[-1 - rows]) if rows < len(side.scores) else -math.inf for side, rows in left
         )
-
-    def outline(self, *keep: float) -> Cuts:
-        """Enough exact cuts to draw any curve: even in customers, even in score, and dense at the top."""
-        steps = np.linspace(0, 1, _OUTLINE)
-        marks = [np.array([math.inf, *keep], dtype=self.positives.scores.dtype)]
-        for side in self.sides:
-            size, sums = len(side.scores), side.customers.sums
-            by_customers = steps * size if sums is None else sums.searchsorted(steps * sums[-1])
-            levels = float(side.scores[0]) * (1 - steps) + float(side.scores[-1]) * steps
-            by_score = side.rows_from(levels.astype(side.scores.dtype))
-            ranks = np.concatenate([by_customers, by_score, size**steps]).astype(np.intp)
-            marks.append(side.scores if size <= 4 * _OUTLINE else side.scores[size - ranks.clip(1, size)])
-        # With its neighbours, a large block of equal scores keeps both its corners.
-        thresholds = descending(marks)
-        return self.cuts(descending([thresholds, *(side.neighbours(thresholds) for side in self.sides)]))
 
 
 def descending(parts: Sequence[Any]) -> Any:

@@ -14,7 +14,7 @@ from evtools.errors import InputError, listing, quoted, say
 PerRow: TypeAlias = ArrayLike | str
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False, slots=True)
 class Column:
     """One value per row, with what a message needs to point at it."""
 

@@ -64,6 +64,11 @@ def test_breaking_even_is_zero_and_not_a_tiny_loss():
         assert (cutoff.total_profit, cutoff.incremental_profit) == (0, 0)
 
 
+def test_perfect_knowledge_does_not_target_for_a_gain_that_is_only_rounding():
+    offer = CostBenefit.churn(value=[0.8, 2, 0], incentive=0.6, acceptance=0.5, contact=0.1)
+    assert ev.profit_curve([1, 1, 0], [3, 2, 1], offer).baselines["perfect"].targeted == 1
+
+
 def test_a_small_total_survives_beside_a_huge_cost_that_was_avoided():
     assert ev.profit_curve([0, 1], [2, 1], CostBenefit(fp=-3, fn=-1e18)).best().total_profit == -3
 
