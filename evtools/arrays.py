@@ -17,6 +17,9 @@ Values: TypeAlias = float | Floats
 #: Sums are accurate to the last bit at any length, so it only has to cover a few multiplications.
 ROUNDING = 2.0**-46
 
+#: Beyond this, a float cannot tell neighbouring whole numbers apart.
+EXACT_INTEGERS = 2**53
+
 #: Rows handled at a time where a whole-array temporary would cost memory and leave the cache.
 CHUNK = 1 << 16
 

@@ -20,6 +20,11 @@ Amount: TypeAlias = float | PerRow
 _OUTCOMES = {"tp": (0, "targeted"), "fp": (1, "targeted"), "fn": (0, "left"), "tn": (1, "left")}
 
 
+def _owned(column: Column) -> Column:
+    """A copy that the caller's later changes cannot reach."""
+    return replace(column, values=read_only(column.values.copy()))
+
+
 @dataclass(frozen=True, init=False, repr=False, eq=False)
 class CostBenefit:
     """The profit of each outcome, for one customer. A cost is negative.
@@ -115,7 +120,7 @@ class CostBenefit:
                 terms[name] = check_number(name, amount, allowed)
             else:
                 column, _ = check_numbers(find_column(name, amount), allowed)
-                terms[name] = replace(column, values=read_only(column.values.copy()))
+                terms[name] = _owned(column)
         object.__setattr__(self, "kind", kind)
         object.__setattr__(self, "_terms", terms)
         self._check({name: term for name, term in terms.items() if isinstance(term, Column)})
@@ -172,7 +177,7 @@ class CostBenefit:
         [0.1, 0.25]
         """
         columns = self.columns(data)
-        owned = {name: replace(each, values=read_only(each.values.copy())) for name, each in columns.items()}
+        owned = {name: _owned(each) for name, each in columns.items()}
         bound = type(self).__new__(type(self))
         vars(bound).update(kind=self.kind, _terms={**self._terms, **owned})
         return bound

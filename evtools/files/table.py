@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from evtools.arrays import Coded
+from evtools.arrays import EXACT_INTEGERS, Coded
 from evtools.errors import InputError, quoted
 
 #: Far more than two labels in all their spellings: a column with more is not an outcome.
@@ -27,7 +27,7 @@ _WHOLE = r"\s*[-+]?\d+\s*"
 
 # An empty cell becomes NaN. One that is no number, or a whole number that a float would round, becomes inf.
 _NUMBER = f"""CASE
-    WHEN abs(TRY_CAST({{cell}} AS DOUBLE)) < 2 ** 53 THEN TRY_CAST({{cell}} AS DOUBLE)
+    WHEN abs(TRY_CAST({{cell}} AS DOUBLE)) < {EXACT_INTEGERS} THEN TRY_CAST({{cell}} AS DOUBLE)
     WHEN trim({{cell}}) = '' THEN 'nan'::DOUBLE
     WHEN regexp_full_match({{cell}}, '{_WHOLE}') THEN 'inf'::DOUBLE
     ELSE coalesce(TRY_CAST({{cell}} AS DOUBLE), 'inf'::DOUBLE) END AS {{cell}}"""

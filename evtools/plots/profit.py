@@ -75,11 +75,7 @@ def plot_profit(
     if by_share:
         style.percent_axis(ax.xaxis)
     style.money_axis(ax.yaxis)
-    xlabel = (
-        "Share of customers targeted, best scores first"
-        if by_share
-        else "Threshold: the lowest score targeted"
-    )
+    xlabel = style.SHARE_TARGETED if by_share else "Threshold: the lowest score targeted"
     return finish(ax, _headline(lead, len(models)), xlabel, "Total profit", entries)
 
 

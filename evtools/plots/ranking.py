@@ -17,7 +17,6 @@ from evtools.ranking.counts import Counts
 from evtools.ranking.outline import outline
 from evtools.ranking.ranking import Ranking
 
-_TARGETED = "Share of customers targeted, best scores first"
 _REACHED = "Share of positives reached"
 
 _Entries = list[tuple[Artist, str]]
@@ -44,7 +43,7 @@ def plot_lift(ranking: Ranking, ax: Axes | None, label: str | None) -> Axes:
     entries = _entries(ax, models, lambda lift: f"lift {display.multiple(lift)} in the top 10%")
     entries.append((style.level(ax, 1, "--"), "Random"))
     title = _title(models, lambda lift: f"the top 10% has {lift:,.1f} times the average rate of positives")
-    return finish(ax, title, _TARGETED, "Lift", entries)
+    return finish(ax, title, style.SHARE_TARGETED, "Lift", entries)
 
 
 def plot_gains(ranking: Ranking, ax: Axes | None, label: str | None) -> Axes:
@@ -56,7 +55,7 @@ def plot_gains(ranking: Ranking, ax: Axes | None, label: str | None) -> Axes:
     for prior, words in _priors(models, "Perfect model"):
         entries.append((style.guide(ax, [0, prior, 1], [0, 1, 1], ":", linewidth=1.8), words))
     title = _title(models, lambda reached: f"the top 20% holds {display.percent(reached)} of all positives")
-    return finish(ax, title, _TARGETED, _REACHED, entries)
+    return finish(ax, title, style.SHARE_TARGETED, _REACHED, entries)
 
 
 def plot_roc(ranking: Ranking, ax: Axes | None, label: str | None) -> Axes:
@@ -116,7 +115,7 @@ def plot_ks(ranking: Ranking, ax: Axes | None, label: str | None) -> Axes:
     for dashes, words in (("-", "Positives"), ("--", "Negatives"), (":", "Widest gap")):
         entries.append((style.guide(ax, [], [], dashes, linewidth=1.8), words))
     title = _title(models, lambda ks: f"positives and negatives are up to {100 * ks:.1f} points apart")
-    return finish(ax, title, _TARGETED, "Share of the class reached", entries)
+    return finish(ax, title, style.SHARE_TARGETED, "Share of the class reached", entries)
 
 
 def _mark_gap(counts: Counts[Any], gap: Counts[float], ax: Axes, model: _Model) -> _Entries:

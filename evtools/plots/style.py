@@ -24,6 +24,8 @@ INK, GREY = "#222222", "#707070"
 #: Users' names are drawn as typed: `$a_b$` is no formula.
 PLAIN_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}
 
+SHARE_TARGETED = "Share of customers targeted, best scores first"
+
 _SLIDE: dict[str, Any] = {"figsize": (9.6, 5.4), "facecolor": "white"}
 _SHARED = "evtools-shared"
 

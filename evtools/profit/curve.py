@@ -144,9 +144,7 @@ class ProfitCurve:
             return pricing.price(self.ledger, Depth(depth.before.one(0), depth.after.one(0), depth.part[0]))
         threshold = math.inf if threshold is None else check_number("threshold", threshold, THRESHOLD)
         cut = ladder.cuts(in_precision_of(ladder.positives.scores, threshold)).one(0)
-        return replace(
-            pricing.price(self.ledger, Depth(cut, cut, 1.0)), threshold=threshold, next_score=math.inf
-        )
+        return replace(pricing.price(self.ledger, Depth.at(cut)), threshold=threshold, next_score=math.inf)
 
     @cached_property
     def _table(self) -> Cuts:
@@ -196,7 +194,7 @@ class ProfitCurve:
         from evtools.ranking.tables import by_threshold
 
         cuts = self._table
-        return by_threshold(self.ledger.ladder, cuts, "lift").assign(**self._money(Depth(cuts, cuts, 1.0)))
+        return by_threshold(self.ledger.ladder, cuts, "lift").assign(**self._money(Depth.at(cuts)))
 
     def gains_table(self, bins: int = 10) -> "pd.DataFrame":
         """`Ranking.gains_table`, with money.

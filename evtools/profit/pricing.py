@@ -36,7 +36,7 @@ def baselines(ledger: Ledger, share: float) -> dict[str, Cutoff]:
     ladder = ledger.ladder
     # Without a model, all customers are one block.
     start, end = ladder.nobody, ladder.everyone._replace(thresholds=-math.inf)
-    nobody, everyone = (price(ledger, Depth(cut, cut, 1.0)) for cut in (start, end))
+    nobody, everyone = (price(ledger, Depth.at(cut)) for cut in (start, end))
     positives, negatives = (side.customers.total for side in ladder.sides)
     return {
         "nobody": nobody,

@@ -24,7 +24,7 @@ def most_profitable(ledger: Ledger, stop: Depth | None) -> Depth:
     if stop is not None and stop.part and stop.read(ledger.gain) > gains[top] + stop.read(ledger.noise):
         return stop
     best = cuts.one((gains >= gains[top] - ledger.noise(cuts.one(top))).argmax())
-    return Depth(best, best, 1.0)
+    return Depth.at(best)
 
 
 def _contenders(ledger: Ledger, grid: Cuts, paying: list[Side]) -> Cuts:

@@ -49,6 +49,11 @@ class Depth(NamedTuple):
     after: Cuts
     part: Any
 
+    @classmethod
+    def at(cls, cuts: Cuts) -> "Depth":
+        """The place at the end of a block, where there is nothing to interpolate."""
+        return cls(cuts, cuts, 1.0)
+
     def read(self, measure: Measure) -> Any:
         """Any sum over rows, at this place."""
         if self.before is self.after:

@@ -90,7 +90,7 @@ def _sort_with_rows(score: Floats, chosen: Mask, out: Floats, rows: Integers) ->
 
 
 def gather(values: Floats, rows: Integers) -> Floats:
-    """``values[rows]``, which mostly waits for memory and so halves in time on two cores."""
+    """``values[rows]``, in two halves at once, since it mostly waits for memory."""
     out = np.empty(len(rows), dtype=values.dtype)
     half = len(rows) // 2
     threads.at_once(

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from evtools.arrays import Coded, Mask
+from evtools.arrays import EXACT_INTEGERS, Coded, Mask
 from evtools.errors import InputError, listing, quoted, say
 
 #: One value per row (an array, a list, a pandas or Polars series), or the name of a column of ``data``.
@@ -77,7 +77,7 @@ def _as_array(given: Any) -> np.ndarray[Any, Any]:
     except ValueError:  # rows of unequal length
         return np.fromiter(given, dtype=object)
     # NumPy gives a list one type: NaN among texts becomes 'nan', and huge integers among floats are rounded.
-    lossy = array.dtype.kind in "US" or (array.dtype.kind == "f" and (np.abs(array) >= 2.0**53).any())
+    lossy = array.dtype.kind in "US" or (array.dtype.kind == "f" and (np.abs(array) >= EXACT_INTEGERS).any())
     return np.array(given, dtype=object) if lossy else array
 
 

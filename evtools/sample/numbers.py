@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from evtools.arrays import Floats, Mask
+from evtools.arrays import EXACT_INTEGERS, Floats, Mask
 from evtools.errors import InputError, quoted, say
 from evtools.sample.columns import Column, library, where
 
@@ -16,7 +16,6 @@ from evtools.sample.columns import Column, library, where
 LARGEST = 1e50
 
 _FLOAT_MAX = float(np.finfo(np.float64).max)
-_EXACT_INTEGERS = 2**53
 
 
 @dataclass(frozen=True)
@@ -87,11 +86,11 @@ def _to_floats(column: Column, exact: bool) -> Floats:
     if kind == "f" and values.dtype.itemsize <= 8:
         # A nullable integer column with a gap arrives as floats, already rounded.
         if exact and values is not given and "int" in str(given.dtype).lower():
-            _refuse_huge_integers(column, np.abs(values) >= _EXACT_INTEGERS)
+            _refuse_huge_integers(column, np.abs(values) >= EXACT_INTEGERS)
         return values.astype(np.float32 if exact and values.itemsize == 4 else np.float64, copy=False)
     if kind in "biu":
-        if exact and len(values) and max(int(values.max()), -int(values.min())) > _EXACT_INTEGERS:
-            _refuse_huge_integers(column, (values > _EXACT_INTEGERS) | (values < -_EXACT_INTEGERS))
+        if exact and len(values) and max(int(values.max()), -int(values.min())) > EXACT_INTEGERS:
+            _refuse_huge_integers(column, (values > EXACT_INTEGERS) | (values < -EXACT_INTEGERS))
         return values.astype(np.float64)
     if kind in "mMc":
         raise InputError(f"{column} must hold real numbers, not {values.dtype}. Convert it to numbers.")
@@ -111,7 +110,7 @@ def _from_objects(column: Column, items: list[Any], exact: bool) -> Floats:
         )
     values = np.array([math.nan if type(item) in gaps else _to_float(item) for item in items])
     if exact:
-        huge = np.abs(values) >= _EXACT_INTEGERS
+        huge = np.abs(values) >= EXACT_INTEGERS
         huge[huge] = [isinstance(items[row], Integral) for row in np.flatnonzero(huge)]
         _refuse_huge_integers(column, huge)
         known = np.flatnonzero(np.isfinite(values))
