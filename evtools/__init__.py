@@ -6,22 +6,45 @@
 14.0
 """
 
-from evtools.economics.cost_benefit import CostBenefit
-from evtools.errors import InputError
-from evtools.profit.curve import ProfitCurve, profit_curve
-from evtools.profit.cutoff import Cutoff
-from evtools.ranking.confusion import ConfusionMatrix
-from evtools.ranking.ranking import Ranking, rank
+from importlib import import_module
+from typing import TYPE_CHECKING
 
-__version__ = "0.1.0"
+if TYPE_CHECKING:
+    from evtools.economics.cost_benefit import CostBenefit as CostBenefit
+    from evtools.errors import InputError as InputError
+    from evtools.files.frames import read_table as read_table
+    from evtools.files.frames import write_table as write_table
+    from evtools.profit.curve import ProfitCurve as ProfitCurve
+    from evtools.profit.curve import profit_curve as profit_curve
+    from evtools.profit.cutoff import Cutoff as Cutoff
+    from evtools.ranking.confusion import ConfusionMatrix as ConfusionMatrix
+    from evtools.ranking.ranking import Ranking as Ranking
+    from evtools.ranking.ranking import rank as rank
 
-__all__ = [
-    "ConfusionMatrix",
-    "CostBenefit",
-    "Cutoff",
-    "InputError",
-    "ProfitCurve",
-    "Ranking",
-    "profit_curve",
-    "rank",
-]
+__version__ = "0.2.0"
+
+# Each name is imported on first use, so that `evtools --help` need not wait for NumPy.
+_HOMES = {
+    "ConfusionMatrix": "ranking.confusion",
+    "CostBenefit": "economics.cost_benefit",
+    "Cutoff": "profit.cutoff",
+    "InputError": "errors",
+    "ProfitCurve": "profit.curve",
+    "Ranking": "ranking.ranking",
+    "profit_curve": "profit.curve",
+    "rank": "ranking.ranking",
+    "read_table": "files.frames",
+    "write_table": "files.frames",
+}
+
+if not TYPE_CHECKING:
+    __all__ = list(_HOMES)
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'evtools' has no attribute {name!r}")
+        globals()[name] = getattr(import_module(f"evtools.{_HOMES[name]}"), name)
+        return globals()[name]
+
+    def __dir__() -> list[str]:
+        return [*_HOMES, "__version__"]

@@ -1,6 +1,23 @@
-"""``python -m evtools``."""
+"""The ``evtools`` program, and ``python -m evtools``."""
 
-from evtools.cli.main import main
+import gc
+import io
+import sys
+
+
+def run() -> None:
+    # A command makes next to no garbage, and searching for it takes a tenth of its time.
+    gc.set_threshold(1_000_000)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A name that the terminal cannot show must not cost the answer.
+        sys.stdout.reconfigure(errors="backslashreplace")
+    from evtools.cli.main import main
+
+    try:
+        main()
+    finally:
+        gc.freeze()
+
 
 if __name__ == "__main__":
-    main()
+    run()

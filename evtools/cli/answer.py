@@ -1,4 +1,4 @@
-"""What ``evtools cutoff`` found, as JSON and as a chart."""
+"""What ``evtools cutoff`` found, as JSON and as files."""
 
 import json
 from pathlib import Path
@@ -7,6 +7,7 @@ from typing import Any
 from evtools.files.output import replacing
 from evtools.profit.curve import ProfitCurve, winner
 from evtools.profit.limits import check_limits
+from evtools.progress import working
 
 
 class Answer:
@@ -50,10 +51,16 @@ class Answer:
         return json.dumps(result, indent=2, allow_nan=False)
 
     def save_chart(self, path: Path) -> None:
-        from evtools.plots.style import slide
+        with working(f"Drawing {path}"), replacing(path) as draft:
+            from evtools.plots.style import slide
 
-        ax = slide()
-        for curve in self.curves.values():
-            curve.plot(ax, **self.given_limits)
-        with replacing(path) as file:
-            ax.get_figure(root=True).savefig(file, format=path.suffix[1:].lower(), dpi=150)  # type: ignore[union-attr]
+            ax = slide()
+            for curve in self.curves.values():
+                curve.plot(ax, **self.given_limits)
+            ax.get_figure(root=True).savefig(draft, format=path.suffix[1:].lower(), dpi=150)  # type: ignore[union-attr]
+
+    def save_table(self, path: Path, gains: bool) -> None:
+        from evtools.files.frames import write_table
+
+        with working(f"Writing {path}"):
+            write_table(self.curve.gains_table() if gains else self.curve.to_frame(), path)

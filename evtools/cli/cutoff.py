@@ -1,21 +1,22 @@
 """``evtools cutoff``: from a file of scored customers to the most profitable cutoff."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
-from evtools.cli.answer import Answer
-from evtools.cli.dialect import CommandLine
-from evtools.cli.money import money_options, read_money
-from evtools.errors import InputError, say, speaking
-from evtools.files.output import check_target
-from evtools.files.table import CsvFile
-from evtools.profit.curve import profit_curves
-from evtools.sample.columns import require_column
+from evtools.cli.money import money_options, named_columns, read_money
+from evtools.cli.progress import showing_progress
+from evtools.cli.reading import PATH, file_options, reading
+from evtools.errors import InputError, say
+from evtools.files.output import CHART_ENDINGS, TABLE_ENDINGS, check_targets
+from evtools.progress import working
+
+if TYPE_CHECKING:
+    from evtools.files.grid import Kind
 
 
 @click.command(short_help="Find the most profitable cutoff for a file of scored customers.")
-@click.argument("file", type=click.Path(path_type=Path))
 @click.option("--label", required=True, metavar="COL", help="Column of outcomes.")
 @click.option(
     "--score",
@@ -39,15 +40,12 @@ from evtools.sample.columns import require_column
 @click.option(
     "--max-share", type=float, metavar="P", help="The largest share that may be targeted, from 0 to 1."
 )
-@click.option("--drop-missing", is_flag=True, help="Leave out incomplete rows, and count them.")
+@file_options
 @click.option("--gains", is_flag=True, help="Add the best model's table of deciles.")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
-@click.option(
-    "--plot",
-    type=click.Path(path_type=Path),
-    metavar="FILE",
-    help="Save the profit chart as .png, .svg or .pdf.",
-)
+@click.option("--plot", type=PATH, metavar="FILE", help="Save the profit chart as .png, .svg or .pdf.")
+@click.option("--save-curve", type=PATH, metavar="FILE", help="Save the best model's curve as .csv or .xlsx.")
+@click.option("--save-gains", type=PATH, metavar="FILE", help="Save its table of deciles as .csv or .xlsx.")
 def cutoff(
     file: Path,
     label: str,
@@ -59,15 +57,22 @@ def cutoff(
     budget: float | None,
     capacity: float | None,
     max_share: float | None,
+    sheet: str | None,
+    encoding: str | None,
+    decimal: str | None,
     drop_missing: bool,
     gains: bool,
     as_json: bool,
     plot: Path | None,
+    save_curve: Path | None,
+    save_gains: Path | None,
     **money: str | None,
 ) -> None:
     """Say whom to target, what it costs, what it earns, and how that compares with having no model.
 
-    FILE is a CSV of customers whose outcome is known, scored by models that were not trained on them.
+    FILE holds customers whose outcome is known, scored by models that were not trained on them. It is CSV,
+    TSV, Excel or Parquet, or - for standard input.
+
     State the money in one of four ways; each option takes a number or a column:
 
     \b
@@ -80,34 +85,48 @@ def cutoff(
     For example:
       evtools cutoff holdout.csv --label bought --score p --revenue 80 --cost 5 --budget 10000
     """
-    table = CsvFile(file)
-    with speaking(CommandLine(table)):
-        if plot is not None:
-            check_target(plot, [".png", ".svg", ".pdf"], inputs=[file])
-        for name in scores:
-            if scores.count(name) > 1:
-                raise InputError(f"{say().setting('y_score', name)} is given twice. Name each model once.")
-        cost_benefit = read_money(money, table.header)
+    from evtools.cli.answer import Answer
+    from evtools.profit.curve import profit_curves
 
-        numbers = [("y_score", name) for name in scores]
-        numbers += [(term, name) for term, name in cost_benefit.terms.items() if isinstance(name, str)]
-        numbers += [] if weight is None else [("sample_weight", weight)]
-        for argument, name in [("y_true", label), *numbers]:
-            require_column(say().setting(argument, name), name, table.header)
+    outputs = {
+        "chart": (plot, CHART_ENDINGS),
+        "curve": (save_curve, TABLE_ENDINGS),
+        "gains table": (save_gains, TABLE_ENDINGS),
+    }
+    check_targets(outputs.values(), inputs=[file])
+    for name in scores:
+        if scores.count(name) > 1:
+            raise InputError(f"{say().setting('y_score', name)} is given twice. Name each model once.")
 
-        curves = profit_curves(
-            label,
-            scores,
-            cost_benefit,
-            data=table.read(label, [name for _, name in numbers]),
-            pos_label=positive,
-            sample_weight=weight,
-            prior=prior,
-            population=population,
-            drop_missing=drop_missing,
-        )
-        limits = {"budget": budget, "capacity": capacity, "max_share": max_share}
-        answer = Answer(dict(zip(scores, curves, strict=True)), limits, with_gains=gains)
+    wanted = [label, *scores, *named_columns(money), *filter(None, [weight])]
+    with showing_progress(), reading(file, wanted, sheet, encoding, decimal) as table:
+        cost_benefit = read_money(money, table.names)
+        columns: list[tuple[str, str, Kind]] = [("y_true", label, "label")]
+        columns += [("y_score", name, "number") for name in scores]
+        columns += [
+            (term, name, "number") for term, name in cost_benefit.terms.items() if isinstance(name, str)
+        ]
+        columns += [] if weight is None else [("sample_weight", weight, "number")]
+        data = table.read_named(columns, drop_missing)
+        with working("Finding the best cutoff"):
+            curves = profit_curves(
+                label,
+                scores,
+                cost_benefit,
+                data=data,
+                pos_label=positive,
+                sample_weight=weight,
+                prior=prior,
+                population=population,
+                drop_missing=drop_missing,
+            )
+            limits = {"budget": budget, "capacity": capacity, "max_share": max_share}
+            answer = Answer(dict(zip(scores, curves, strict=True)), limits, with_gains=gains)
+        # The curve comes first: if it is refused for its length, nothing should have changed.
+        if save_curve is not None:
+            answer.save_table(save_curve, gains=False)
+        if save_gains is not None:
+            answer.save_table(save_gains, gains=True)
         if plot is not None:
             answer.save_chart(plot)
 
@@ -117,5 +136,6 @@ def cutoff(
         from evtools.cli.terminal import show
 
         show(answer)
-    if plot is not None:
-        click.echo(f"Saved the chart as {plot}", err=as_json)
+    for what, (path, _) in outputs.items():
+        if path is not None:
+            click.echo(f"Saved the {what} as {path}", err=as_json)

@@ -2,12 +2,20 @@
 
 import shlex
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-from evtools.errors import Dialect, listing
-from evtools.files.table import CsvFile
+from evtools.errors import Dialect
 
-_OPTIONS = {"y_true": "label", "y_score": "score", "pos_label": "positive", "sample_weight": "weight"}
+if TYPE_CHECKING:
+    from evtools.files.table import Table
+
+_OPTIONS = {
+    "y_true": "label",
+    "y_score": "score",
+    "pos_label": "positive",
+    "sample_weight": "weight",
+    "rng": "seed",
+}
 
 
 def option(name: str) -> str:
@@ -15,9 +23,9 @@ def option(name: str) -> str:
     return "--" + _OPTIONS.get(name, name).replace("_", "-")
 
 
-@dataclass(frozen=True)
 class CommandLine(Dialect):
-    file: CsvFile
+    def __init__(self, table: "Table | None" = None) -> None:
+        self.table = table
 
     def argument(self, name: str) -> str:
         return option(name)
@@ -26,5 +34,4 @@ class CommandLine(Dialect):
         return option(name) if value is True else f"{option(name)} {shlex.quote(str(value))}"
 
     def rows(self, first: Sequence[int], total: int) -> str:
-        lines = listing(self.file.lines(first), len(first), total)
-        return f"line{'s' * (total > 1)} {lines} of {self.file.path}"
+        return self.table.where(first, total) if self.table else super().rows(first, total)

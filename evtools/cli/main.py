@@ -7,7 +7,8 @@ import click
 from evtools import __version__
 from evtools.cli.cutoff import cutoff
 from evtools.cli.demo import demo
-from evtools.errors import InputError
+from evtools.cli.dialect import CommandLine
+from evtools.errors import InputError, speaking
 
 
 class _Refusal(click.ClickException):
@@ -17,7 +18,8 @@ class _Refusal(click.ClickException):
 class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            return super().invoke(ctx)
+            with speaking(CommandLine()):
+                return super().invoke(ctx)
         except InputError as error:
             raise _Refusal(str(error)) from None
 

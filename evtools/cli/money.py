@@ -1,18 +1,22 @@
 """The options that state the money."""
 
 import re
-from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple, TypeVar
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, NamedTuple
 
 import click
 
 from evtools.cli.dialect import option
-from evtools.economics.cost_benefit import CostBenefit
+from evtools.cli.reading import Command
 from evtools.errors import InputError, listing, say
+
+if TYPE_CHECKING:
+    from evtools.economics.cost_benefit import CostBenefit
 
 
 class _Way(NamedTuple):
-    build: Callable[..., CostBenefit]
+    #: The `CostBenefit` builder, or None for its constructor.
+    builder: str | None
     required: dict[str, str]
     optional: dict[str, str]
 
@@ -23,7 +27,7 @@ class _Way(NamedTuple):
 
 _WAYS = (
     _Way(
-        CostBenefit,
+        None,
         {},
         {
             "tp": "Profit of targeting a positive.",
@@ -34,12 +38,12 @@ _WAYS = (
         },
     ),
     _Way(
-        CostBenefit.campaign,
+        "campaign",
         {"revenue": "Campaign: what a responder brings in.", "cost": "Campaign: cost per customer targeted."},
         {},
     ),
     _Way(
-        CostBenefit.churn,
+        "churn",
         {
             "value": "Churn: what a retained customer is worth.",
             "incentive": "Churn: cost of the offer, if taken.",
@@ -48,7 +52,7 @@ _WAYS = (
         {"contact": "Churn: cost of making the offer."},
     ),
     _Way(
-        CostBenefit.credit,
+        "credit",
         {
             "amount": "Credit: size of the loan.",
             "margin": "Credit: share of it earned if repaid.",
@@ -63,8 +67,6 @@ _CHOICES = (
     "or --amount --margin --loss-given-default"
 )
 
-Command = TypeVar("Command", bound=Callable[..., Any])
-
 
 def money_options(command: Command) -> Command:
     """Give a command every option that states the money."""
@@ -74,8 +76,15 @@ def money_options(command: Command) -> Command:
     return command
 
 
-def read_money(options: Mapping[str, str | None], header: list[str]) -> CostBenefit:
+def named_columns(options: Mapping[str, str | None]) -> list[str]:
+    """The amounts that are not numbers."""
+    return [text for text in options.values() if text is not None and _number(text) is None]
+
+
+def read_money(options: Mapping[str, str | None], header: list[str]) -> "CostBenefit":
     """The money that the options state, in exactly one of the four ways."""
+    from evtools.economics.cost_benefit import CostBenefit
+
     given = {name: text for name, text in options.items() if text is not None}
     ways = [way for way in _WAYS if given.keys() & way.terms]
     if not given.keys() - {"spend"}:
@@ -86,18 +95,25 @@ def read_money(options: Mapping[str, str | None], header: list[str]) -> CostBene
     lacking = [option(name) for name in ways[0].required if name not in given]
     if lacking:
         raise InputError(f"{option(next(iter(given)))} also needs {listing(lacking, most=4)}.")
-    return ways[0].build(**{name: _amount(name, text, header) for name, text in given.items()})
+    build = getattr(CostBenefit, ways[0].builder) if ways[0].builder else CostBenefit
+    return build(**{name: _amount(name, text, header) for name, text in given.items()})
+
+
+def _number(text: str) -> float | None:
+    try:
+        return float(text)
+    except ValueError:
+        return None
 
 
 def _amount(name: str, text: str, header: list[str]) -> float | str:
-    try:
-        number = float(text)
-    except ValueError:
+    number = _number(text)
+    if number is None:
         if text not in header and re.fullmatch(r"[\W\d]*\d[\W\d]*", text):
             raise InputError(
                 f"{say().setting(name, text)} is neither a column nor a plain number. "
                 f"Write numbers as in 1234.5, and 30% as 0.3."
-            ) from None
+            )
         return text
     if text in header:
         raise InputError(

@@ -1,10 +1,9 @@
 """An answer laid out for people."""
 
+import unicodedata
 from collections.abc import Sequence
 
-from rich import box
-from rich.console import Console
-from rich.table import Table
+import click
 
 from evtools import display
 from evtools.cli.answer import Answer
@@ -12,35 +11,32 @@ from evtools.profit.cutoff import Cutoff
 
 
 def show(answer: Answer) -> None:
-    # Wide enough never to cut a figure short; a table takes only the room that it needs.
-    console = Console(markup=False, emoji=False, highlight=False, width=10_000)
     best, name = answer.best, display.printable(answer.winner)
     several = len(answer.cutoffs) > 1
     if several and best.targeted:
-        console.print(f"{name} earns the most of the {len(answer.cutoffs)} models.")
-    console.print(best.rule(name), style="bold")
-    console.print(best.outcome())
+        click.secho(f"{name} earns the most of the {len(answer.cutoffs)} models.")
+    click.secho(best.rule(name), bold=True)
+    click.secho(best.outcome())
 
-    unlimited = answer.curve.best()
+    limited = any(limit is not None for limit in answer.given_limits.values())
+    unlimited = answer.curve.best() if limited else best
     if not answer.limits.allow(unlimited):
-        console.print(
+        click.secho(
             f"Without limits, the best is the top {display.percent(unlimited.share)}, "
             f"for a total profit of {display.money(unlimited.total_profit)}."
         )
     elif not best.targeted:
-        console.print("No cutoff earns more than doing nothing.")
+        click.secho("No cutoff earns more than doing nothing.")
 
-    console.print(_comparison(answer))
+    click.secho(_comparison(answer))
     if answer.gains is not None:
-        console.print(_gains(answer))
-    console.print(f"From {answer.curve.ranking.describe_sample()}.", style="dim")
+        click.secho(_gains(answer))
+    click.secho(f"From {answer.curve.ranking.describe_sample()}.", dim=True)
     if best.targeted:
-        console.print(
-            "These rows chose the cutoff too, so expect somewhat less on new customers.", style="dim"
-        )
+        click.secho("These rows chose the cutoff too, so expect somewhat less on new customers.", dim=True)
 
 
-def _comparison(answer: Answer) -> Table:
+def _comparison(answer: Answer) -> str:
     models = sorted(
         answer.cutoffs, key=lambda name: (name != answer.winner, -answer.cutoffs[name].total_profit)
     )
@@ -55,10 +51,8 @@ def _comparison(answer: Answer) -> Table:
     if answer.best.spend is not None:
         columns["Spend"] = _amounts([cutoff.spend or 0.0 for cutoff in cutoffs])
     columns["Total profit"] = _amounts([cutoff.total_profit for cutoff in cutoffs])
-    table = _table("", [name + mark for name, mark in zip(names, over, strict=True)], columns)
-    table.rows[len(models) - 1].end_section = True
-    table.caption = "* goes over the limits\n" if any(over) else None
-    return table
+    table = _table("", [name + mark for name, mark in zip(names, over, strict=True)], columns, len(models))
+    return table + "\n* goes over the limits\n" * any(over)
 
 
 def _threshold(cutoff: Cutoff) -> str:
@@ -67,7 +61,7 @@ def _threshold(cutoff: Cutoff) -> str:
     return cutoff.printed_threshold if cutoff.targeted else ""
 
 
-def _gains(answer: Answer) -> Table:
+def _gains(answer: Answer) -> str:
     gains = answer.gains
     assert gains is not None
     columns = {
@@ -81,13 +75,24 @@ def _gains(answer: Answer) -> Table:
     return _table("Decile", list(map(str, gains.index)), columns)
 
 
-def _table(corner: str, names: Sequence[str], columns: dict[str, list[str]]) -> Table:
-    table = Table(corner, box=box.SIMPLE_HEAD, caption_justify="left", pad_edge=False, collapse_padding=True)
-    for heading in columns:
-        table.add_column(heading, justify="right")
-    for row in zip(names, *columns.values(), strict=True):
-        table.add_row(*row)
-    return table
+def _table(corner: str, names: Sequence[str], columns: dict[str, list[str]], gap_after: int = 0) -> str:
+    """Names to the left and figures to the right, as wide as it takes never to cut one short."""
+    rows = [(corner, *columns), *zip(names, *columns.values(), strict=True)]
+    first, *widths = (max(map(_width, column)) for column in zip(*rows, strict=True))
+    lines = [
+        "  ".join([f" {name}{' ' * (first - _width(name))}", *map(str.rjust, figures, widths)])
+        for name, *figures in rows
+    ]
+    if gap_after:
+        lines.insert(1 + gap_after, "")
+    rule = " " + "-" * (first + sum(widths) + 2 * len(widths))
+    return "\n".join(["", click.style(lines[0], bold=True), rule, *lines[1:], ""])
+
+
+def _width(text: str) -> int:
+    return sum(
+        1 + (unicodedata.east_asian_width(each) in "WF") - bool(unicodedata.combining(each)) for each in text
+    )
 
 
 def _amounts(values: Sequence[float]) -> list[str]:

@@ -37,6 +37,8 @@ class Formula(NamedTuple):
 
     terms: Mapping[str, Range]
     payoffs: Callable[[Term, bool], Payoffs]
+    #: The terms on which the spend depends. New customers need no others.
+    paid: tuple[str, ...]
 
 
 def _profits(term: Term, positive: bool) -> Payoffs:
@@ -69,13 +71,17 @@ def _credit(term: Term, positive: bool) -> Payoffs:
 _OUTCOMES = {"tp": AMOUNT, "fp": AMOUNT, "fn": AMOUNT, "tn": AMOUNT, "spend": NOT_NEGATIVE}
 
 FORMULAS = {
-    "profits": Formula(_OUTCOMES, _profits),
-    "from_costs": Formula(_OUTCOMES, _costs),
-    "campaign": Formula({"revenue": AMOUNT, "cost": NOT_NEGATIVE}, _campaign),
+    "profits": Formula(_OUTCOMES, _profits, ("spend",)),
+    "from_costs": Formula(_OUTCOMES, _costs, ("spend",)),
+    "campaign": Formula({"revenue": AMOUNT, "cost": NOT_NEGATIVE}, _campaign, ("cost",)),
     "churn": Formula(
-        {"value": AMOUNT, "incentive": NOT_NEGATIVE, "acceptance": SHARE, "contact": NOT_NEGATIVE}, _churn
+        {"value": AMOUNT, "incentive": NOT_NEGATIVE, "acceptance": SHARE, "contact": NOT_NEGATIVE},
+        _churn,
+        ("incentive", "acceptance", "contact"),
     ),
-    "credit": Formula({"amount": NOT_NEGATIVE, "margin": NOT_NEGATIVE, "loss_given_default": SHARE}, _credit),
+    "credit": Formula(
+        {"amount": NOT_NEGATIVE, "margin": NOT_NEGATIVE, "loss_given_default": SHARE}, _credit, ()
+    ),
 }
 
 

@@ -1,38 +1,65 @@
 """Write a file whole or not at all, and never over an input."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
 
-from evtools.errors import InputError, listing
+from evtools.errors import InputError
+
+CHART_ENDINGS = [".png", ".svg", ".pdf"]
+POLICY_ENDINGS = [".json"]
+TABLE_ENDINGS = [".csv", ".xlsx"]
 
 
-def check_target(path: Path, endings: list[str], inputs: Iterable[Path]) -> None:
+def check_targets(outputs: Iterable[tuple[Path | None, list[str]]], inputs: Sequence[Path]) -> None:
+    """`check_target` for each of a command's outputs that was asked for. No two may be one file."""
+    taken = set()
+    for path, endings in outputs:
+        if path is not None:
+            check_target(path, endings, inputs)
+            if (target := path.expanduser().resolve()) in taken:
+                raise InputError(f"{path} is named for two outputs. Give each its own file.")
+            taken.add(target)
+
+
+def check_target(path: Path, endings: list[str], inputs: Iterable[Path] = ()) -> None:
     """Refuse, before any work is done, a place where the result could not or must not go."""
-    if path.exists() and any(source.exists() and path.samefile(source) for source in inputs):
-        raise InputError(f"{path} is the input file, which is never written over. Choose another name.")
-    if path.suffix.lower() not in endings:
-        raise InputError(f"{path}: the name must end in one of {listing(endings, most=len(endings))}.")
-    if path.exists() and not path.is_file():
-        raise InputError(f"{path} is a folder or a device. Name a file.")
-    if not path.parent.is_dir():
-        raise InputError(f"{path}: the folder {path.parent} does not exist.")
+    # The shell may have connected standard input to the very file.
+    sources = [Path("/dev/stdin") if str(source) == "-" else source.expanduser() for source in inputs]
+    target = path.expanduser()
+    with _writing(path):
+        if target.exists() and any(source.exists() and target.samefile(source) for source in sources):
+            raise InputError(f"{path} is the input file, which is never written over. Choose another name.")
+        if path.suffix.lower() not in endings:
+            raise InputError(f"{path}: the name must end in {' or '.join(endings)}.")
+        if target.exists() and not target.is_file():
+            raise InputError(f"{path} is a folder or a device. Name a file.")
+        if not target.parent.is_dir():
+            raise InputError(f"{path}: the folder {path.parent} does not exist.")
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[BinaryIO]:
-    """A new file that takes the place of ``path`` only once the block has finished."""
-    target = path.resolve()
-    draft = target.with_name(f".evtools-{os.urandom(6).hex()}.tmp")
+def _writing(path: Path) -> Iterator[None]:
     try:
-        with draft.open("xb") as file:
-            if target.exists():
-                draft.chmod(target.stat().st_mode)
-            yield file
-        draft.replace(target)
+        yield
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror or error}.") from None
-    finally:
-        draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A new, empty file that takes the place of ``path`` only once the block has finished."""
+    target = path.expanduser().resolve()
+    draft = target.with_name(f".evtools-{os.urandom(6).hex()}.tmp")
+    with _writing(path):
+        try:
+            with draft.open("xb") as file:
+                # A list of customers that was private stays so while it is being replaced.
+                if target.exists():
+                    draft.chmod(target.stat().st_mode | 0o200)
+                yield draft
+                os.fsync(file.fileno())
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)

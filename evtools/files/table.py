@@ -1,138 +1,182 @@
-"""Read columns of a comma-separated UTF-8 file, refusing whatever could be misread."""
+"""The one reader: named columns of any supported file, refusing whatever could be misread."""
 
-import csv
-import glob
-import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property
-from itertools import islice
-from pathlib import Path
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from functools import reduce
 from typing import Any
 
 import numpy as np
 
-from evtools.arrays import EXACT_INTEGERS, Coded
-from evtools.errors import InputError, quoted
-
-#: Far more than two labels in all their spellings: a column with more is not an outcome.
-MOST_SPELLINGS = 100
-
-# Everything arrives as text in a stated dialect, because DuckDB's own guesses drop rows and round numbers.
-# No cell counts as null, because DuckDB overlooks a surplus cell that does, and with it a shifted row.
-_SOURCE = """read_csv($path, columns=$columns, auto_detect=false, header=true, strict_mode=true, delim=',',
-    quote='"', escape='"', nullstr=chr(1), compression='none', hive_partitioning=false)"""
-
-_WHOLE = r"\s*[-+]?\d+\s*"
-
-# An empty cell becomes NaN. One that is no number, or a whole number that a float would round, becomes inf.
-_NUMBER = f"""CASE
-    WHEN abs(TRY_CAST({{cell}} AS DOUBLE)) < {EXACT_INTEGERS} THEN TRY_CAST({{cell}} AS DOUBLE)
-    WHEN trim({{cell}}) = '' THEN 'nan'::DOUBLE
-    WHEN regexp_full_match({{cell}}, '{_WHOLE}') THEN 'inf'::DOUBLE
-    ELSE coalesce(TRY_CAST({{cell}} AS DOUBLE), 'inf'::DOUBLE) END AS {{cell}}"""
+from evtools.arrays import Coded, Mask
+from evtools.errors import InputError, listing, quoted, say
+from evtools.files.convert import Numbers, as_labels, as_texts, gaps_of
+from evtools.files.grid import Cells, Grid, Kind
+from evtools.files.names import find_name
+from evtools.files.notation import MARKS, UnreadableError
+from evtools.files.source import Readable, Source
+from evtools.files.totals import refuse_totals
 
 
-@dataclass(frozen=True)
-class CsvFile:
-    """A file whose first line names its columns."""
+@contextmanager
+def open_table(
+    given: Readable,
+    wanted: Sequence[str],
+    *,
+    sheet: str | None = None,
+    encoding: str | None = None,
+    decimal: str | None = None,
+) -> Iterator["Table"]:
+    """Open a file at the first line that holds the ``wanted`` column names."""
+    if decimal is not None and decimal not in tuple(MARKS):
+        raise InputError(f"{say().argument('decimal')} must be '.' or ',', not {quoted(decimal)}.")
+    if sheet is not None and not isinstance(sheet, str):
+        raise InputError(f"{say().argument('sheet')} must be a sheet's name, not {quoted(sheet)}.")
+    with ExitStack() as stack:
+        with _reading(str(given)):
+            grid = _open_grid(Source(given, stack), wanted, sheet, encoding)
+        yield Table(grid, decimal)
 
-    path: Path
 
-    @cached_property
-    def header(self) -> list[str]:
-        for line, names in islice(self._records(), 1):
-            if line > 1:
-                raise InputError(f"{self.path}: line 1 is empty, but must name the columns.")
-            if len(names) == 1:
-                raise InputError(
-                    f"{self.path}: line 1 must name the columns, with commas between them, "
-                    f"but is {quoted(names[0])}."
-                )
-            return names
-        raise InputError(f"{self.path} is empty.")
+@contextmanager
+def _reading(title: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"Cannot read {title}: {error.strerror or error}.") from None
 
-    def read(self, label: str, numbers: Sequence[str]) -> dict[str, Any]:
-        """A column of labels and some of numbers, by name. An empty cell stays in place, as missing."""
-        import duckdb
 
-        cells = {name: f"c{self.header.index(name)}" for name in (label, *numbers)}
-        select = [_NUMBER.format(cell=cell) if name in numbers else cell for name, cell in cells.items()]
-        source = {
-            "path": glob.escape(str(self.path.absolute())),
-            "columns": {f"c{index}": "VARCHAR" for index in range(len(self.header))},
-        }
-        with duckdb.connect(config={"autoinstall_known_extensions": False, "temp_directory": ""}) as engine:
-            engine.execute("SET enable_progress_bar=false")
-            try:
-                engine.execute(f"CREATE TABLE cells AS SELECT {', '.join(select)} FROM {_SOURCE}", source)
-            except duckdb.Error as error:
-                self._refuse_malformed()
-                raise InputError(
-                    f"{self.path} cannot be read as CSV; check its quotes and that all lines end alike. "
-                    f"({str(error).splitlines()[0]})"
-                ) from None
-            columns: dict[str, Any] = {}
-            for name, cell in cells.items():
-                if name in numbers:
-                    columns[name] = engine.execute(f"SELECT {cell} FROM cells").fetchnumpy()[cell]
-                    self._refuse_non_numbers(name, np.isinf(columns[name]))
-                else:
-                    columns[name] = self._coded(engine, name, cell)
-        if not len(columns[label]):
-            raise InputError(f"{self.path} has a header but no rows.")
-        return columns
-
-    def _coded(self, engine: Any, name: str, cell: str) -> Coded:
-        text = f"coalesce({cell}, chr(1))"
-        found = engine.execute(f"SELECT DISTINCT {text} FROM cells LIMIT {MOST_SPELLINGS + 1}").fetchall()
-        if len(found) > MOST_SPELLINGS:
+def _open_grid(source: Source, wanted: Sequence[str], sheet: str | None, encoding: str | None) -> Grid:
+    form = source.format
+    for name, value, needs in (("sheet", sheet, "workbook"), ("encoding", encoding, "text")):
+        if value is not None and form != needs:
             raise InputError(
-                f"{self.path}: column {quoted(name)} has over {MOST_SPELLINGS} different values, "
-                f"but an outcome must have two labels."
+                f"{say().argument(name)} is for a {needs} file, but {source.title} is a {form} file."
             )
-        labels = [label for (label,) in found]
-        cases = " ".join(f"WHEN ? THEN {code}" for code in range(len(labels)))
-        query = f"SELECT (CASE {text} {cases} END)::TINYINT AS codes FROM cells"
-        return Coded(engine.execute(query, labels).fetchnumpy()["codes"] if labels else np.empty(0), labels)
+    if form == "workbook":
+        from evtools.files.workbook import SheetGrid
 
-    def lines(self, rows: Sequence[int]) -> list[int]:
-        """The lines on which some rows start. Only messages need this, so it reads the file again."""
-        body = enumerate(islice(self._records(), 1, max(rows) + 2))
-        return [line for row, (line, _) in body if row in rows]
+        return SheetGrid(source, wanted, sheet)
+    if form == "parquet":
+        from evtools.files.parquet import ParquetGrid
 
-    def _refuse_non_numbers(self, name: str, bad: Any) -> None:
-        if bad.any():
-            line, cells = next(islice(self._records(), int(bad.argmax()) + 1, None))
-            text = cells[self.header.index(name)]
-            fault = "is not a finite number. Write numbers plainly, as in 1234.5"
-            if re.fullmatch(_WHOLE, text):
-                fault = "is beyond 2**53, where a float cannot tell whole numbers apart. Rescale the column"
-            raise InputError(f"{self.path}, line {line}, column {quoted(name)}: {quoted(text)} {fault}.")
+        return ParquetGrid(source)
+    from evtools.files.text import TextGrid
 
-    def _refuse_malformed(self) -> None:
-        for line, cells in self._records():
-            if len(cells) != len(self.header):
-                raise InputError(
-                    f"{self.path}, line {line}: {len(cells)} cell{'s' * (len(cells) > 1)} where the "
-                    f"header has {len(self.header)}. Mend the row; a comma inside a cell needs quotes."
-                )
+    return TextGrid(source, wanted, encoding)
 
-    def _records(self) -> Iterator[tuple[int, list[str]]]:
-        """Each row that is not an empty line, with the line on which it starts."""
-        line = 1
+
+class Table:
+    def __init__(self, grid: Grid, decimal: str | None) -> None:
+        self._grid, self._decimal = grid, decimal
+        self.title, self.names = grid.title, grid.names
+
+    def find(self, argument: str, name: str) -> int:
+        """The place of the column that an argument names."""
+        return find_name(f"{self.title}, {say().setting(argument, name)}", name, self.names)
+
+    def where(self, rows: Sequence[int], total: int) -> str:
+        """Rows as the file numbers them."""
+        lines = listing([row.line for row in self._grid.rows(rows)], len(rows), total)
+        return f"{self._grid.unit}{'s' * (total > 1)} {lines} of {self.title}"
+
+    def read(
+        self, kinds: Mapping[int, Kind], in_use: Collection[int], drop_missing: bool
+    ) -> tuple[dict[int, Any], Mask | None]:
+        """Columns by their places, and the rows with a gap in one that is in use.
+
+        Numbers come as floats, labels `Coded`, and text as objects. Such rows are refused unless the caller
+        will drop them; they stay in place, holding NaN or "", so that later messages can still name lines.
+        """
+        with _reading(self.title):
+            columns = self._convert(kinds)
+            count = len(next(iter(columns.values())))
+            gaps = {place: gap for place in in_use if (gap := gaps_of(columns[place])).any()}
+            incomplete = reduce(np.logical_or, gaps.values()) if gaps else None
+            numbers = [
+                each for each in columns.values() if not isinstance(each, Coded) and each.dtype != object
+            ]
+            refuse_totals(self._grid, count, numbers, incomplete if drop_missing else None)
+            if incomplete is not None and not drop_missing:
+                raise self._gap(gaps, incomplete)
+        return columns, incomplete
+
+    def read_named(
+        self,
+        columns: Sequence[tuple[str, str, Kind]],
+        drop_missing: bool,
+        beside: Sequence[tuple[str, str]] = (),
+    ) -> dict[str, Any]:
+        """`read` by name: those in use with their argument and kind, and others ``beside`` them as text."""
+        places = {name: self.find(argument, name) for argument, name, *_ in (*columns, *beside)}
+        kinds: dict[int, Kind] = {places[name]: "text" for _, name in beside}
+        in_use = {places[name]: kind for _, name, kind in columns}
+        read, _ = self.read(kinds | in_use, in_use, drop_missing)
+        for place in in_use:
+            if drop_missing and in_use[place] == "text":
+                read[place][gaps_of(read[place])] = ""
+        return {name: read[place] for name, place in places.items()}
+
+    def _fetch(self, kinds: Mapping[int, Kind]) -> dict[int, Cells]:
+        return dict(zip(kinds, self._grid.fetch(list(kinds.items())), strict=True)) if kinds else {}
+
+    def _convert(self, kinds: Mapping[int, Kind]) -> dict[int, Any]:
+        fetched = self._fetch(kinds)
+        if not len(next(iter(fetched.values()))):
+            raise InputError(f"{self.title} has a header but no rows.")
+        if self._decimal:
+            # These were read by their first rows' mark, so cells that the stated one would change are unseen.
+            other = ".,".replace(self._decimal, "")
+            against = [place for place, cells in fetched.items() if other in "".join(cells.known)]
+            fetched |= self._fetch(dict.fromkeys(against, "text"))
+
+        numbers: dict[int, Numbers] = {}
+        for place, cells in fetched.items():
+            if kinds[place] in ("number", "any"):
+                try:
+                    found = Numbers(cells)
+                    if kinds[place] == "number" or found.are_quantities:
+                        numbers[place] = found
+                except UnreadableError as error:
+                    if kinds[place] == "number":
+                        raise self._unreadable(place, error) from None
+
+        columns: dict[int, Any] = {}
+        proven = {found.notation.mark for found in numbers.values() if found.notation.mark}
+        for place, found in numbers.items():
+            try:
+                columns[place] = found.values(self._decimal, proven, self._grid.usual_mark)
+            except UnreadableError as error:
+                raise self._unreadable(place, error) from None
+
+        texts = [place for place, kind in kinds.items() if place not in numbers and kind != "label"]
+        # These started out as numbers, and turned out not to be.
+        fetched |= self._fetch({place: "text" for place in texts if fetched[place].values is not None})
+        columns |= {place: as_texts(fetched[place]) for place in texts}
+        columns |= {place: self._labels(place, fetched[place]) for place in kinds if kinds[place] == "label"}
+        return {place: columns[place] for place in kinds}
+
+    def _labels(self, place: int, cells: Cells) -> Coded:
         try:
-            if self.path.exists() and not self.path.is_file():
-                raise InputError(f"{self.path} is a folder or a pipe. Name a CSV file.")
-            with self.path.open(encoding="utf-8-sig", newline="") as file:
-                reader = csv.reader(file, strict=True)
-                for cells in reader:
-                    if cells:
-                        yield line, cells
-                    line = reader.line_num + 1
-        except OSError as error:
-            raise InputError(f"Cannot read {self.path}: {error.strerror}.") from None
-        except UnicodeDecodeError:
-            raise InputError(f"{self.path} is not UTF-8 text. Save it as 'CSV UTF-8'.") from None
-        except csv.Error as error:
-            raise InputError(f"{self.path}, line {line}: check its quotes and commas ({error}).") from None
+            return as_labels(cells)
+        except UnreadableError as error:
+            raise self._unreadable(place, error) from None
+
+    def _cell(self, row: int, place: int) -> tuple[str, str]:
+        """Where a cell is, and what it holds."""
+        grid = self._grid
+        line, cells = grid.rows([row])[0]
+        return f"{grid.title}, {grid.unit} {line}, column {quoted(self.names[place])}", cells[place].strip()
+
+    def _unreadable(self, place: int, error: UnreadableError) -> InputError:
+        where, text = self._cell(error.place, place)
+        return InputError(f"{where}: {quoted(text)} {error.reason}.")
+
+    def _gap(self, gaps: Mapping[int, Mask], incomplete: Mask) -> InputError:
+        row, total = int(incomplete.argmax()), int(np.count_nonzero(incomplete))
+        where, text = self._cell(row, next(place for place, gap in gaps.items() if gap[row]))
+        more = f", and {total - 1:,} more of the {len(incomplete):,} rows lack one" * (total > 1)
+        return InputError(
+            f"{where}: {f'it has {quoted(text)}' if text else 'the cell is empty'}, so a value is "
+            f"missing{more}. Fill it in, or leave incomplete rows out with "
+            f"{say().setting('drop_missing', True)}."
+        )

@@ -86,7 +86,7 @@ def profit_curves(
     sample = check_sample(y_true, scores, amounts=cost_benefit.columns(data), data=data, **options)
     ledgers = [open_ledger(sample, score, cost_benefit) for score in sample.scores]
     return [
-        ProfitCurve(Ranking(ledger.ladder, name, sample.dropped), cost_benefit, ledger)
+        ProfitCurve(Ranking(ledger.ladder, name, sample.origin), cost_benefit, ledger)
         for ledger, name in zip(ledgers, sample.names, strict=True)
     ]
 

@@ -9,10 +9,10 @@ import numpy as np
 
 from evtools import display
 from evtools.arrays import ROUNDING, Mask, in_precision_of, ratio
-from evtools.errors import InputError, quoted
+from evtools.errors import InputError
 from evtools.ranking.confusion import ConfusionMatrix
 from evtools.sample.columns import PerRow, find_column
-from evtools.sample.numbers import SCORE, check_complete
+from evtools.sample.numbers import SCORE, check_complete, check_rng
 
 _FIGURES = ("threshold", "tie_share", "share", "targeted", "profit", "total_profit", "incremental_profit")
 
@@ -62,7 +62,9 @@ class Cutoff:
         """The response rate among those targeted, as a multiple of everyone's."""
         return self.confusion.lift
 
-    def select(self, y_score: PerRow, rng: int | np.random.Generator | None = 0, *, data: Any = None) -> Mask:
+    def select(
+        self, y_score: PerRow, rng: "int | np.random.Generator | None" = 0, *, data: Any = None
+    ) -> Mask:
         """Mark the customers to target, one per row.
 
         Of the rows exactly at the threshold, ``tie_share`` (rounded down) are drawn at random.
@@ -78,18 +80,18 @@ class Cutoff:
             raise InputError(
                 "The perfect baseline knows the outcomes, so it cannot select customers by score."
             )
-        try:
-            generator = np.random.default_rng(rng)
-        except (TypeError, ValueError):
-            raise InputError(f"rng must be a seed of 0 or more, or a Generator, not {quoted(rng)}.") from None
+        generator = check_rng(rng)
         scores = check_complete(find_column("y_score", y_score, data), SCORE).values
         threshold = in_precision_of(scores, self.threshold)
         chosen: Mask = scores >= threshold
         if self.tie_share < 1:
             block = np.flatnonzero(chosen if self.threshold == -math.inf else scores == threshold)
-            taken = math.floor(self.tie_share * len(block) + 1e-6)
-            chosen[generator.choice(block, len(block) - taken, replace=False)] = False
+            chosen[generator.choice(block, len(block) - self.taken_of(len(block)), replace=False)] = False
         return chosen
+
+    def taken_of(self, tied: int) -> int:
+        """How many to target of so many customers exactly at the threshold."""
+        return math.floor(self.tie_share * tied + 1e-6)
 
     def to_dict(self) -> dict[str, Any]:
         """The figures as strict JSON allows them: None stands for an infinite or undefined number."""

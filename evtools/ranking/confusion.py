@@ -92,7 +92,7 @@ class ConfusionMatrix(Counts[float]):
         )
         ladder, _ = build_ladder(sample, sample.scores[0])
         counts = ladder.counts(ladder.cuts(np.ones(1)).one(0))
-        return cls(**vars(counts), dropped=sample.dropped)
+        return cls(**vars(counts), dropped=sample.origin.dropped)
 
     def __repr__(self) -> str:
         tp, fp, fn, tn = (display.count(getattr(self, cell)) for cell in _CELLS)

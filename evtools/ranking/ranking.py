@@ -11,7 +11,7 @@ from evtools.arrays import Floats
 from evtools.ranking.build import build_ladder
 from evtools.ranking.counts import Counts
 from evtools.ranking.ladder import Ladder
-from evtools.sample.checked import check_sample
+from evtools.sample.checked import Origin, check_sample
 from evtools.sample.columns import PerRow, find_column
 from evtools.sample.numbers import SHARE, check_complete, check_number, is_number
 
@@ -70,7 +70,7 @@ def rank(
         population=population,
         drop_missing=drop_missing,
     )
-    return Ranking(build_ladder(sample, sample.scores[0])[0], sample.names[0], sample.dropped)
+    return Ranking(build_ladder(sample, sample.scores[0])[0], sample.names[0], sample.origin)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -81,13 +81,16 @@ class Ranking:
     ----------
     name
         The name of the score's column, if it had one. Charts use it as the label.
-    dropped
-        How many incomplete rows were left out.
     """
 
     ladder: Ladder
     name: str | None
-    dropped: int
+    origin: Origin
+
+    @property
+    def dropped(self) -> int:
+        """How many incomplete rows were left out."""
+        return self.origin.dropped
 
     @property
     def rows(self) -> int:

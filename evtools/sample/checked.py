@@ -22,6 +22,17 @@ from evtools.sample.numbers import (
 )
 
 
+class Origin(NamedTuple):
+    """What a result can say of its sample, beside the figures."""
+
+    #: The names of the columns, where they had any.
+    label: str | None
+    weight: str | None
+    #: The label that is targeted, as the sample spells it.
+    positive: object
+    dropped: int
+
+
 class Sample(NamedTuple):
     """Complete rows of both classes, each with a weight above zero.
 
@@ -34,7 +45,7 @@ class Sample(NamedTuple):
     weight: Floats | None
     prior: float | None
     population: float | None
-    dropped: int
+    origin: Origin
     amounts: dict[str, Floats]
 
 
@@ -72,7 +83,7 @@ def check_sample(
 
     labels = [read_labels(column) for column in label_columns]
     numbers = [check_numbers(column, allowed) for column, allowed in numeric]
-    incomplete = _incomplete([(each.column, each.missing) for each in labels] + numbers, drop_missing)
+    incomplete = incomplete_rows([(each.column, each.missing) for each in labels] + numbers, drop_missing)
 
     truth = labels[0]
     meaning = positive_label(truth, pos_label)
@@ -101,12 +112,18 @@ def check_sample(
         weight=weight,
         prior=prior,
         population=population,
-        dropped=0 if incomplete is None else int(np.count_nonzero(incomplete)),
+        origin=Origin(
+            truth.column.name,
+            None if weight is None else numeric[-1][0].name,
+            truth.spelled[meaning],
+            0 if incomplete is None else int(np.count_nonzero(incomplete)),
+        ),
         amounts=dict(zip(amounts, arrays[n_scores:], strict=True)),
     )
 
 
-def _incomplete(columns: list[tuple[Column, Mask | None]], drop_missing: bool) -> Mask | None:
+def incomplete_rows(columns: list[tuple[Column, Mask | None]], drop_missing: bool) -> Mask | None:
+    """The rows that any column misses, which are refused unless they may be dropped."""
     gaps = [(column, missing) for column, missing in columns if missing is not None]
     if not gaps:
         return None

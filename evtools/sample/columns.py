@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from evtools.arrays import EXACT_INTEGERS, Coded, Mask
-from evtools.errors import InputError, listing, quoted, say
+from evtools.errors import InputError, quoted, say
+from evtools.files.names import find_name
 
 #: One value per row (an array, a list, a pandas or Polars series), or the name of a column of ``data``.
 PerRow: TypeAlias = ArrayLike | str
@@ -85,8 +86,7 @@ def _look_up(argument: str, name: str, data: Any) -> Any:
     asked = say().setting(argument, name)
     if data is None:
         raise InputError(f"{asked} names a column, so pass the table that holds it as data=.")
-    names = _column_names(data)
-    require_column(asked, name, names)
+    find_name(asked, name, _column_names(data), loose=False)
     return data[name]
 
 
@@ -101,15 +101,6 @@ def _column_names(data: Any) -> list[Any]:
         f"data must be a pandas or Polars DataFrame, an Arrow table or a dict of columns, "
         f"not a {type(data).__name__}."
     )
-
-
-def require_column(asked: str, name: str, names: list[Any]) -> None:
-    """Refuse a name that does not pick out exactly one column."""
-    if name not in names:
-        there = listing([quoted(other) for other in names], most=60) or "none"
-        raise InputError(f"{asked}: there is no such column. The columns are {there}.")
-    if names.count(name) > 1:
-        raise InputError(f"{asked}: {names.count(name)} columns have that name. Rename all but one.")
 
 
 def require_same_rows(columns: Iterable[Column]) -> None:

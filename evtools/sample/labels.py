@@ -1,6 +1,7 @@
 """Decide which rows are positive."""
 
 import math
+import re
 from collections.abc import Callable, Hashable
 from typing import Any, NamedTuple
 
@@ -8,12 +9,11 @@ import numpy as np
 
 from evtools.arrays import Coded, Mask
 from evtools.errors import InputError, listing, quoted, say
+from evtools.files.names import loosely
 from evtools.sample.columns import Column, library, where
 
-_SPELLINGS: dict[str, Hashable] = {
-    **{"yes": "yes", "no": "no", "true": 1, "false": 0},
-    **{"1": 1, "0": 0, "-1": -1, "1.0": 1, "0.0": 0, "-1.0": -1},
-}
+_WORDS: dict[str, Hashable] = {"true": 1, "false": 0}
+_WHOLE = re.compile(r"-?\d(?=(?:[.,]0+)?$)")
 _USUAL_POSITIVE: dict[frozenset[Hashable], Hashable] = {
     frozenset({0, 1}): 1,
     frozenset({-1, 1}): 1,
@@ -108,8 +108,8 @@ def _are_booleans(labels: Labels) -> bool:
 def _meaning(label: Hashable) -> Hashable:
     if not isinstance(label, str):
         return label
-    bare = label.strip().lower()
-    return _SPELLINGS.get(bare, label) if bare else ""
+    bare = loosely(label) or label.strip()
+    return int(whole[0]) if (whole := _WHOLE.match(bare)) else _WORDS.get(bare, bare)
 
 
 def _comparer(values: Any) -> tuple[Callable[[int], Any], Callable[[int], Mask], Mask | None]:

@@ -55,6 +55,15 @@ def check_number(argument: str, given: Any, allowed: Range) -> float:
     return number + 0.0
 
 
+def check_rng(rng: Any) -> "np.random.Generator":
+    try:
+        return np.random.default_rng(rng)
+    except (TypeError, ValueError):
+        raise InputError(
+            f"{say().argument('rng')} must be a seed of 0 or more, or a Generator, not {quoted(rng)}."
+        ) from None
+
+
 def check_numbers(column: Column, allowed: Range) -> tuple[Column, Mask | None]:
     """The column as floats within their range, and its missing rows if it has any.
 

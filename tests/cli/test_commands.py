@@ -110,7 +110,7 @@ def test_the_gains_table_in_both_forms():
 def test_all_models_lose_the_same_incomplete_rows():
     Path("in.csv").write_text(CSV.replace("0.9,0.1", "0.9,"))
     options = f"{BASE} --score poor --revenue gift --cost 10"
-    assert "--score (column 'poor') is missing in line 2 of in.csv" in refusal(options)
+    assert "in.csv, line 2, column 'poor': the cell is empty" in refusal(options)
     result = answer(f"{options} --drop-missing")
     assert (result["rows"], result["dropped"], result["models"]["good"]["total_profit"]) == (4, 1, 20)
 

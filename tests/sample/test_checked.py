@@ -191,3 +191,9 @@ def test_swapped_arguments_are_refused_without_listing_every_value():
     with pytest.raises(ev.InputError, match="among others") as error:
         ev.rank(np.linspace(0, 1, 100_000), np.arange(100_000) % 2)
     assert len(str(error.value)) < 400
+
+
+def test_labels_match_in_any_case_and_spacing():
+    labels = ["Not  churned", "CHURNED ", "not churned", "Churned"]
+    assert ev.rank(labels, [1, 4, 2, 3], pos_label="churned").roc_auc == 1
+    assert ev.rank(["0,0", "1,00", "0", " 1.0"], [1, 4, 2, 3]).roc_auc == 1

@@ -1,0 +1,48 @@
+"""The input file of any command, and the options that say how to read it."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+from evtools.cli.dialect import CommandLine
+from evtools.errors import speaking
+
+if TYPE_CHECKING:
+    from evtools.files.table import Table
+
+PATH = click.Path(path_type=Path, readable=False)
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+_OPTIONS = (
+    click.argument("file", type=PATH),
+    click.option("--sheet", metavar="NAME", help="The workbook's sheet, if several hold the columns."),
+    click.option("--encoding", metavar="NAME", help="The encoding, if not UTF-8, UTF-16 or Windows-1252."),
+    click.option(
+        "--decimal", metavar=".|,", help="The decimal mark of a column that fits both, as 1.200 does."
+    ),
+    click.option("--drop-missing", is_flag=True, help="Leave out incomplete rows, and count them."),
+)
+
+
+def file_options(command: Command) -> Command:
+    for option in reversed(_OPTIONS):
+        command = option(command)
+    return command
+
+
+@contextmanager
+def reading(
+    file: Path, wanted: Sequence[str], sheet: str | None, encoding: str | None, decimal: str | None
+) -> Iterator["Table"]:
+    """Open the file, and let errors inside the block name its lines."""
+    from evtools.files.table import open_table
+
+    with (
+        open_table(file, wanted, sheet=sheet, encoding=encoding, decimal=decimal) as table,
+        speaking(CommandLine(table)),
+    ):
+        yield table

@@ -1,0 +1,40 @@
+"""Values of any library's type as what a table's cell can hold: a number or a text."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evtools.arrays import Integers
+
+
+def as_text(cell: object) -> str:
+    """A typed cell as one would write it.
+
+    >>> as_text(1001.0), as_text(0.5), as_text(True), as_text(None)
+    ('1001', '0.5', 'true', '')
+    """
+    if isinstance(cell, str):
+        return cell.strip()
+    if isinstance(cell, (float, np.floating)):
+        return "" if cell != cell else str(cell).removesuffix(".0")
+    if isinstance(cell, (bool, np.bool_)):
+        return str(cell).lower()
+    return "" if cell is None or type(cell).__name__ in ("NAType", "NaTType") else str(cell)
+
+
+def numbers_or_text(values: Any, rows: Integers | None = None) -> NDArray[Any]:
+    """An array, or a pandas or Polars series, or some rows of it, as an array of numbers or of texts."""
+    if rows is not None:
+        values = values.iloc[rows] if hasattr(values, "iloc") else values[rows]
+    array = np.asarray(values)
+    # Nullable integers with a gap turn into floats, which would round a long identifier.
+    if array.dtype.kind in "biu" or (array.dtype.kind == "f" and "int" not in str(values.dtype).lower()):
+        return np.ascontiguousarray(array, dtype=np.float32 if array.dtype == np.float16 else None)
+    if array.dtype.kind in "OU":
+        items = array.tolist()
+    else:
+        items = values.to_list() if hasattr(values, "to_list") else list(array)
+    if set(map(type, items)) != {str}:
+        items = [str(item) if isinstance(item, str) else as_text(item) for item in items]
+    return np.fromiter(items, object, len(items))

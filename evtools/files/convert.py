@@ -1,0 +1,134 @@
+"""From the cells that a format left as text to a whole column of numbers, labels or text."""
+
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evtools.arrays import Coded, Floats, Mask
+from evtools.errors import quoted, say
+from evtools.files.grid import Cells
+from evtools.files.names import loosely
+from evtools.files.notation import Notation, UnreadableError, is_error, means_missing
+
+#: Far more than two labels in all their spellings: a column with more is not an outcome.
+MOST_SPELLINGS = 100
+
+_MARK_NAMES = {".": "point", ",": "comma"}
+
+
+class Numbers:
+    """A column of numbers whose decimal mark may still be open. Its errors point at rows."""
+
+    def __init__(self, cells: Cells) -> None:
+        self._cells = cells
+        with self._by_row():
+            self.notation = Notation([*cells.known, *cells.texts] if cells.known else cells.texts)
+
+    @contextmanager
+    def _by_row(self) -> Iterator[None]:
+        try:
+            yield
+        except UnreadableError as error:
+            raise UnreadableError(
+                self._cells.row(error.place - len(self._cells.known)), error.reason
+            ) from None
+
+    @property
+    def are_quantities(self) -> bool:
+        """Whether nothing is lost by reading them as numbers, and there is at least one."""
+        shapes = self.notation.shapes
+        some = len(self._cells.texts) < len(self._cells) or not all(
+            math.isnan(shape.sign) for shape in shapes
+        )
+        return some and not any(shape.identifier for shape in shapes)
+
+    def values(self, stated: str | None, proven: set[str], usual: str | None) -> Floats:
+        """The numbers, given the marks that the user states, other columns prove and the format suggests."""
+        cells = self._cells
+        with self._by_row():
+            read = self.notation.values(self._mark(stated, proven, usual))[len(cells.known) :]
+        if cells.values is None:
+            return read
+        values: Floats = cells.values if cells.values.flags.writeable else cells.values.copy()
+        values[cells.rows] = read
+        return values
+
+    def _mark(self, stated: str | None, proven: set[str], usual: str | None) -> str:
+        own, place = self.notation.mark, self.notation.ambiguous
+        if place is None:
+            return own or "."
+        if own and stated not in (None, own):
+            raise UnreadableError(
+                place,
+                f"cannot be read with {say().setting('decimal', stated)}, because "
+                f"{quoted(self.notation.example)} in the same column has a decimal {_MARK_NAMES[own]}",
+            )
+        if mark := own or stated:
+            return mark
+        if len(proven) == 1 and usual in (None, *proven):
+            return next(iter(proven))
+        # Between commas, 1.200 is as plain as a number gets; but either convention may write "1,200".
+        if not proven and usual == "." and not any("," in text for text in self.notation.texts):
+            return "."
+        point, comma = (Notation([self.notation.texts[place]]).values(mark)[0] for mark in ".,")
+        raise UnreadableError(
+            place,
+            f"is ambiguous: it is {point:g} with {say().setting('decimal', '.')} and {comma:g} with "
+            f"{say().setting('decimal', ',')}. Say which",
+        )
+
+
+def as_labels(cells: Cells) -> Coded:
+    codes = {text: code for code, text in enumerate(dict.fromkeys(cells.texts), len(cells.known))}
+    if len(codes) > MOST_SPELLINGS:
+        place = cells.texts.index(list(codes)[MOST_SPELLINGS])
+        raise UnreadableError(
+            cells.row(place),
+            f"is one of over {MOST_SPELLINGS} different values, but an outcome has two labels",
+        )
+    left = np.fromiter(map(codes.__getitem__, cells.texts), np.uint8, len(cells.texts))
+    places = left if cells.values is None else cells.values.astype(np.uint8)
+    if cells.values is not None:
+        places[cells.rows] = left
+
+    texts = ["" if is_error(text) else text for text in (*cells.known, *codes)]
+    if any(text and means_missing(text) for text in texts):
+        # "NA" may be one of the two classes; beside two others, it is a gap.
+        present = {texts[code] for code in np.flatnonzero(np.bincount(places))}
+        if len({loosely(text) for text in present if not means_missing(text)}) > 1:
+            texts = ["" if means_missing(text) else text for text in texts]
+    return Coded(places, texts)
+
+
+def as_texts(cells: Cells) -> NDArray[np.object_]:
+    return np.fromiter(cells.texts, object, len(cells))
+
+
+def gaps_of(column: Coded | NDArray[Any]) -> Mask:
+    """Where a converted column is empty, or has a spreadsheet's error."""
+    if isinstance(column, Coded):
+        empty = [code for code, text in enumerate(column.texts) if not text]
+        return np.isin(column.codes, empty) if empty else np.zeros(len(column), dtype=bool)
+    if column.dtype != object:
+        return np.asarray(np.isnan(column))
+    # Both kinds of cell sort before "$", and few others do.
+    gaps: Mask = column < "$"
+    gaps[gaps] = [not text or is_error(text) for text in column[gaps]]
+    return gaps
+
+
+def numbers_if_plain(column: NDArray[Any]) -> NDArray[Any]:
+    """A column of text as numbers, if that needs no guess and loses no sign, unit or word."""
+    if column.dtype != object:
+        return column
+    try:
+        numbers = Numbers(Cells(None, None, column.tolist()))
+        plain = all(shape.bare or math.isnan(shape.sign) for shape in numbers.notation.shapes)
+        values = numbers.values(None, set(), None)
+    except UnreadableError:
+        return column
+    return values if plain and numbers.are_quantities and not any(column[np.isnan(values)]) else column

@@ -1,0 +1,141 @@
+"""From bytes to lines, and from lines to rows, in Python: for a file's head, for repairs and for messages."""
+
+import codecs
+import csv
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple, TextIO
+
+from evtools.errors import InputError, quoted, say
+from evtools.files.grid import Row
+
+#: The limit on a line, and on a row that quotes carry over several.
+LONGEST_LINE = 2_000_000
+
+#: Signs that cost time to allow for, and that most files lack.
+RARE = frozenset('"_+')
+
+_BLOCK = 1 << 18
+#: Given all that it knows, chardet reads most short Windows-1252 files as something else.
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
+
+
+def blocks(path: Path) -> Iterator[bytes]:
+    with path.open("rb") as file:
+        yield from iter(lambda: file.read(_BLOCK), b"")
+
+
+def _survey(title: str, path: Path) -> tuple[bytes, frozenset[str]]:
+    """The first part that is not plain ASCII, wherever that lies, and which `RARE` signs occur.
+
+    A line beyond the limit is refused here, since DuckDB would drop it in silence if it were the last.
+    """
+    sample, signs, unended = b"", set[str](), 0
+    for place, block in enumerate(blocks(path)):
+        if len(sample) == _BLOCK:
+            sample += block[:8]  # the rest of a character that the block's end cut
+        elif not sample and (not block.isascii() or (place == 0 and b"\0" in block[:2])):
+            sample = block
+        end = b"\n" if b"\n" in block else b"\r"
+        first = block.find(end)
+        if unended + (len(block) if first < 0 else first) > LONGEST_LINE:
+            line = 1 + sum(map(line_ends, islice(blocks(path), place)))
+            raise InputError(f"{title}, line {line}, is longer than the limit of {LONGEST_LINE:,} bytes.")
+        unended = unended + len(block) if first < 0 else len(block) - block.rfind(end) - 1
+        # Names often have an underscore, and no number stands in the first line.
+        start = 0 if place else min(first + 1, block.find(b"\r") % len(block))
+        signs |= {sign for sign in RARE - signs if block.find(ord(sign), start) >= 0}
+    return sample, frozenset(signs)
+
+
+def line_ends(block: bytes) -> int:
+    return block.count(b"\n") or block.count(b"\r")
+
+
+def _detect(sample: bytes) -> str | None:
+    if not sample:
+        return "utf-8"
+    import chardet
+
+    return chardet.detect(sample, max_bytes=_BLOCK + 4, include_encodings=_ENCODINGS)["encoding"]
+
+
+class TextFile(NamedTuple):
+    title: str
+    path: Path
+    encoding: str
+    #: Those of `RARE` that may occur below the first line.
+    signs: frozenset[str]
+
+    @contextmanager
+    def open(self) -> Iterator[TextIO]:
+        """The text, with every kind of line end as a newline."""
+        try:
+            with self.path.open(encoding=self.encoding) as file:
+                yield file
+        except UnicodeError:
+            raise InputError(
+                f"{self.title}{self._undecodable()} is not {self.encoding.removesuffix('-sig')} text. "
+                f"Name its encoding, such as {say().setting('encoding', 'cp1250')}, or save it as UTF-8."
+            ) from None
+
+    def _undecodable(self) -> str:
+        decoder, line = codecs.getincrementaldecoder(self.encoding)(), 1
+        for block in blocks(self.path):
+            try:
+                line += decoder.decode(block).count("\n")
+            except UnicodeDecodeError as error:
+                line += error.object[: error.start].decode(self.encoding, "replace").count("\n")
+                break
+            except UnicodeError:
+                return ""
+        return f", line {line},"
+
+    def rows(
+        self, lines: Iterable[str], delimiter: str, start: int = 1, strict: bool = False
+    ) -> Iterator[Row]:
+        """The rows, empty ones too, in some of this file's lines, numbered from ``start``."""
+        csv.field_size_limit(max(csv.field_size_limit(), LONGEST_LINE))
+        reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
+        line = start
+        try:
+            for cells in reader:
+                yield Row(line, cells)
+                line = start + reader.line_num
+        except csv.Error:
+            raise self.open_quote(line, delimiter) from None
+
+    def open_quote(self, line: int, delimiter: str) -> InputError:
+        with self.open() as file:
+            text = next(text for number, text in enumerate(file, 1) if number == line)
+        cells = [cell.strip() for cell in text.split(delimiter)]
+        opened = [place for place, cell in enumerate(cells) if cell[:1] == '"' and not cell[1:].endswith('"')]
+        where = (
+            f", column {opened[-1] + 1}: {quoted(cells[opened[-1]])}"
+            if opened
+            else f": {quoted(text.strip())}"
+        )
+        return InputError(
+            f"{self.title}, line {line}{where} has an open quote. Close it at the end of the cell, and "
+            f"double any quotes inside."
+        )
+
+
+def text_file(title: str, path: Path, encoding: str | None) -> TextFile:
+    sample, signs = _survey(title, path)
+    if encoding is None:
+        encoding = _detect(sample)
+        if encoding is None:
+            raise InputError(
+                f"{title} is not text, an Excel workbook or a Parquet file. If it is text after all, "
+                f"name its encoding with {say().argument('encoding')}."
+            )
+    try:
+        b"1".decode(encoding, "replace")
+        return TextFile(title, path, codecs.lookup(encoding).name, signs)
+    except (LookupError, TypeError, ValueError):
+        raise InputError(
+            f"{say().setting('encoding', encoding)}: there is no such encoding. One is cp1250."
+        ) from None

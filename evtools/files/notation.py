@@ -1,0 +1,228 @@
+"""Numbers as people write them: 1234.5, 1.234,50 €, (95.50), 12%.
+
+A column has few shapes, such as ``$9,999.99``, however long it is. So the grammar runs once for each shape.
+"""
+
+import math
+import re
+import unicodedata
+from collections.abc import Sequence
+from functools import lru_cache
+from operator import getitem
+from typing import NamedTuple
+
+import numpy as np
+
+from evtools.arrays import EXACT_INTEGERS, Floats
+from evtools.errors import quoted
+
+MARKS = frozenset(".,")
+_LONGEST = 400
+
+#: What a spreadsheet shows in place of a value, in any of its languages.
+_ERROR = re.compile(r"#[¡¿]?[^\W\d][\w/]*[!?]|#N/?[ABDV]|##+", re.IGNORECASE)
+#: What R, pandas and databases write for a missing number.
+_MISSING = frozenset({"na", "n/a", "nan", "null", "none", "<na>", "\\n"})
+
+_SPACERS = " \xa0\u2009\u202f'\u2019"
+_DIGITS = re.compile(
+    rf"(?:(?<![^\W\d])[.,])?[09](?:[09.,{_SPACERS}]*[09])?(?:\.(?!\s*-))?(?P<power>[eE][-+]?[09]+)?"
+)
+_SIGNS = {"#": 1.0, "+#": 1.0, "-#": -1.0, "#-": -1.0, "(#)": -1.0}
+_CURRENCIES = (
+    "AED ARS AUD BGN BRL CAD CHF CLP CNY COP CZK DKK EGP EUR GBP HKD HUF IDR ILS INR ISK JPY KES KRW MXN "
+    "MYR NGN NOK NZD PEN PHP PKR PLN RON RUB SAR SEK SGD THB TRY TWD UAH USD VND ZAR "
+    "Fr Ft Kč kr lei Rp Rs zł"
+)
+_UNIT = re.compile(rf"%|(?:{_CURRENCIES.replace(' ', '|')})\.?|(?:US|AU|CA|NZ|HK|MX|NT|[ACRS])\$|[^\w#()+-]")
+
+
+def _grammar(mark: str, group: str) -> re.Pattern[str]:
+    fraction = rf"(?:[{mark}]\d*)?"
+    thousands = rf"9\d?\d?([{group}{_SPACERS}])\d{{3}}(?:\1\d{{3}})*"
+    lakhs = rf"9\d?(?:[{group}]\d\d)+[{group}]\d{{3}}"
+    return re.compile(rf"\d*{fraction}(?:[eE][-+]?\d+)?|(?:{thousands}|{lakhs}){fraction}")
+
+
+_GRAMMARS = {".": _grammar(".", ","), ",": _grammar(",", ".")}
+
+
+class Shape(NamedTuple):
+    """What the cells of one shape hold."""
+
+    #: Where the digits start and stop.
+    span: tuple[int, int]
+    #: 1 or -1; NaN for a missing value.
+    sign: float
+    #: The decimal marks under which it is a number.
+    marks: frozenset[str] = MARKS
+    #: "%", a currency, or "".
+    unit: str = ""
+    #: Its value depends on the decimal mark, and it fits both: 1.200.
+    ambiguous: bool = False
+    whole: bool = False
+    #: Nothing but a minus, digits and a decimal mark.
+    bare: bool = False
+    #: As a number it would lose something: a leading zero or plus, or digits that a float lacks.
+    identifier: bool = False
+
+
+class UnreadableError(Exception):
+    """The cell at some place cannot be read. The reason continues a sentence that quotes the cell."""
+
+    def __init__(self, place: int, reason: str) -> None:
+        self.place, self.reason = place, reason
+
+
+def is_error(text: str) -> bool:
+    return text[:1] == "#" and _ERROR.fullmatch(text) is not None
+
+
+def means_missing(text: str) -> bool:
+    """Whether a cell among numbers says that it has none."""
+    return not text or text.lower() in _MISSING or is_error(text)
+
+
+def is_number(text: str) -> bool:
+    shape = _shape(_outlines([text.strip()])[0])
+    return shape is not None and not math.isnan(shape.sign)
+
+
+def _outlines(texts: Sequence[str]) -> list[bytes]:
+    """The texts with 9 for every digit but 0."""
+    joined = "\n".join(texts)
+    if joined.count("\n") >= len(texts):
+        joined = "\n".join(text.replace("\n", "\ufffd") for text in texts)
+    nines = bytes.maketrans(b"12345678", b"9" * 8)
+    return joined.encode(errors="replace").translate(nines).split(b"\n") if len(texts) else []
+
+
+def _shape(outline: bytes) -> Shape | None:
+    if len(outline) > _LONGEST:
+        return None
+    # Only a leading zero tells anything.
+    return _judge(re.sub(rb"(?<=\d)0", b"9", outline).decode())
+
+
+@lru_cache(maxsize=4096)
+def _judge(outline: str) -> Shape | None:
+    if means_missing(outline):
+        return Shape((0, 0), math.nan)
+    found = _DIGITS.search(outline)
+    digits = found[0] if found else ""
+    frame = "".join(outline.replace(digits, "#", bool(found)).split()).replace("\u2212", "-")
+    unit = match[0] if (match := _UNIT.search(frame)) else ""
+    if len(unit) == 1 and unit != "%" and unicodedata.category(unit) != "Sc":
+        return None
+    frame = frame.replace(unit, "", 1)
+    if not found:
+        # An accounting format shows zero as "$ -".
+        return Shape((0, 0), 1.0, unit=unit) if frame == "-" and unit not in ("", "%") else None
+    marks = frozenset(mark for mark, grammar in _GRAMMARS.items() if grammar.fullmatch(digits))
+    if not marks or frame not in _SIGNS or (unit == "%" and found["power"]):
+        return None
+    return Shape(
+        found.span(),
+        _SIGNS[frame],
+        marks,
+        unit,
+        ambiguous=marks == MARKS and not MARKS.isdisjoint(digits),
+        whole=marks == MARKS and not found["power"],
+        bare=outline.removeprefix("-") == digits
+        and all(set(digits) <= set(f"09eE+-{mark}") for mark in marks),
+        identifier=re.fullmatch(r"0\d.*|\+[\d ]{7,}|-?\d{16,}|\d+[eE]\d+", outline) is not None,
+    )
+
+
+class Notation:
+    """The one convention in which a column's cells, already stripped, are written.
+
+    >>> notation = Notation(["1.200,50 €", "(95 €)", "#N/A"])
+    >>> notation.mark, notation.values(",").tolist()
+    (',', [1200.5, -95.0, nan])
+
+    Attributes
+    ----------
+    mark
+        The decimal mark, if some cell proves it.
+    ambiguous
+        The place of the first cell whose value depends on the mark, if there is one.
+    """
+
+    def __init__(self, texts: Sequence[str]) -> None:
+        self.texts = texts
+        outlines = _outlines(texts)
+        codes = dict.fromkeys(outlines, 0)
+        shapes: dict[Shape, int] = {}
+        for outline in codes:
+            shape = _shape(outline)
+            if shape is None:
+                raise UnreadableError(outlines.index(outline), "is not a finite number")
+            codes[outline] = shapes.setdefault(shape, len(shapes))
+        self.shapes = list(shapes)
+        self._codes = np.fromiter(map(codes.__getitem__, outlines), np.intp, len(outlines))
+        self.mark: str | None = None
+        self.ambiguous: int | None = None
+        self._agree()
+
+    def _agree(self) -> None:
+        """Refuse a second decimal mark, a second currency, and percentages among other numbers."""
+        marked = priced = 0
+        currency = ""
+        for code, shape in enumerate(self.shapes):
+            if shape.ambiguous and self.ambiguous is None:
+                self.ambiguous = self._first(code)
+            if shape.marks != MARKS:
+                if self.mark is None:
+                    (self.mark,), marked = shape.marks, code
+                elif self.mark not in shape.marks:
+                    self._clash(self._first(code), self._first(marked), "has another decimal mark than")
+            if shape.unit and not currency:
+                currency, priced = shape.unit, code
+            elif shape.unit not in ("", currency):
+                self._clash(self._first(code), self._first(priced), "has another unit than")
+        if currency == "%":
+            others = np.array([not shape.unit and not math.isnan(shape.sign) for shape in self.shapes])
+            for place in np.flatnonzero(others[self._codes]).tolist():
+                if self.texts[place].strip("0.,-"):
+                    self._clash(place, self._first(priced), "has another unit than")
+
+    @property
+    def example(self) -> str | None:
+        """A cell that shows the convention: one that proves the mark or, without a mark, any number but 0."""
+        for code, shape in enumerate(self.shapes):
+            if shape.marks == {self.mark}:
+                return self.texts[self._first(code)]
+        return next((text for text in self.texts if text.lstrip("-0").isdigit()), None)
+
+    def _first(self, code: int) -> int:
+        return int((self._codes == code).argmax())
+
+    def _clash(self, one: int, other: int, how: str) -> None:
+        earlier = quoted(self.texts[min(one, other)])
+        raise UnreadableError(max(one, other), f"{how} {earlier} above it. Write the whole column one way")
+
+    def values(self, mark: str) -> Floats:
+        """Each cell's number, rounded as its plain decimal form would be; NaN where it is missing."""
+        if not self.shapes:
+            return np.empty(0)
+        slices = [slice(*shape.span) for shape in self.shapes]
+        digits = "\n".join(map(getitem, self.texts, map(slices.__getitem__, self._codes.tolist())))
+        for spacer in _SPACERS + ".,".replace(mark, ""):
+            digits = digits.replace(spacer, "")
+        # A leading zero makes a number of the cells without digits.
+        digits = "0" + digits.replace(mark, ".").replace("\n", "\n0")
+        if any(shape.unit == "%" for shape in self.shapes):
+            digits = digits.replace("\n", "e-2\n") + "e-2"
+        values = np.fromiter(map(float, digits.split("\n")), np.float64, len(self.texts))
+
+        for place in np.flatnonzero(values >= EXACT_INTEGERS).tolist():
+            if values[place] == math.inf:
+                raise UnreadableError(place, "is not a finite number")
+            if self.shapes[self._codes[place]].whole:
+                raise UnreadableError(
+                    place,
+                    "is beyond 2**53, where a float cannot tell whole numbers apart. Rescale the column",
+                )
+        values *= np.array([shape.sign for shape in self.shapes])[self._codes]
+        return values

@@ -1,0 +1,93 @@
+"""From a path or a stream, gzipped or not, to a plain file that can be read more than once."""
+
+import gzip
+import os
+import shutil
+import sys
+import tempfile
+import zlib
+from contextlib import ExitStack
+from functools import cached_property
+from pathlib import Path
+from typing import IO, Literal, TypeAlias
+
+from evtools.errors import InputError, quoted
+from evtools.progress import working
+
+#: A path, "-" for standard input, or a file opened in binary mode.
+Readable: TypeAlias = str | os.PathLike[str] | IO[bytes]
+
+#: Real tables shrink to about a fifth. Beyond ``_ANY_RATIO_UP_TO`` bytes, this much more is no table.
+_MOST_RATIO = 200
+_ANY_RATIO_UP_TO = 250_000_000
+
+
+def check_unpacked(title: str, packed: int, unpacked: int) -> None:
+    if unpacked > max(_ANY_RATIO_UP_TO, _MOST_RATIO * packed):
+        raise InputError(
+            f"{title} unpacks to over {_ANY_RATIO_UP_TO // 10**6} MB and over {_MOST_RATIO} times its size, "
+            f"which is the limit. No real table does."
+        )
+
+
+class Source:
+    """The input as a local file. Whatever is made along the way ends with ``stack``."""
+
+    def __init__(self, given: Readable, stack: ExitStack) -> None:
+        self.stack = stack
+        self.title: str
+        if not isinstance(given, (str, os.PathLike)):
+            self.title = name if isinstance(name := getattr(given, "name", None), str) else "The stream"
+            self.path = self._spool(given)
+        elif os.fspath(given) == "-":
+            self.title = "standard input"
+            if sys.stdin is None or sys.stdin.isatty():
+                raise InputError("Nothing is piped to standard input. Pipe a file in, or name one.")
+            self.path = self._spool(sys.stdin.buffer)
+        else:
+            self.title, self.path = os.fspath(given), Path(given).expanduser()
+            if self.path.is_fifo():
+                self.path = self._spool(stack.enter_context(self.path.open("rb")))
+            elif self.path.exists() and not self.path.is_file():
+                raise InputError(f"{self.title} is a folder or a device. Name a file.")
+        if self._start().startswith(b"\x1f\x8b"):
+            self.path = self._unpack()
+
+    @cached_property
+    def _folder(self) -> Path:
+        return Path(self.stack.enter_context(tempfile.TemporaryDirectory(prefix="evtools-")))
+
+    def scratch(self) -> Path:
+        """A new name in a folder that only this user can read."""
+        return self._folder / os.urandom(6).hex()
+
+    @property
+    def format(self) -> Literal["text", "workbook", "parquet"]:
+        """By the first bytes, since streams have no name and exports are often misnamed."""
+        start = self._start()
+        if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+            return "workbook"
+        return "parquet" if start.startswith(b"PAR1") and not start[4:5].isalnum() else "text"
+
+    def _start(self) -> bytes:
+        with self.path.open("rb") as file:
+            return file.read(8)
+
+    def _spool(self, stream: IO[bytes]) -> Path:
+        if not hasattr(stream, "read") or not isinstance(stream.read(0), bytes):
+            raise InputError(f"Give a path, or a file opened in binary mode, not {quoted(stream)}.")
+        path = self.scratch()
+        with working(f"Waiting for {self.title}"), path.open("wb") as copy:
+            shutil.copyfileobj(stream, copy, 1 << 20)
+        return path
+
+    def _unpack(self) -> Path:
+        path, size = self.scratch(), self.path.stat().st_size
+        try:
+            with working(f"Unpacking {self.title}"), gzip.open(self.path) as packed, path.open("wb") as copy:
+                while block := packed.read(1 << 20):
+                    copy.write(block)
+                    check_unpacked(self.title, size, copy.tell())
+        except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+            raise InputError(f"{self.title} is a damaged or incomplete gzip file ({error}).") from None
+        return path

@@ -1,0 +1,162 @@
+"""Numbers as people write them."""
+
+import io
+from decimal import Decimal
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import evtools as ev
+from evtools.files.grid import HEAD_ROWS
+
+
+def read(cells, delimiter="\t", beside="1", **options):
+    lines = [f"x{delimiter}other", *(f'"{cell}"{delimiter}"{beside}"' for cell in cells)]
+    frame = ev.read_table(io.BytesIO("\n".join(lines).encode()), numbers=["x"], **options)
+    return frame["x"].tolist()
+
+
+@pytest.mark.parametrize(
+    ("cell", "number"),
+    [
+        *[(cell, 1234567.5) for cell in ("1,234,567.5", "1.234.567,5", "1 234 567,5", "1'234'567.50")],
+        *[(cell, 1234567.5) for cell in ("1\xa0234\xa0567,5", "12,34,567.5")],
+        *[
+            (cell, 95.5)
+            for cell in ("$95.50", "95,50 €", "R$ 95,5", "CHF 95.50", "95,5 kr.", "Rs.95.5", "+95.5")
+        ],
+        *[
+            (cell, -95.5)
+            for cell in ("(95.50)", "($95.50)", "$ (95.50)", "-$95.5", "$-95.5", "95,50-", "\u221295.5")
+        ],
+        *[(cell, 0.007) for cell in ("0.7%", "0,7 %", "%0,7", ".007", "0,007", "7E-3", "7,0e-03")],
+        ("(7%)", -0.07),
+        ("57%", 0.57),
+        (" $ -  ", 0),
+        ("1234.567", 1234.567),
+        ("1,234,567", 1234567),
+        ("12.", 12),
+    ],
+)
+def test_a_cell_has_the_value_of_its_plain_form(cell, number):
+    assert read([cell]) == [number]
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        "1,23.5",
+        "1.2.3",
+        "12 34",
+        "1,2345.6",
+        "12,-",
+        "12.-",
+        "-(5)",
+        "(5",
+        "5k",
+        "$5%",
+        "-",
+        "1/2",
+        "2024-01",
+        "0x10",
+        "$",
+    ],
+)
+def test_what_is_not_surely_a_number_is_refused(cell):
+    with pytest.raises(ev.InputError, match=r"line 2, column 'x': .* is not a finite number"):
+        read([cell])
+
+
+@pytest.mark.parametrize(
+    ("cells", "message"),
+    [
+        (["1.5", "2,5"], "'2,5' has another decimal mark than '1.5'"),
+        (["$5", "6 €"], r"'6 €' has another unit than '\$5'"),
+        (["5%", "7"], "'7' has another unit than '5%'"),
+    ],
+)
+def test_a_column_has_one_convention(cells, message):
+    with pytest.raises(ev.InputError, match=f"line 3, column 'x': {message}"):
+        read(cells)
+
+
+def test_zero_needs_no_percent_sign_and_an_amount_no_currency():
+    assert (read(["5%", "0"]), read(["$5", "7"])) == ([0.05, 0], [5, 7])
+
+
+@pytest.mark.parametrize("filler", [[], ["5"] * HEAD_ROWS], ids=["early", "late"])
+def test_one_cell_anywhere_settles_the_column(filler):
+    for cells, numbers in [(["1.200", "0,5"], [1200, 0.5]), (["1.200", "0.5"], [1.2, 0.5])]:
+        assert read(filler + cells)[-2:] == numbers
+        assert read([cells[0], *filler, cells[1]])[0] == numbers[0]
+        assert read([cells[1], *filler, cells[0]])[-1] == numbers[0]
+
+
+@pytest.mark.parametrize(
+    ("cell", "delimiter", "beside", "number"),
+    [
+        ("1.200", ",", "1", 1.2),
+        ("1,200", ",", "0.5", 1200),
+        ("1.200", ";", "0,5", 1200),
+        ("1,200", ";", "0,5", 1.2),
+        ("1.200", "\t", "0.5", 1.2),
+        ("1.200", "\t", "0,5", 1200),
+    ],
+)
+def test_the_other_columns_settle_it_where_the_delimiter_agrees(cell, delimiter, beside, number):
+    assert read([cell], delimiter, beside) == [number]
+
+
+@pytest.mark.parametrize("filler", [[], ["5"] * HEAD_ROWS], ids=["early", "late"])
+@pytest.mark.parametrize(
+    ("cell", "delimiter", "beside"),
+    [
+        ("1.200", ";", "1"),
+        ("1.200", "\t", "1"),
+        ("1,200", ",", "1"),
+        ("1.200", ";", "0.5"),
+        ("1.200", ",", "0,5"),
+    ],
+)
+def test_true_ambiguity_names_the_option_that_settles_it(cell, delimiter, beside, filler):
+    with pytest.raises(ev.InputError, match=f"line {len(filler) + 2}, .* is ambiguous: .*decimal=','"):
+        read([*filler, cell], delimiter, beside)
+    for mark in ".,":
+        assert read([*filler, cell], delimiter, beside, decimal=mark)[-1] == (1.2 if mark in cell else 1200)
+
+
+@pytest.mark.parametrize("delimiter", ",;")
+@pytest.mark.parametrize("filler", [[], ["5"] * HEAD_ROWS], ids=["early", "late"])
+def test_a_stated_mark_is_not_overruled_in_silence(filler, delimiter):
+    with pytest.raises(ev.InputError, match=r"'1.200' cannot be read with decimal=','"):
+        read(["3.5", *filler, "1.200"], delimiter, decimal=",")
+
+
+@given(
+    cents=st.lists(st.integers(-(10**14), 10**14), min_size=1, max_size=5),
+    marks=st.sampled_from([(".", ","), (".", ""), (".", "'"), (",", "."), (",", "\xa0"), (",", "")]),
+    unit=st.sampled_from(["{}", "${}", "{} €", "EUR {}", "{}%"]),
+    minus=st.sampled_from(["-{}", "({})", "{}-"]),
+)
+def test_any_convention_rounds_as_the_exact_decimal_does(cents, marks, unit, minus):
+    amounts = [Decimal(each).scaleb(-2) for each in cents]
+    digits = [f"{abs(each):,.2f}".translate({ord("."): marks[0], ord(","): marks[1]}) for each in amounts]
+    cells = [
+        (minus if each < 0 else "{}").format(unit.format(text))
+        for each, text in zip(amounts, digits, strict=True)
+    ]
+    assert read(cells) == [float(each.scaleb(-2 * ("%" in unit))) for each in amounts]
+
+
+@given(st.text("019.,eE+-_ ()%$nNaf'", min_size=1, max_size=7), st.sampled_from(["0.5", "0,5", "5"]))
+def test_a_cell_means_the_same_early_and_late(cell, first):
+    """Late cells may be read by DuckDB's cast, and early ones never are."""
+
+    def outcome(filler):
+        try:
+            return repr(float(read([first, *filler, cell])[-1]) + 0.0)
+        except ev.InputError as error:
+            return str(error).partition("column")[2]
+
+    assert outcome([]) == outcome([first] * HEAD_ROWS)
