@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from evtools.ranking.confusion import ConfusionMatrix as ConfusionMatrix
     from evtools.ranking.ranking import Ranking as Ranking
     from evtools.ranking.ranking import rank as rank
+    from evtools.targeting.policy import Policy as Policy
+    from evtools.targeting.target_list import TargetList as TargetList
 
 __version__ = "0.2.0"
 
@@ -29,8 +31,10 @@ _HOMES = {
     "CostBenefit": "economics.cost_benefit",
     "Cutoff": "profit.cutoff",
     "InputError": "errors",
+    "Policy": "targeting.policy",
     "ProfitCurve": "profit.curve",
     "Ranking": "ranking.ranking",
+    "TargetList": "targeting.target_list",
     "profit_curve": "profit.curve",
     "rank": "ranking.ranking",
     "read_table": "files.frames",

@@ -59,6 +59,11 @@ class Answer:
                 curve.plot(ax, **self.given_limits)
             ax.get_figure(root=True).savefig(draft, format=path.suffix[1:].lower(), dpi=150)  # type: ignore[union-attr]
 
+    def save_policy(self, path: Path, source: str) -> None:
+        from evtools.targeting.policy import Policy
+
+        Policy.from_curve(self.curve, **self.given_limits, source=source).save(path)
+
     def save_table(self, path: Path, gains: bool) -> None:
         from evtools.files.frames import write_table
 

@@ -1,5 +1,6 @@
 """``evtools cutoff``: from a file of scored customers to the most profitable cutoff."""
 
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -9,7 +10,7 @@ from evtools.cli.money import money_options, named_columns, read_money
 from evtools.cli.progress import showing_progress
 from evtools.cli.reading import PATH, file_options, reading
 from evtools.errors import InputError, say
-from evtools.files.output import CHART_ENDINGS, TABLE_ENDINGS, check_targets
+from evtools.files.output import CHART_ENDINGS, POLICY_ENDINGS, TABLE_ENDINGS, check_targets
 from evtools.progress import working
 
 if TYPE_CHECKING:
@@ -44,6 +45,9 @@ if TYPE_CHECKING:
 @click.option("--gains", is_flag=True, help="Add the best model's table of deciles.")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 @click.option("--plot", type=PATH, metavar="FILE", help="Save the profit chart as .png, .svg or .pdf.")
+@click.option(
+    "--save-policy", type=PATH, metavar="FILE", help="Save the decision as .json, for evtools target."
+)
 @click.option("--save-curve", type=PATH, metavar="FILE", help="Save the best model's curve as .csv or .xlsx.")
 @click.option("--save-gains", type=PATH, metavar="FILE", help="Save its table of deciles as .csv or .xlsx.")
 def cutoff(
@@ -64,6 +68,7 @@ def cutoff(
     gains: bool,
     as_json: bool,
     plot: Path | None,
+    save_policy: Path | None,
     save_curve: Path | None,
     save_gains: Path | None,
     **money: str | None,
@@ -92,6 +97,7 @@ def cutoff(
         "chart": (plot, CHART_ENDINGS),
         "curve": (save_curve, TABLE_ENDINGS),
         "gains table": (save_gains, TABLE_ENDINGS),
+        "policy": (save_policy, POLICY_ENDINGS),
     }
     check_targets(outputs.values(), inputs=[file])
     for name in scores:
@@ -129,6 +135,9 @@ def cutoff(
             answer.save_table(save_gains, gains=True)
         if plot is not None:
             answer.save_chart(plot)
+        if save_policy is not None:
+            # A policy gets passed around, and should not tell the folders of this machine.
+            answer.save_policy(save_policy, source=table.title.removeprefix(f"{file.parent}{os.sep}"))
 
     if as_json:
         click.echo(answer.to_json())

@@ -1,0 +1,1 @@
+"""Which of these new customers go on the list?"""

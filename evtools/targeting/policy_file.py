@@ -1,0 +1,202 @@
+"""A policy as JSON. Every version of this format must stay readable: see docs/policies.md."""
+
+import json
+import math
+from collections.abc import Callable, Collection
+from pathlib import Path
+from typing import Any
+
+from evtools import __version__
+from evtools.economics.formulas import FORMULAS
+from evtools.errors import Dialect, InputError, listing, quoted, speaking
+from evtools.files.output import POLICY_ENDINGS, check_target, replacing
+from evtools.profit.cutoff import Cutoff
+from evtools.profit.limits import Limits
+from evtools.ranking.confusion import ConfusionMatrix
+from evtools.sample.numbers import LIMIT, SCORE, SHARE, Range, check_number
+from evtools.targeting.terms import Holdout, Money
+
+FORMAT = "evtools policy"
+VERSION = 1
+
+#: A policy takes about a thousand.
+_MOST_BYTES = 1_000_000
+
+_Check = Callable[[str, Any], Any]
+
+
+def write(
+    path: Path,
+    *,
+    score: str,
+    single_precision: bool,
+    cutoff: Cutoff,
+    money: Money,
+    limits: Limits,
+    measured_on: Holdout,
+) -> None:
+    figures = cutoff.to_dict()
+    content = {
+        "format": FORMAT,
+        "version": VERSION,
+        "written_by": f"evtools {__version__}",
+        "score": score,
+        "single_precision": single_precision,
+        "threshold": figures["threshold"],
+        "tie_share": cutoff.tie_share,
+        "money": {"kind": money.kind, "terms": dict(money.terms)},
+        "limits": {name: None if limit == math.inf else limit for name, limit in limits._asdict().items()},
+        "expected": {name: figures[name] for name in _EXPECTED},
+        "measured_on": measured_on._asdict(),
+    }
+    check_target(path, POLICY_ENDINGS)
+    with replacing(path) as draft:
+        text = json.dumps(content, indent=2, ensure_ascii=False, allow_nan=False)
+        # A file's name may hold bytes that are no text; escaped, they are still valid JSON.
+        draft.write_text(f"{text}\n", encoding="utf-8", errors="backslashreplace")
+
+
+def read(path: Path) -> dict[str, Any]:
+    """The fields of a `Policy`."""
+    try:
+        with path.expanduser().open("rb") as file:
+            raw = file.read(_MOST_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+    if len(raw) > _MOST_BYTES:
+        raise InputError(f"{path} is not an evtools policy: it is over the limit of {_MOST_BYTES:,} bytes.")
+    try:
+        content = json.loads(raw, object_pairs_hook=_once_each)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is damaged, or is not an evtools policy: {error}.") from None
+    if not isinstance(content, dict) or content.get("format") != FORMAT:
+        raise InputError(f'{path} is not an evtools policy: it lacks "format": "{FORMAT}".')
+    version = content.get("version")
+    if type(version) is int and version > VERSION:
+        raise InputError(
+            f"{path} has format version {version}, which is newer than evtools {__version__} can read (up to "
+            f"{VERSION}). Upgrade evtools."
+        )
+    try:
+        with speaking(Dialect()):
+            return _fields(content)
+    except InputError as error:
+        raise InputError(f"{path} is a damaged policy: {error}") from None
+
+
+def _once_each(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    content: dict[str, Any] = {}
+    for key, value in pairs:
+        if key in content:
+            raise ValueError(f"{quoted(key)} is given twice")
+        content[key] = value
+    return content
+
+
+def _number(allowed: Range) -> _Check:
+    return lambda name, value: check_number(name, value, allowed)
+
+
+def _of_type(kind: type, words: str) -> _Check:
+    def check(name: str, value: Any) -> Any:
+        if type(value) is not kind:
+            raise InputError(f"{name} must be {words}, not {quoted(value)}.")
+        return value
+
+    return check
+
+
+def _among(choices: Collection[object]) -> _Check:
+    def check(name: str, value: Any) -> Any:
+        if type(value) not in (str, int) or value not in choices:
+            raise InputError(f"{name} must be {' or '.join(map(repr, choices))}, not {quoted(value)}.")
+        return value
+
+    return check
+
+
+def _or_null(check: _Check, meaning: object = None) -> _Check:
+    return lambda name, value: meaning if value is None else check(name, value)
+
+
+def _record(checks: dict[str, _Check]) -> _Check:
+    """Exactly these keys: a misspelt limit must not pass for no limit."""
+
+    def check(name: str, value: Any) -> dict[str, Any]:
+        prefix = f"{name}." if name else ""
+        _OBJECT(name, value)
+        for keys, fault in ((checks.keys() - value, "missing"), (value.keys() - checks, "unknown")):
+            if keys:
+                named = listing([quoted(prefix + key) for key in sorted(keys)], most=3)
+                raise InputError(f"{named} {'are' if len(keys) > 1 else 'is'} {fault}.")
+        return {key: each(prefix + key, value[key]) for key, each in checks.items()}
+
+    return check
+
+
+_OBJECT, _TEXT, _WHOLE = _of_type(dict, "an object"), _of_type(str, "a text"), _of_type(int, "a whole number")
+_FINITE, _SHARE, _SIZE = _number(SCORE), _number(SHARE), _number(Range(0, SCORE.high, LIMIT.rule))
+
+_EXPECTED = {
+    "share": _SHARE,
+    "targeted": _SIZE,
+    "profit": _FINITE,
+    "total_profit": _FINITE,
+    "incremental_profit": _FINITE,
+    "spend": _or_null(_SIZE),
+    "confusion": _record(dict.fromkeys(("tp", "fp", "fn", "tn"), _SIZE)),
+}
+
+_VERSION_1 = _record(
+    {
+        "format": _TEXT,
+        "version": _among([1]),
+        "written_by": _TEXT,
+        "score": _TEXT,
+        "single_precision": _of_type(bool, "true or false"),
+        "threshold": _or_null(_FINITE, math.inf),
+        "tie_share": _SHARE,
+        "money": _record({"kind": _among(FORMULAS), "terms": _OBJECT}),
+        "limits": _record(
+            {
+                name: _or_null(check, math.inf)
+                for name, check in (("budget", _SIZE), ("capacity", _SIZE), ("max_share", _SHARE))
+            }
+        ),
+        "expected": _record(_EXPECTED),
+        "measured_on": _record(
+            {
+                **dict.fromkeys(("source", "label", "weight"), _or_null(_TEXT)),
+                **{"positive": _TEXT, "rows": _WHOLE, "dropped": _WHOLE},
+                **{"population": _SIZE, "prior": _SHARE, "roc_auc": _SHARE},
+            }
+        ),
+    }
+)
+
+
+def _money(kind: str, terms: dict[str, Any]) -> Money:
+    def amount(allowed: Range) -> _Check:
+        return _or_null(
+            lambda name, value: value if type(value) is str else check_number(name, value, allowed)
+        )
+
+    ranges = FORMULAS[kind].terms.items()
+    checks = {name: amount(allowed) for name, allowed in ranges if name != "spend" or name in terms}
+    return Money(kind, tuple(_record(checks)("money.terms", terms).items()))
+
+
+def _fields(content: dict[str, Any]) -> dict[str, Any]:
+    content = _VERSION_1("", content)
+    money, limits, expected = _money(**content["money"]), Limits(**content["limits"]), content["expected"]
+    if limits.budget < math.inf and not money.knows_spend:
+        raise InputError("it has a budget, but its money does not say what a customer costs.")
+    expected["confusion"] = ConfusionMatrix(**expected["confusion"])
+    return {
+        "score": content["score"],
+        "single_precision": content["single_precision"],
+        "cutoff": Cutoff(threshold=content["threshold"], tie_share=content["tie_share"], **expected),
+        "money": money,
+        "limits": limits,
+        "measured_on": Holdout(**content["measured_on"]),
+    }

@@ -1,0 +1,106 @@
+"""The customers that a policy chose."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from numpy.typing import NDArray
+
+from evtools import display
+from evtools.files.export import write_columns
+from evtools.profit.limits import Limits
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_FIGURES = (
+    *("rows", "dropped", "qualified", "chosen", "control", "targeted"),
+    *("share", "expected_share", "spend", "most_spend", "stopped_by"),
+)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class TargetList:
+    """A list for a campaign, as made by `Policy.target`.
+
+    Attributes
+    ----------
+    rows, dropped
+        The customers considered, and the incomplete rows left out.
+    qualified, chosen, control
+        Those whom the threshold admits; those of them who fit the limits; and those of them held out.
+    expected_share
+        The share that the policy chose on its holdout.
+    spend
+        The expected spend on those to be contacted, or None where it is unknown.
+    most_spend
+        The spend if all of them take the incentive; None where the spend does not depend on that.
+    stopped_by
+        "budget", "capacity" or "max_share" if that limit ended the list, otherwise None.
+    """
+
+    columns: dict[str, NDArray[Any]]
+    rows: int
+    dropped: int
+    qualified: int
+    chosen: int
+    control: int
+    spend: float | None
+    most_spend: float | None
+    expected_share: float
+    limits: Limits
+    stopped_by: str | None
+
+    @property
+    def targeted(self) -> int:
+        """The customers to contact: those chosen, less the control group."""
+        return self.chosen - self.control
+
+    @property
+    def share(self) -> float:
+        """The part of the customers that was chosen."""
+        return self.chosen / self.rows
+
+    def __len__(self) -> int:
+        return self.chosen
+
+    def to_frame(self) -> "pd.DataFrame":
+        """The list, best first: identifier, score, ``rank``, any control's ``group``, and kept columns."""
+        import pandas as pd
+
+        return pd.DataFrame(self.columns, copy=True)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the list as .csv or .xlsx, whole or not at all. Text stays text in a spreadsheet."""
+        write_columns(list(self.columns.items()), Path(path))
+
+    def to_dict(self) -> dict[str, Any]:
+        """The figures, without the customers."""
+        return {name: getattr(self, name) for name in _FIGURES}
+
+    def _facts(self) -> list[str]:
+        facts = [
+            f"Chose {self.chosen:,} of {display.customers(self.rows)} ({display.percent(self.share)}); "
+            f"the holdout led one to expect {display.percent(self.expected_share)}"
+        ]
+        if self.stopped_by:
+            facts.append(
+                f"{self.limits.describe(self.stopped_by)} reached: {self.qualified - self.chosen:,} more "
+                f"scored high enough, {display.percent(self.qualified / self.rows)} in all"
+            )
+        if self.control:
+            facts.append(f"Contact {self.targeted:,}, and leave alone the {self.control:,} marked as control")
+        if self.spend is not None:
+            most = (
+                f", or {display.money(self.most_spend)} if all take the incentive" if self.most_spend else ""
+            )
+            facts.append(f"Expected spend {display.money(self.spend)}{most}")
+        return facts + display.dropped_rows(self.dropped)
+
+    def __repr__(self) -> str:
+        return "\n".join(self._facts())
+
+    def _repr_html_(self) -> str:
+        caption, *facts = self._facts()
+        return display.html_table(caption, [("", fact) for fact in facts])
