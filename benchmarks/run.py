@@ -7,46 +7,26 @@ With words, only the rows whose name holds one of them are run. Input checking i
 
 import argparse
 import io
-import subprocess
-import sys
 import tempfile
 import time
 import tracemalloc
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import scors
 from empulse.metrics import empb_score, max_profit_score
+from file_races import file_races
 from matplotlib.figure import Figure
+from race import Call, Race, simulate
 from sklearn.metrics import confusion_matrix_at_thresholds
 
 import evtools as ev
 
-Call = Callable[[], Any]
 OFFER = ev.CostBenefit.campaign(revenue=10, cost=1)
-
-PEER_SCRIPT = """
-import sys, pandas, empulse.metrics
-rows = pandas.read_csv(sys.argv[1])
-print(empulse.metrics.max_profit_score(rows["y"], rows["score"], tp_cost=-9.0, fp_cost=1.0))
-"""
-
-
-class Race(NamedTuple):
-    ours: Call
-    peer_name: str
-    peer: Call
-    #: The arrays that go in, scores first, for the cost of one sort and for memory.
-    inputs: tuple[Any, ...] = ()
-
-
-def simulate(rng: np.random.Generator, rows: int, positives: float = 0.1) -> tuple[np.ndarray, np.ndarray]:
-    y = (rng.random(rows) < positives).astype(np.int64)
-    return y, 1 / (1 + np.exp(2 - rng.normal(size=rows) - 1.5 * y))
 
 
 def best(y: Any, score: Any, as_numbers: Callable[[Any], Any] = lambda y: y, **limits: float) -> Race:
@@ -114,18 +94,6 @@ def chart(y: Any, score: Any) -> Race:
     )
 
 
-def command(y: Any, score: Any, folder: Path) -> Race:
-    path = folder / "scores.csv"
-    pd.DataFrame({"y": y, "score": score}).to_csv(path, index_label="id")
-    run = partial(subprocess.run, check=True, capture_output=True)
-    options = ["--label", "y", "--score", "score", "--revenue", "10", "--cost", "1"]
-    return Race(
-        lambda: run([sys.executable, "-m", "evtools", "cutoff", path, *options]),
-        "a script of `pandas.read_csv` and empulse",
-        lambda: run([sys.executable, "-c", PEER_SCRIPT, path]),
-    )
-
-
 def races(rng: np.random.Generator, folder: Path) -> Iterator[tuple[str, Callable[[], Race]]]:
     draw = partial(simulate, rng)
     for name, rows in {"1k": 1000, "100k": 100_000, "1M": 10**6, "10M": 10**7}.items():
@@ -156,8 +124,7 @@ def races(rng: np.random.Generator, folder: Path) -> Iterator[tuple[str, Callabl
     yield "`.roc_auc`, 3M rows", lambda: roc_auc(*large)
     yield "`.roc_auc`, 3M rows, balanced", lambda: roc_auc(*draw(3 * 10**6, positives=0.5))
     yield "profit chart, 10M rows", lambda: chart(*draw(10**7))
-    yield "`evtools cutoff`, 1k rows", lambda: command(*draw(1000), folder)
-    yield "`evtools cutoff`, 5M rows", lambda: command(*draw(5 * 10**6), folder)
+    yield from file_races(rng, folder)
 
 
 def fastest(calls: list[Call]) -> list[float]:

@@ -37,11 +37,27 @@ class Coded:
         return len(self.codes)
 
 
+@dataclass(frozen=True, eq=False)
+class Texts:
+    """An array known to hold nothing but stripped strings, which saves looking at each."""
+
+    values: NDArray[Any]
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+
 def ratio(top: Any, bottom: Any) -> Any:
     """Divide numbers or arrays, giving NaN where the divisor is zero."""
     if isinstance(bottom, np.ndarray):
         return top / np.where(bottom == 0, np.nan, bottom)
     return top / (bottom or np.nan)
+
+
+def are_whole(values: Floats) -> bool:
+    """Whether integers could hold all of these. Most arrays of fractions show it at once."""
+    parts = (values[:100], values)
+    return all(((part == np.floor(part)) & (np.abs(part) < EXACT_INTEGERS)).all() for part in parts)
 
 
 def read_only(array: _Array) -> _Array:

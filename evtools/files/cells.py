@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from evtools.arrays import Integers
+from evtools.arrays import Integers, Texts
 
 
 def as_text(cell: object) -> str:
@@ -25,6 +25,8 @@ def as_text(cell: object) -> str:
 
 def numbers_or_text(values: Any, rows: Integers | None = None) -> NDArray[Any]:
     """An array, or a pandas or Polars series, or some rows of it, as an array of numbers or of texts."""
+    if isinstance(values, Texts):
+        return values.values if rows is None else values.values[rows]
     if rows is not None:
         values = values.iloc[rows] if hasattr(values, "iloc") else values[rows]
     array = np.asarray(values)

@@ -23,10 +23,12 @@ _MARK_NAMES = {".": "point", ",": "comma"}
 class Numbers:
     """A column of numbers whose decimal mark may still be open. Its errors point at rows."""
 
-    def __init__(self, cells: Cells) -> None:
+    def __init__(self, cells: Cells, finite: bool = True) -> None:
         self._cells = cells
         with self._by_row():
-            self.notation = Notation([*cells.known, *cells.texts] if cells.known else cells.texts)
+            # A column of text is usually plain to see from its start.
+            Notation([*cells.known, *cells.texts[:100]], finite)
+            self.notation = Notation([*cells.known, *cells.texts.tolist()], finite)
 
     @contextmanager
     def _by_row(self) -> Iterator[None]:
@@ -65,7 +67,7 @@ class Numbers:
             raise UnreadableError(
                 place,
                 f"cannot be read with {say().setting('decimal', stated)}, because "
-                f"{quoted(self.notation.example)} in the same column has a decimal {_MARK_NAMES[own]}",
+                f"{quoted(self.notation.examples[0])} in the same column has a decimal {_MARK_NAMES[own]}",
             )
         if mark := own or stated:
             return mark
@@ -85,7 +87,7 @@ class Numbers:
 def as_labels(cells: Cells) -> Coded:
     codes = {text: code for code, text in enumerate(dict.fromkeys(cells.texts), len(cells.known))}
     if len(codes) > MOST_SPELLINGS:
-        place = cells.texts.index(list(codes)[MOST_SPELLINGS])
+        place = int((cells.texts == list(codes)[MOST_SPELLINGS]).argmax())
         raise UnreadableError(
             cells.row(place),
             f"is one of over {MOST_SPELLINGS} different values, but an outcome has two labels",
@@ -102,10 +104,6 @@ def as_labels(cells: Cells) -> Coded:
         if len({loosely(text) for text in present if not means_missing(text)}) > 1:
             texts = ["" if means_missing(text) else text for text in texts]
     return Coded(places, texts)
-
-
-def as_texts(cells: Cells) -> NDArray[np.object_]:
-    return np.fromiter(cells.texts, object, len(cells))
 
 
 def gaps_of(column: Coded | NDArray[Any]) -> Mask:
@@ -126,7 +124,7 @@ def numbers_if_plain(column: NDArray[Any]) -> NDArray[Any]:
     if column.dtype != object:
         return column
     try:
-        numbers = Numbers(Cells(None, None, column.tolist()))
+        numbers = Numbers(Cells(None, None, column))
         plain = all(shape.bare or math.isnan(shape.sign) for shape in numbers.notation.shapes)
         values = numbers.values(None, set(), None)
     except UnreadableError:

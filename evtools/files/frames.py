@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from evtools.arrays import EXACT_INTEGERS
+from evtools.arrays import are_whole
 from evtools.errors import InputError, quoted
+from evtools.files.cells import numbers_or_text
 from evtools.files.convert import gaps_of
 from evtools.files.export import write_columns
 from evtools.files.grid import Kind
@@ -96,11 +97,7 @@ def read_table(
 def _typed(column: Any, kind: Kind) -> Any:
     """Whole numbers as integers, true and false as booleans, and gaps in text as missing values."""
     if column.dtype != object:
-        whole = all(
-            ((part == np.floor(part)) & (np.abs(part) < EXACT_INTEGERS)).all()
-            for part in (column[:100], column)
-        )
-        return column.astype(np.int64) if whole else column
+        return column.astype(np.int64) if are_whole(column) else column
     if kind == "any" and all(text.lower() in ("true", "false") for text in column):
         return np.array([text.lower() == "true" for text in column], dtype=bool)
     column[gaps_of(column)] = None
@@ -119,4 +116,4 @@ def write_table(frame: "pd.DataFrame", path: str | os.PathLike[str]) -> None:
         raise InputError(f"frame must be a pandas DataFrame, not a {type(frame).__name__}.")
     if any(name is not None for name in frame.index.names):
         frame = frame.reset_index(allow_duplicates=True)
-    write_columns([(str(name), column) for name, column in frame.items()], Path(path))
+    write_columns([(str(name), numbers_or_text(column)) for name, column in frame.items()], Path(path))

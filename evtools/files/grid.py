@@ -14,8 +14,8 @@ MOST_COLUMNS = 16_384
 #: The rows that are looked at before the rest. The header must be among them.
 HEAD_ROWS = 1000
 
-#: A row of nothing but these is empty.
-BLANKS = " \t\r\n\xa0"
+#: What is stripped from a cell. A row of nothing else is empty.
+BLANKS = " \t\r\n\xa0\u202f\u3000"
 
 #: How to read a column. "any" is numbers if all its cells are, and otherwise text.
 Kind = Literal["number", "label", "text", "any"]
@@ -38,8 +38,8 @@ class Cells(NamedTuple):
     values: NDArray[Any] | None
     #: The rows of ``texts``, unless that is all of them.
     rows: Integers | None
-    texts: list[str]
-    #: The labels in ``values``; for numbers, a cell written as they all were.
+    texts: NDArray[Any]
+    #: The labels in ``values``; for numbers, cells that show how they were written.
     known: Sequence[str] = ()
 
     def __len__(self) -> int:

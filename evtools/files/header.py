@@ -53,12 +53,18 @@ def _by_shape(rows: Sequence[Row]) -> Header | None:
     for place, row in enumerate(rows):
         # A sheet's table may be indented, and a pandas index has no name.
         indent = next((column for column, cell in enumerate(row.cells) if cell.strip()), 0)
-        below = rows[place + 1 : place + 2]
         if reach(row.cells) >= width and 2 * _filled(row) > width - indent:
-            numbers = [cell for cell in row.cells if is_number(cell) and not _YEAR.fullmatch(cell.strip())]
-            over = zip(_pattern(row), _pattern(below[0]) if below else "", strict=False)
-            return Header(place, 0) if not numbers or ("a", "9") in over else None
+            return None if _is_data(row, rows[place + 1 : place + 50]) else Header(place, 0)
     return None
+
+
+def _is_data(row: Row, below: Sequence[Row]) -> bool:
+    """Whether most of its cells come again below, or it has numbers and no text that stands over a number."""
+    again = {pair for other in below for pair in enumerate(other.cells) if pair[1].strip()}
+    if 2 * len(again.intersection(enumerate(row.cells))) > _filled(row):
+        return True
+    numbers = any(is_number(cell) and not _YEAR.fullmatch(cell.strip()) for cell in row.cells)
+    return numbers and ("a", "9") not in zip(_pattern(row), _pattern(below[0]) if below else "", strict=False)
 
 
 def _pattern(row: Row) -> str:

@@ -6,8 +6,9 @@ A column has few shapes, such as ``$9,999.99``, however long it is. So the gramm
 import math
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from itertools import islice
 from operator import getitem
 from typing import NamedTuple
 
@@ -52,7 +53,7 @@ class Shape(NamedTuple):
 
     #: Where the digits start and stop.
     span: tuple[int, int]
-    #: 1 or -1; NaN for a missing value.
+    #: 1 or -1, or else the value itself: NaN where it is missing, or infinite.
     sign: float
     #: The decimal marks under which it is a number.
     marks: frozenset[str] = MARKS
@@ -85,7 +86,7 @@ def means_missing(text: str) -> bool:
 
 def is_number(text: str) -> bool:
     shape = _shape(_outlines([text.strip()])[0])
-    return shape is not None and not math.isnan(shape.sign)
+    return shape is not None and math.isfinite(shape.sign)
 
 
 def _outlines(texts: Sequence[str]) -> list[bytes]:
@@ -108,6 +109,8 @@ def _shape(outline: bytes) -> Shape | None:
 def _judge(outline: str) -> Shape | None:
     if means_missing(outline):
         return Shape((0, 0), math.nan)
+    if re.fullmatch(r"[-+]?inf(inity)?", outline, re.IGNORECASE):
+        return Shape((0, 0), float(outline))
     found = _DIGITS.search(outline)
     digits = found[0] if found else ""
     frame = "".join(outline.replace(digits, "#", bool(found)).split()).replace("\u2212", "-")
@@ -145,30 +148,32 @@ class Notation:
     ----------
     mark
         The decimal mark, if some cell proves it.
+    unit
+        "%", a currency, or "".
     ambiguous
         The place of the first cell whose value depends on the mark, if there is one.
     """
 
-    def __init__(self, texts: Sequence[str]) -> None:
+    def __init__(self, texts: Sequence[str], finite: bool = True) -> None:
         self.texts = texts
         outlines = _outlines(texts)
         codes = dict.fromkeys(outlines, 0)
         shapes: dict[Shape, int] = {}
         for outline in codes:
             shape = _shape(outline)
-            if shape is None:
+            if shape is None or (finite and math.isinf(shape.sign)):
                 raise UnreadableError(outlines.index(outline), "is not a finite number")
             codes[outline] = shapes.setdefault(shape, len(shapes))
         self.shapes = list(shapes)
         self._codes = np.fromiter(map(codes.__getitem__, outlines), np.intp, len(outlines))
         self.mark: str | None = None
+        self.unit = ""
         self.ambiguous: int | None = None
         self._agree()
 
     def _agree(self) -> None:
         """Refuse a second decimal mark, a second currency, and percentages among other numbers."""
         marked = priced = 0
-        currency = ""
         for code, shape in enumerate(self.shapes):
             if shape.ambiguous and self.ambiguous is None:
                 self.ambiguous = self._first(code)
@@ -177,23 +182,30 @@ class Notation:
                     (self.mark,), marked = shape.marks, code
                 elif self.mark not in shape.marks:
                     self._clash(self._first(code), self._first(marked), "has another decimal mark than")
-            if shape.unit and not currency:
-                currency, priced = shape.unit, code
-            elif shape.unit not in ("", currency):
+            if shape.unit and not self.unit:
+                self.unit, priced = shape.unit, code
+            elif shape.unit not in ("", self.unit):
                 self._clash(self._first(code), self._first(priced), "has another unit than")
-        if currency == "%":
+        if self.unit == "%":
             others = np.array([not shape.unit and not math.isnan(shape.sign) for shape in self.shapes])
             for place in np.flatnonzero(others[self._codes]).tolist():
                 if self.texts[place].strip("0.,-"):
                     self._clash(place, self._first(priced), "has another unit than")
 
     @property
-    def example(self) -> str | None:
-        """A cell that shows the convention: one that proves the mark or, without a mark, any number but 0."""
-        for code, shape in enumerate(self.shapes):
-            if shape.marks == {self.mark}:
-                return self.texts[self._first(code)]
-        return next((text for text in self.texts if text.lstrip("-0").isdigit()), None)
+    def examples(self) -> list[str]:
+        """The fewest cells that show the mark and the unit, the mark's first; none if they cannot be told."""
+        marked = [self._first(code) for code, shape in enumerate(self.shapes) if shape.marks == {self.mark}]
+        priced = [
+            self._first(code) for code, shape in enumerate(self.shapes) if shape.unit and not shape.ambiguous
+        ]
+        if self.unit and not priced:
+            return []
+        whole = (text for text in self.texts if text.lstrip("-0").isdigit())
+        return [self.texts[place] for place in (*marked[:1], *priced[:1])] or list(islice(whole, 1))
+
+    def cells(self) -> Iterator[tuple[str, Shape]]:
+        return zip(self.texts, map(self.shapes.__getitem__, self._codes.tolist()), strict=True)
 
     def _first(self, code: int) -> int:
         return int((self._codes == code).argmax())
@@ -224,5 +236,6 @@ class Notation:
                     place,
                     "is beyond 2**53, where a float cannot tell whole numbers apart. Rescale the column",
                 )
-        values *= np.array([shape.sign for shape in self.shapes])[self._codes]
-        return values
+        signed: Floats = np.array([shape.sign for shape in self.shapes])[self._codes]
+        np.multiply(values, signed, out=signed, where=np.isfinite(signed))
+        return signed

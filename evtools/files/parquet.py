@@ -5,9 +5,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from evtools.errors import InputError
-from evtools.files import scan
 from evtools.files.engine import EngineError, connect, file_literal, running
 from evtools.files.grid import Cells, Kind, Row, check_width
+from evtools.files.plans import Plan, plan
+from evtools.files.scan import scan
 from evtools.files.source import Source
 
 _HEAD_ROWS = 100
@@ -45,22 +46,22 @@ class ParquetGrid:
             text = rf"regexp_replace({text}, '\.0$|^-?nan$', '')"
         return f"coalesce({text}, '')"
 
-    def _plan(self, place: int, kind: Kind) -> scan.Plan:
+    def _plan(self, place: int, kind: Kind) -> Plan:
         text, stored = self._text(place), self._types[place]
         if kind in ("number", "any"):
             written = f"coalesce(c{place}::VARCHAR, '')"
             if re.fullmatch(r"U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER", stored):
-                return scan.Plan(written, f"c{place}::DOUBLE")
+                return Plan(written, f"c{place}::DOUBLE")
             if stored in ("FLOAT", "DOUBLE"):
-                return scan.Plan(written, f"c{place}")
+                return Plan(written, f"c{place}")
             if stored.startswith("DECIMAL"):
                 # Through its digits, so that it rounds as it would from a CSV.
-                return scan.Plan(written, f"c{place}::VARCHAR::DOUBLE")
-        return scan.plan(text, kind, [row.cells[place] for row in self.head])
+                return Plan(written, f"c{place}::VARCHAR::DOUBLE")
+        return plan(text, kind, [row.cells[place] for row in self.head])
 
     def fetch(self, wanted: Sequence[tuple[int, Kind]]) -> list[Cells]:
         with self._reading():
-            return scan.scan(self._engine, self._source, [self._plan(*each) for each in wanted], row=None)
+            return scan(self._engine, self._source, [self._plan(*each) for each in wanted], row=None)
 
     def _slice(self, start: int, count: int) -> list[Row]:
         texts = ", ".join(map(self._text, range(len(self.names))))

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from evtools.arrays import Coded, Mask
+from evtools.arrays import Coded, Mask, Texts
 from evtools.errors import InputError, listing, quoted, say
-from evtools.files.convert import Numbers, as_labels, as_texts, gaps_of
+from evtools.files.convert import Numbers, as_labels, gaps_of
 from evtools.files.grid import Cells, Grid, Kind
 from evtools.files.names import find_name
-from evtools.files.notation import MARKS, UnreadableError
+from evtools.files.notation import MARKS, Notation, UnreadableError
 from evtools.files.source import Readable, Source
 from evtools.files.totals import refuse_totals
 
@@ -114,6 +114,7 @@ class Table:
         for place in in_use:
             if drop_missing and in_use[place] == "text":
                 read[place][gaps_of(read[place])] = ""
+        read |= {place: Texts(read[place]) for place, kind in (kinds | in_use).items() if kind == "text"}
         return {name: read[place] for name, place in places.items()}
 
     def _fetch(self, kinds: Mapping[int, Kind]) -> dict[int, Cells]:
@@ -125,15 +126,17 @@ class Table:
             raise InputError(f"{self.title} has a header but no rows.")
         if self._decimal:
             # These were read by their first rows' mark, so cells that the stated one would change are unseen.
-            other = ".,".replace(self._decimal, "")
-            against = [place for place, cells in fetched.items() if other in "".join(cells.known)]
+            marks = {
+                place: Notation(each.known).mark for place, each in fetched.items() if kinds[place] != "label"
+            }
+            against = [place for place, mark in marks.items() if mark not in (None, self._decimal)]
             fetched |= self._fetch(dict.fromkeys(against, "text"))
 
         numbers: dict[int, Numbers] = {}
         for place, cells in fetched.items():
             if kinds[place] in ("number", "any"):
                 try:
-                    found = Numbers(cells)
+                    found = Numbers(cells, finite=kinds[place] == "number")
                     if kinds[place] == "number" or found.are_quantities:
                         numbers[place] = found
                 except UnreadableError as error:
@@ -151,7 +154,7 @@ class Table:
         texts = [place for place, kind in kinds.items() if place not in numbers and kind != "label"]
         # These started out as numbers, and turned out not to be.
         fetched |= self._fetch({place: "text" for place in texts if fetched[place].values is not None})
-        columns |= {place: as_texts(fetched[place]) for place in texts}
+        columns |= {place: fetched[place].texts for place in texts}
         columns |= {place: self._labels(place, fetched[place]) for place in kinds if kinds[place] == "label"}
         return {place: columns[place] for place in kinds}
 

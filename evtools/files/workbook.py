@@ -147,7 +147,7 @@ class SheetGrid:
 
 def _cells(column: list[Any], kind: Kind) -> Cells:
     if kind in ("label", "text"):
-        return Cells(None, None, list(map(_text, column)))
+        return Cells(None, None, np.fromiter(map(_text, column), object))
     values = np.array([cell if type(cell) in _NUMBERS else np.inf for cell in column], dtype=np.float64)
     rows = np.flatnonzero(~np.isfinite(values))
-    return Cells(values, rows, [_text(column[row]) for row in rows.tolist()])
+    return Cells(values, rows, np.fromiter((_text(column[row]) for row in rows.tolist()), object))

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from evtools.arrays import EXACT_INTEGERS, Coded, Mask
+from evtools.arrays import EXACT_INTEGERS, Coded, Mask, Texts
 from evtools.errors import InputError, quoted, say
 from evtools.files.names import find_name
 
@@ -43,7 +43,7 @@ def find_column(argument: str, given: Any, data: Any = None) -> Column:
     name = None
     if isinstance(given, str):
         name, given = given, _look_up(argument, given, data)
-    if (type(given) is np.ndarray and given.ndim == 1) or isinstance(given, Coded):
+    if (type(given) is np.ndarray and given.ndim == 1) or isinstance(given, (Coded, Texts)):
         return Column(argument, given, name)
 
     source = library(given)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from evtools.arrays import Integers, Mask
+from evtools.arrays import Integers, Mask, Texts
 from evtools.errors import InputError, quoted, say
 from evtools.files.cells import as_text, numbers_or_text
 from evtools.sample.columns import Column, where
@@ -20,11 +20,11 @@ def read_identifiers(column: Column) -> tuple[NDArray[Any], Mask | None]:
     else:
         if values.dtype.kind == "f":
             _refuse_rounded(column, values)
-        texts = list(map(str.strip if values.dtype == object else as_text, values.tolist()))
-        identifiers, keys = (
-            np.fromiter(texts, object, len(texts)),
-            np.fromiter(map(hash, texts), np.int64, len(texts)),
-        )
+        identifiers = values
+        if not isinstance(column.values, Texts):
+            texts = map(str.strip if values.dtype == object else as_text, values.tolist())
+            identifiers = np.fromiter(texts, object, len(values))
+        keys = np.fromiter(map(hash, identifiers), np.int64, len(values))
         missing = keys == hash("")
         missing[missing] = identifiers[missing] == ""
     _refuse_duplicates(column, identifiers, keys, missing)

@@ -81,6 +81,12 @@ def test_a_column_has_one_convention(cells, message):
         read(cells)
 
 
+@pytest.mark.parametrize("cell", ["1.5e999", "9" * 20])
+def test_a_first_cell_that_is_too_large_is_the_one_blamed(cell):
+    with pytest.raises(ev.InputError, match=f"line 2, column 'x': '{cell}' is"):
+        read([cell, "5", "NA"])
+
+
 def test_zero_needs_no_percent_sign_and_an_amount_no_currency():
     assert (read(["5%", "0"]), read(["$5", "7"])) == ([0.05, 0], [5, 7])
 
@@ -149,7 +155,10 @@ def test_any_convention_rounds_as_the_exact_decimal_does(cents, marks, unit, min
     assert read(cells) == [float(each.scaleb(-2 * ("%" in unit))) for each in amounts]
 
 
-@given(st.text("019.,eE+-_ ()%$nNaf'", min_size=1, max_size=7), st.sampled_from(["0.5", "0,5", "5"]))
+FIRST_CELLS = ["0.5", "0,5", "5", "$1.9", "1,9%", "9%", "$9", "1 999", "(9)", "1,999.9"]
+
+
+@given(st.text("019.,eE+-_ ()%$nNaf'", min_size=1, max_size=7), st.sampled_from(FIRST_CELLS))
 def test_a_cell_means_the_same_early_and_late(cell, first):
     """Late cells may be read by DuckDB's cast, and early ones never are."""
 
@@ -160,3 +169,16 @@ def test_a_cell_means_the_same_early_and_late(cell, first):
             return str(error).partition("column")[2]
 
     assert outcome([]) == outcome([first] * HEAD_ROWS)
+
+
+@pytest.mark.parametrize("form", ["${:,.2f}", "{:,.2f} €", "EUR {:,.0f}", "{:.2f}%", "{:,.2f} kr."])
+@pytest.mark.parametrize("marks", [".,", ",."])
+def test_a_long_decorated_column_is_read_exactly(form, marks):
+    amounts = [
+        Decimal(row * 7919 % 10 ** (row % 9) * (-1) ** (row % 50 == 0)) for row in range(2 * HEAD_ROWS)
+    ]
+    amounts = [each.scaleb(-2 * (".2f" in form)) for each in [*amounts, Decimal(10**12)]]
+    cells = [
+        form.format(each).translate(str.maketrans(".,", marks)).replace("kr,", "kr.") for each in amounts
+    ]
+    assert read(cells) == [float(each.scaleb(-2 * ("%" in form))) for each in amounts]

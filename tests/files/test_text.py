@@ -3,6 +3,7 @@
 import csv
 import gzip
 import io
+import math
 import os
 import threading
 
@@ -175,6 +176,12 @@ def test_one_late_identifier_keeps_its_column_text(late):
     assert frame["id"].tolist() == [*map(str, range(1, 2000)), late]
 
 
+def test_infinity_is_a_number_unless_numbers_are_demanded():
+    assert read("x\ninf\n0.5\n-Inf\n")["x"].tolist() == [math.inf, 0.5, -math.inf]
+    with pytest.raises(ev.InputError, match="line 2, column 'x': 'inf' is not a finite number"):
+        read("x\ninf\n0.5\n", numbers=["x"])
+
+
 def test_types_can_be_stated():
     frame = read("a,b,c\n007,1.10,TRUE\n008,1.20,false\n", numbers=["a"], text=["b"])
     assert frame.to_dict("list") == {"a": [7, 8], "b": ["1.10", "1.20"], "c": [True, False]}
@@ -220,6 +227,7 @@ def test_one_sign_of_a_totals_row_is_not_enough(row):
         ("", "is empty"),
         ("\n ,\n", "is empty"),
         (HEADER, "a header but no rows"),
+        ("p,x,s\ne,x,y\ne,b,s\np,x,y\n", "no line that names its columns"),
         (BODY, "no line that names its columns"),
         (HEADER.removeprefix("id,") + "\n" + BODY, "no line that names its columns"),
         (b"\x89PNG\r\n\x1a\n" + bytes(range(256)), "is not text"),

@@ -1,0 +1,126 @@
+"""Races that start or end with a file. Commands run as whole processes."""
+
+import compileall
+import subprocess
+import sys
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from race import Call, Race, simulate
+
+import evtools as ev
+
+CUTOFF_SCRIPT = """
+import sys, pandas, empulse.metrics
+rows = pandas.{read}
+print(empulse.metrics.max_profit_score(rows["y"], rows["score"], tp_cost=-9.0, fp_cost=1.0))
+"""
+
+TARGET_SCRIPT = """
+import sys, pandas
+rows = pandas.read_csv(sys.argv[1], usecols=["id", "score"], dtype={{"id": str}})
+assert rows["id"].is_unique
+chosen = rows[rows["score"] >= {threshold!r}].sort_values("score", ascending=False)
+chosen.assign(rank=range(1, len(chosen) + 1)).{write}(sys.argv[2], index=False)
+"""
+
+#: How pandas writes and reads each form of file.
+FORMS = {
+    "CSV": ("csv", {}, "read_csv(sys.argv[1])"),
+    "CSV with decimal commas": (
+        "csv",
+        {"sep": ";", "decimal": ","},
+        "read_csv(sys.argv[1], sep=';', decimal=',')",
+    ),
+    "Parquet": ("parquet", {}, "read_parquet(sys.argv[1])"),
+    "xlsx": ("excel", {}, "read_excel(sys.argv[1], engine='calamine')"),
+}
+
+
+def python(*arguments: Any) -> Call:
+    return partial(subprocess.run, [sys.executable, *arguments], check=True, capture_output=True)
+
+
+def customers(rng: np.random.Generator, rows: int) -> pd.DataFrame:
+    y, score = simulate(rng, rows)
+    names = pd.Series(rng.permutation(rows)).map("C{:08}".format)
+    return pd.DataFrame({"id": names, "y": y, "score": score, "value": rng.lognormal(6, 1, rows).round(2)})
+
+
+def cutoff(frame: pd.DataFrame, form: str, folder: Path) -> Race:
+    kind, options, read = FORMS[form]
+    path = folder / f"scores.{kind.replace('excel', 'xlsx')}"
+    getattr(frame, f"to_{kind}")(path, index=False, **options)
+    money = ["--label", "y", "--score", "score", "--revenue", "10", "--cost", "1"]
+    peer = python("-c", CUTOFF_SCRIPT.format(read=read), path)
+    return Race(python("-m", "evtools", "cutoff", path, *money), "a script of pandas and empulse", peer)
+
+
+def target(frame: pd.DataFrame, ending: str, folder: Path) -> Race:
+    path, saved, output = folder / "new.csv", folder / "policy.json", folder / f"list.{ending}"
+    frame.to_csv(path, index=False)
+    policy = ev.Policy.from_curve(ev.profit_curve("y", "score", ev.CostBenefit(tp=9, fp=-1), data=frame))
+    policy.save(saved)
+    write = "to_csv" if ending == "csv" else "to_excel"
+    return Race(
+        python("-m", "evtools", "target", path, "--policy", saved, "--id", "id", "-o", output),
+        "a pandas script",
+        python("-c", TARGET_SCRIPT.format(threshold=policy.cutoff.threshold, write=write), path, output),
+    )
+
+
+def target_in_python(frame: pd.DataFrame) -> Race:
+    policy = ev.Policy.from_curve(ev.profit_curve("y", "score", ev.CostBenefit(tp=9, fp=-1), data=frame))
+
+    def peer() -> pd.DataFrame:
+        assert not frame["id"].duplicated().any()
+        return frame.loc[frame["score"] >= policy.cutoff.threshold, ["id", "score"]].sort_values("score")
+
+    return Race(lambda: policy.target(frame, id="id"), "pandas", peer)
+
+
+def read(frame: pd.DataFrame, folder: Path) -> Race:
+    frame.to_csv(path := folder / "table.csv", index=False)
+    return Race(lambda: ev.read_table(path), "`pandas.read_csv`", lambda: pd.read_csv(path))
+
+
+def write(frame: pd.DataFrame, folder: Path) -> Race:
+    path = folder / "table.csv"
+    return Race(
+        lambda: ev.write_table(frame, path), "`to_csv` of pandas", lambda: frame.to_csv(path, index=False)
+    )
+
+
+def file_races(rng: np.random.Generator, folder: Path) -> Iterator[tuple[str, Callable[[], Race]]]:
+    # Installing a package compiles it; a checkout may never have been.
+    compileall.compile_dir(Path(ev.__file__).parent, quiet=1)
+    draw = partial(customers, rng)
+    sizes = {"1k": 1000, "200k": 200_000, "1M": 10**6, "5M": 5 * 10**6}
+    yield (
+        "`evtools --help`",
+        lambda: Race(python("-m", "evtools", "--help"), "importing NumPy", python("-c", "import numpy")),
+    )
+    for size, form in [
+        ("1k", "CSV"),
+        ("5M", "CSV"),
+        ("5M", "CSV with decimal commas"),
+        ("5M", "Parquet"),
+        ("200k", "xlsx"),
+    ]:
+        yield (
+            f"`evtools cutoff`, {size} rows, {form}",
+            lambda size=size, form=form: cutoff(draw(sizes[size]), form, folder),
+        )
+    for size, ending in [("1k", "csv"), ("5M", "csv"), ("200k", "xlsx")]:
+        yield (
+            f"`evtools target`, {size} rows, to .{ending}",
+            lambda size=size, ending=ending: target(draw(sizes[size]), ending, folder),
+        )
+    yield "`policy.target`, 1M rows", lambda: target_in_python(draw(10**6))
+    for size in ("1k", "1M"):
+        yield f"`read_table`, {size} rows", lambda size=size: read(draw(sizes[size]), folder)
+    yield "`write_table`, 1M rows", lambda: write(draw(10**6), folder)
