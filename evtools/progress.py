@@ -26,6 +26,10 @@ def watched() -> Iterator[list[Step]]:
         _steps.reset(token)
 
 
+def is_watched() -> bool:
+    return _steps.get() is not None
+
+
 @contextmanager
 def working(what: str, done: Callable[[], float] = lambda: -1.0) -> Iterator[None]:
     """Announce a step for as long as the block runs."""

@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from evtools.progress import working
+from evtools.progress import is_watched, working
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
@@ -30,7 +30,7 @@ def connect() -> "DuckDBPyConnection":
     import duckdb
 
     engine = duckdb.connect(config={"autoinstall_known_extensions": False, "temp_directory": ""})
-    engine.execute("SET enable_progress_bar=true; SET enable_progress_bar_print=false")
+    engine.execute(f"SET enable_progress_bar={is_watched()}; SET enable_progress_bar_print=false")
     return engine
 
 
@@ -51,6 +51,6 @@ def running(engine: "DuckDBPyConnection", what: str) -> Iterator[None]:
         raise EngineError(str(error).partition("\n")[0][:200]) from None
     except RuntimeError as error:
         # That is how DuckDB reports Ctrl-C.
-        if isinstance(error.__cause__, KeyboardInterrupt):
+        if str(error) == "Query interrupted":
             raise KeyboardInterrupt from None
         raise

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from statistics import median_high
 from typing import NamedTuple
 
 from evtools.errors import InputError, quoted
@@ -49,7 +48,8 @@ def _by_shape(rows: Sequence[Row]) -> Header | None:
     """The first row that is as wide as the table, and mostly filled."""
     if not rows:
         return None
-    width = median_high(reach(row.cells) for row in rows[len(rows) // 2 :])
+    reaches = sorted(reach(row.cells) for row in rows[len(rows) // 2 :])
+    width = reaches[len(reaches) // 2]
     for place, row in enumerate(rows):
         # A sheet's table may be indented, and a pandas index has no name.
         indent = next((column for column, cell in enumerate(row.cells) if cell.strip()), 0)

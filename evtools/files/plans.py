@@ -16,11 +16,16 @@ from evtools.files.notation import MARKS, Notation, UnreadableError
 _USUAL_LABELS = ("0", "1", "no", "yes", "No", "Yes", "false", "true", "False", "True", "FALSE", "TRUE")
 _MOST_KNOWN = 40
 
+#: The one cell that DuckDB may take for a null, since it insists on having one. No real file holds it.
+NULL = "\x01"
+
 
 def stripped(text: str) -> str:
     # Trimming a set of characters is slow, and few cells need it.
     padded = f"{text} < '!' OR {text} > '~' OR right({text}, 1) NOT BETWEEN '!' AND '~'"
-    return f"CASE WHEN {padded} THEN trim({text}, {literal(BLANKS)}) ELSE {text} END"
+    return (
+        f"CASE WHEN {padded} THEN trim({text}, {literal(BLANKS)}) ELSE coalesce({text}, {literal(NULL)}) END"
+    )
 
 
 class Plan(NamedTuple):

@@ -13,7 +13,7 @@ from evtools.files.faults import check_row, sound_lines
 from evtools.files.grid import Cells, Kind, Row
 from evtools.files.layout import find_layout
 from evtools.files.lines import LONGEST_LINE, blocks, line_ends, text_file
-from evtools.files.plans import Plan, plan
+from evtools.files.plans import NULL, Plan, plan
 from evtools.files.scan import scan
 from evtools.files.source import Source
 from evtools.progress import working
@@ -21,7 +21,7 @@ from evtools.progress import working
 # Everything arrives as text in a stated dialect, because DuckDB's own guesses drop rows and round numbers.
 # No cell counts as null, because DuckDB overlooks a surplus cell that does, and with it a shifted row.
 _READ = f"""read_csv({{path}}, columns={{columns}}, delim={{delimiter}}, header={{header}}, auto_detect=false,
-    strict_mode=true, quote='"', escape='"', nullstr=chr(1), compression='none', hive_partitioning=false,
+    strict_mode=true, quote='"', escape='"', nullstr='{NULL}', compression='none', hive_partitioning=false,
     max_line_size={LONGEST_LINE}, buffer_size={2 * LONGEST_LINE})"""
 
 
@@ -46,9 +46,7 @@ class TextGrid:
         for row in self.head:
             check_row(self._layout, row)
         plans = [
-            plan(
-                f"coalesce(c{place}, chr(1))", kind, [row.cells[place] for row in self.head], self._file.signs
-            )
+            plan(f"c{place}", kind, [row.cells[place] for row in self.head], self._file.signs)
             for place, kind in wanted
         ]
         # What lies beyond the header must be empty in every row.

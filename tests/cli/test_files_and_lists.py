@@ -216,3 +216,18 @@ def test_long_work_shows_progress_on_a_terminal_and_not_in_the_result():
     os.close(terminal)
     assert b"Waiting for standard input" in shown
     assert json.loads(result)["winner"] == "p"
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs signals")
+def test_a_killed_command_leaves_no_copy_of_the_customers(tmp_path):
+    (scratch := tmp_path / "scratch").mkdir()
+    command = program(f"cutoff - {CUTOFF}")
+    with subprocess.Popen(
+        command, stdin=subprocess.PIPE, env=os.environ | {"TMPDIR": str(scratch)}
+    ) as waiting:
+        deadline = time.monotonic() + 60
+        while not (copies := list(scratch.glob("*/*"))) and time.monotonic() < deadline:
+            time.sleep(0.01)
+        waiting.terminate()
+        waiting.wait()
+    assert (len(copies), list(scratch.iterdir())) == (1, [])
