@@ -48,6 +48,16 @@ def test_shell_examples(page):
         assert CliRunner().invoke(main, shlex.split(command)).stdout.split() == shown.split()
 
 
+def test_the_way_from_a_holdout_to_a_list(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    customers = pd.DataFrame({"customer": ["a", "b", "c"], "phone": "0170", "p": [0.9, 0.8, 0.1]})
+    customers.assign(bought=[1, 1, 0]).to_excel("holdout.xlsx", engine="openpyxl")
+    customers.to_csv("march.csv")
+    for command in re.findall(r"^evtools (.*)", (ROOT / "docs" / "command-line.md").read_text("utf-8"), re.M):
+        assert CliRunner().invoke(main, shlex.split(command)).exit_code == 0
+    assert pd.read_excel("list.xlsx", engine="openpyxl")["customer"].tolist() == ["a", "b"]
+
+
 @pages_with("](")
 def test_links_lead_somewhere(page):
     for target in re.findall(r"\]\(([^)#]+)", page.read_text(encoding="utf-8")):
