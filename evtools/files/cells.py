@@ -1,5 +1,6 @@
 """Values of any library's type as what a table's cell can hold: a number or a text."""
 
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -31,12 +32,16 @@ def numbers_or_text(values: Any, rows: Integers | None = None) -> NDArray[Any]:
         values = values.iloc[rows] if hasattr(values, "iloc") else values[rows]
     array = np.asarray(values)
     # Nullable integers with a gap turn into floats, which would round a long identifier.
-    if array.dtype.kind in "biu" or (array.dtype.kind == "f" and "int" not in str(values.dtype).lower()):
+    rounded = array.dtype.kind == "f" and "int" in str(values.dtype).lower() and (np.abs(array) >= 1e15).any()
+    if array.dtype.kind in "biuf" and not rounded:
         return np.ascontiguousarray(array, dtype=np.float32 if array.dtype == np.float16 else None)
     if array.dtype.kind in "OU":
         items = array.tolist()
     else:
         items = values.to_list() if hasattr(values, "to_list") else list(array)
-    if set(map(type, items)) != {str}:
+    kinds = set(map(type, items))
+    if Decimal in kinds and kinds <= {Decimal, type(None)} and all(abs(item or 0) < 1e15 for item in items):
+        return np.array(items, dtype=np.float64)
+    if kinds != {str}:
         items = [str(item) if isinstance(item, str) else as_text(item) for item in items]
     return np.fromiter(items, object, len(items))

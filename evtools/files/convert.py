@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from evtools.arrays import Coded, Floats, Mask
 from evtools.errors import quoted, say
+from evtools.files.cells import as_text
 from evtools.files.grid import Cells
 from evtools.files.names import loosely
 from evtools.files.notation import Notation, UnreadableError, is_error, means_missing
@@ -67,7 +68,7 @@ class Numbers:
             raise UnreadableError(
                 place,
                 f"cannot be read with {say().setting('decimal', stated)}, because "
-                f"{quoted(self.notation.examples[0])} in the same column has a decimal {_MARK_NAMES[own]}",
+                f"{quoted(self.notation.proof)} in the same column has a decimal {_MARK_NAMES[own]}",
             )
         if mark := own or stated:
             return mark
@@ -120,13 +121,16 @@ def gaps_of(column: Coded | NDArray[Any]) -> Mask:
 
 
 def numbers_if_plain(column: NDArray[Any]) -> NDArray[Any]:
-    """A column of text as numbers, if that needs no guess and loses no sign, unit or word."""
+    """A column of text as numbers, if that needs no guess and they would be written just so again."""
     if column.dtype != object:
         return column
     try:
         numbers = Numbers(Cells(None, None, column))
-        plain = all(shape.bare or math.isnan(shape.sign) for shape in numbers.notation.shapes)
         values = numbers.values(None, set(), None)
     except UnreadableError:
         return column
-    return values if plain and numbers.are_quantities and not any(column[np.isnan(values)]) else column
+    return (
+        values
+        if numbers.are_quantities and list(map(as_text, values.tolist())) == column.tolist()
+        else column
+    )

@@ -8,7 +8,7 @@ from evtools.errors import InputError, quoted
 from evtools.files.grid import Row
 from evtools.files.header import reach
 from evtools.files.layout import Layout
-from evtools.files.notation import is_number
+from evtools.files.notation import is_number, means_missing
 
 
 def sound_lines(layout: Layout, strict: bool) -> Iterator[str]:
@@ -57,6 +57,11 @@ def _swallows(layout: Layout, row: Row, uneven: bool) -> bool:
     lines = [line.split(layout.delimiter) for line in layout.delimiter.join(row.cells).split("\n") if line]
     if uneven:
         return len(lines[0]) == layout.width
-    if len(lines) < 2 or any(len(line) != layout.width for line in lines):
-        return False
-    return any(all(map(is_number, column)) for column in zip(*lines, strict=True))
+    # It did if two of its lines are as wide as a row, with numbers where rows have them.
+    models = [each.cells for each in (row, *layout.head[:5]) if len(each.cells) == layout.width]
+    numeric = [place for place, cells in enumerate(zip(*models, strict=True)) if any(map(is_number, cells))]
+    wide = ([line[place].strip() for place in numeric] for line in lines if len(line) == layout.width)
+    return (
+        sum(any(cells) and all(is_number(cell) or means_missing(cell) for cell in cells) for cells in wide)
+        > 1
+    )

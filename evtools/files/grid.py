@@ -15,7 +15,7 @@ MOST_COLUMNS = 16_384
 HEAD_ROWS = 1000
 
 #: What is stripped from a cell. A row of nothing else is empty.
-BLANKS = " \t\r\n\xa0\u202f\u3000"
+BLANKS = " \t\r\n\xa0\u202f\u3000\x1a"
 
 #: How to read a column. "any" is numbers if all its cells are, and otherwise text.
 Kind = Literal["number", "label", "text", "any"]

@@ -34,7 +34,10 @@ def find_header(rows: Sequence[Row], wanted: Sequence[str]) -> Header | None:
     for place, row in enumerate(rows if keys else ()):
         matches = len(keys.intersection(map(loosely, row.cells)))
         if matches == len(keys):
-            return Header(place, matches)
+            # A title may be a column's name too.
+            below = enumerate(rows[place : place + 10], place)
+            rivals = [at for at, each in below if keys.issubset(map(loosely, each.cells))]
+            return Header(max(rivals, key=lambda at: _filled(rows[at])), matches)
         if (matches, _filled(row)) > most:
             best, most = place, (matches, _filled(row))
     return Header(best, most[0]) if most[0] else _by_shape(rows)
@@ -54,6 +57,15 @@ def _by_shape(rows: Sequence[Row]) -> Header | None:
         # A sheet's table may be indented, and a pandas index has no name.
         indent = next((column for column, cell in enumerate(row.cells) if cell.strip()), 0)
         if reach(row.cells) >= width and 2 * _filled(row) > width - indent:
+            patterns = [_pattern(each) for each in rows[place + 1 : place + 3]]
+            # A wide title has fuller names below it, and numbers only below those.
+            if (
+                len(patterns) == 2
+                and "9" not in patterns[0]
+                and "9" in patterns[1]
+                and patterns[0].count("a") > _filled(row) + (indent == 1)
+            ):
+                continue
             return None if _is_data(row, rows[place + 1 : place + 50]) else Header(place, 0)
     return None
 

@@ -7,7 +7,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import islice
 from operator import getitem
 from typing import NamedTuple
@@ -29,6 +29,7 @@ _SPACERS = " \xa0\u2009\u202f'\u2019"
 _DIGITS = re.compile(
     rf"(?:(?<![^\W\d])[.,])?[09](?:[09.,{_SPACERS}]*[09])?(?:\.(?!\s*-))?(?P<power>[eE][-+]?[09]+)?"
 )
+_MINUSES = dict.fromkeys([0x2212, 0x2013], "-")
 _SIGNS = {"#": 1.0, "+#": 1.0, "-#": -1.0, "#-": -1.0, "(#)": -1.0}
 _CURRENCIES = (
     "AED ARS AUD BGN BRL CAD CHF CLP CNY COP CZK DKK EGP EUR GBP HKD HUF IDR ILS INR ISK JPY KES KRW MXN "
@@ -113,7 +114,8 @@ def _judge(outline: str) -> Shape | None:
         return Shape((0, 0), float(outline))
     found = _DIGITS.search(outline)
     digits = found[0] if found else ""
-    frame = "".join(outline.replace(digits, "#", bool(found)).split()).replace("\u2212", "-")
+    frame = "".join(outline.replace(digits, "#", bool(found)).split()).translate(_MINUSES)
+    frame = re.sub(r"#[.,]-", "#", frame)  # a price without cents: 95,-
     unit = match[0] if (match := _UNIT.search(frame)) else ""
     if len(unit) == 1 and unit != "%" and unicodedata.category(unit) != "Sc":
         return None
@@ -133,7 +135,8 @@ def _judge(outline: str) -> Shape | None:
         whole=marks == MARKS and not found["power"],
         bare=outline.removeprefix("-") == digits
         and all(set(digits) <= set(f"09eE+-{mark}") for mark in marks),
-        identifier=re.fullmatch(r"0\d.*|\+[\d ]{7,}|-?\d{16,}|\d+[eE]\d+", outline) is not None,
+        identifier=re.fullmatch(r"0\d.*|\+[\d ]{7,}|-?\d{16,}|\d+[eE]\d+|[^\W\d]+-?\d+|\d+[^\W\d]+", outline)
+        is not None,
     )
 
 
@@ -193,13 +196,22 @@ class Notation:
                     self._clash(place, self._first(priced), "has another unit than")
 
     @property
+    def proof(self) -> str:
+        """The first cell that proves the mark."""
+        return next(text for text, shape in self.cells() if shape.marks == {self.mark})
+
+    @cached_property
     def examples(self) -> list[str]:
         """The fewest cells that show the mark and the unit, the mark's first; none if they cannot be told."""
-        marked = [self._first(code) for code, shape in enumerate(self.shapes) if shape.marks == {self.mark}]
+        # Zero would pass among percentages too, so it cannot stand for the others.
+        cells = enumerate(self.cells())
+        marked = [
+            place for place, (text, shape) in cells if shape.marks == {self.mark} and text.strip("0.,-")
+        ]
         priced = [
             self._first(code) for code, shape in enumerate(self.shapes) if shape.unit and not shape.ambiguous
         ]
-        if self.unit and not priced:
+        if (self.unit and not priced) or (self.mark and not marked):
             return []
         whole = (text for text in self.texts if text.lstrip("-0").isdigit())
         return [self.texts[place] for place in (*marked[:1], *priced[:1])] or list(islice(whole, 1))

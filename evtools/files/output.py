@@ -12,13 +12,18 @@ POLICY_ENDINGS = [".json"]
 TABLE_ENDINGS = [".csv", ".xlsx"]
 
 
+def located(path: str | os.PathLike[str]) -> Path:
+    """A path with its ~ and links followed. Unlike pathlib's ways, this leaves alone what cannot be."""
+    return Path(os.path.realpath(os.path.expanduser(path)))  # noqa: PTH111
+
+
 def check_targets(outputs: Iterable[tuple[Path | None, list[str]]], inputs: Sequence[Path]) -> None:
     """`check_target` for each of a command's outputs that was asked for. No two may be one file."""
     taken = set()
     for path, endings in outputs:
         if path is not None:
             check_target(path, endings, inputs)
-            if (target := path.expanduser().resolve()) in taken:
+            if (target := located(path)) in taken:
                 raise InputError(f"{path} is named for two outputs. Give each its own file.")
             taken.add(target)
 
@@ -26,8 +31,8 @@ def check_targets(outputs: Iterable[tuple[Path | None, list[str]]], inputs: Sequ
 def check_target(path: Path, endings: list[str], inputs: Iterable[Path] = ()) -> None:
     """Refuse, before any work is done, a place where the result could not or must not go."""
     # The shell may have connected standard input to the very file.
-    sources = [Path("/dev/stdin") if str(source) == "-" else source.expanduser() for source in inputs]
-    target = path.expanduser()
+    sources = [Path("/dev/stdin") if str(source) == "-" else located(source) for source in inputs]
+    target = located(path)
     with _writing(path):
         if target.exists() and any(source.exists() and target.samefile(source) for source in sources):
             raise InputError(f"{path} is the input file, which is never written over. Choose another name.")
@@ -43,14 +48,14 @@ def check_target(path: Path, endings: list[str], inputs: Iterable[Path] = ()) ->
 def _writing(path: Path) -> Iterator[None]:
     try:
         yield
-    except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror or error}.") from None
+    except (OSError, UnicodeError) as error:
+        raise InputError(f"Cannot write {path}: {getattr(error, 'strerror', None) or error}.") from None
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """A new, empty file that takes the place of ``path`` only once the block has finished."""
-    target = path.expanduser().resolve()
+    target = located(path)
     draft = target.with_name(f".evtools-{os.urandom(6).hex()}.tmp")
     with _writing(path):
         try:

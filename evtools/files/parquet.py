@@ -25,7 +25,13 @@ class ParquetGrid:
         read = f"read_parquet({file}, hive_partitioning=false)"
         with self._reading():
             table = self._engine.sql(f"FROM {read}")
-            self.names = [name.strip() for name in table.columns]
+            # DuckDB renames P to P_1 if there is a p too.
+            written = {
+                name for (name,) in self._engine.sql(f"SELECT name FROM parquet_schema({file})").fetchall()
+            }
+            self.names = [
+                (name if name in written else re.sub(r"_\d+$", "", name)).strip() for name in table.columns
+            ]
             self._types = [str(kind) for kind in table.types]
         check_width(self.title, len(self.names))
         self._source = f"{read} AS cells({', '.join(f'c{place}' for place in range(len(self.names)))})"

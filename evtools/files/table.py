@@ -111,9 +111,6 @@ class Table:
         kinds: dict[int, Kind] = {places[name]: "text" for _, name in beside}
         in_use = {places[name]: kind for _, name, kind in columns}
         read, _ = self.read(kinds | in_use, in_use, drop_missing)
-        for place in in_use:
-            if drop_missing and in_use[place] == "text":
-                read[place][gaps_of(read[place])] = ""
         read |= {place: Texts(read[place]) for place, kind in (kinds | in_use).items() if kind == "text"}
         return {name: read[place] for name, place in places.items()}
 

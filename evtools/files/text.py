@@ -1,5 +1,6 @@
 """CSV and its kin. DuckDB reads the rows; where it refuses, Python finds the fault or tidies a copy."""
 
+import re
 import shutil
 from collections import deque
 from collections.abc import Sequence
@@ -39,6 +40,8 @@ class TextGrid:
         as_it_is = self._file.encoding in ("utf-8", "utf-8-sig") and layout.start == 2
         self._body = source.path if as_it_is and len(layout.names) == layout.width else self._copy()
         self._tidied = False
+        if '"' in self._file.signs and self._has_indented_quotes():
+            self._body = self._tidy()
         #: How many rows there are, once they have been read.
         self._count = -1
 
@@ -80,6 +83,11 @@ class TextGrid:
                         f"bytes? ({error})"
                     ) from None
                 self._body = remedies.pop(0)()
+
+    def _has_indented_quotes(self) -> bool:
+        """After two spaces, DuckDB takes a quote for a letter."""
+        indented = re.compile(rf'[\r\n{re.escape(self._layout.delimiter)}]  ++"'.encode()).search
+        return any(b'  "' in block and indented(block) for block in blocks(self._body))
 
     def _copy(self) -> Path:
         path = self._source.scratch()

@@ -150,4 +150,7 @@ def _cells(column: list[Any], kind: Kind) -> Cells:
         return Cells(None, None, np.fromiter(map(_text, column), object))
     values = np.array([cell if type(cell) in _NUMBERS else np.inf for cell in column], dtype=np.float64)
     rows = np.flatnonzero(~np.isfinite(values))
-    return Cells(values, rows, np.fromiter((_text(column[row]) for row in rows.tolist()), object))
+    texts = np.fromiter((_text(column[row]) for row in rows.tolist()), object)
+    # A stored 0.45 may be shown as 45%, but a stored 30 beside the text "45%" is in another unit.
+    largest = np.abs(values).max(where=np.isfinite(values), initial=0)
+    return Cells(values, rows, texts, [f"{largest:.0f}"] if 2 <= largest < 1e15 else [])

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from evtools.arrays import Integers, Mask, Texts
 from evtools.errors import InputError, quoted, say
 from evtools.files.cells import as_text, numbers_or_text
+from evtools.files.convert import gaps_of
 from evtools.sample.columns import Column, where
 
 
@@ -25,8 +26,7 @@ def read_identifiers(column: Column) -> tuple[NDArray[Any], Mask | None]:
             texts = map(str.strip if values.dtype == object else as_text, values.tolist())
             identifiers = np.fromiter(texts, object, len(values))
         keys = np.fromiter(map(hash, identifiers), np.int64, len(values))
-        missing = keys == hash("")
-        missing[missing] = identifiers[missing] == ""
+        missing = gaps_of(identifiers)
     _refuse_duplicates(column, identifiers, keys, missing)
     return identifiers, missing if missing is not None and missing.any() else None
 
@@ -48,7 +48,7 @@ def _refuse_duplicates(
     first: dict[object, int] = {}
     for row in np.flatnonzero(np.isin(keys, repeated)).tolist() if len(repeated) else ():
         identifier = identifiers.item(row)
-        if identifier != "" and first.setdefault(identifier, row) != row:
+        if first.setdefault(identifier, row) != row:
             raise InputError(
                 f"{column} has a duplicate: {quoted(identifier)} is in "
                 f"{say().rows([first[identifier], row], 2)}. Keep one row for each customer."

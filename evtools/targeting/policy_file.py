@@ -9,7 +9,7 @@ from typing import Any
 from evtools import __version__
 from evtools.economics.formulas import FORMULAS
 from evtools.errors import Dialect, InputError, listing, quoted, speaking
-from evtools.files.output import POLICY_ENDINGS, check_target, replacing
+from evtools.files.output import POLICY_ENDINGS, check_target, located, replacing
 from evtools.profit.cutoff import Cutoff
 from evtools.profit.limits import Limits
 from evtools.ranking.confusion import ConfusionMatrix
@@ -59,7 +59,7 @@ def write(
 def read(path: Path) -> dict[str, Any]:
     """The fields of a `Policy`."""
     try:
-        with path.expanduser().open("rb") as file:
+        with (path if path.exists() else located(path)).open("rb") as file:
             raw = file.read(_MOST_BYTES + 1)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None

@@ -126,11 +126,12 @@ def test_the_list_as_csv_copies_kept_columns_as_written():
 
 
 def test_the_list_as_xlsx_has_numbers_only_where_nothing_is_lost():
-    run(f"{TARGET} -o list.xlsx --keep region --keep zip --keep bill")
+    Path("new.csv").write_text(NEW.replace("1,5", "1.5").replace("\n", ";1.10\n").replace("1.10", "plan", 1))
+    run(f"{TARGET} -o list.xlsx --keep region --keep zip --keep bill --keep plan")
     assert list(openpyxl.load_workbook("list.xlsx").active.values)[1:] == [
-        ("011", 0.95, 1, "=1+1", "80331", None),
-        ("013", 0.8, 2, "EU", "04109", 7),
-        ("010", 0.65, 3, "NA", "01067", 1.5),
+        ("011", 0.95, 1, "=1+1", "80331", None, "1.10"),
+        ("013", 0.8, 2, "EU", "04109", 7, "1.10"),
+        ("010", 0.65, 3, "NA", "01067", 1.5, "1.10"),
     ]
 
 

@@ -37,6 +37,9 @@ def read(cells, delimiter="\t", beside="1", **options):
         ("1234.567", 1234.567),
         ("1,234,567", 1234567),
         ("12.", 12),
+        ("12,- €", 12),
+        ("Fr. 12.-", 12),
+        ("\u201312,5 €", -12.5),
     ],
 )
 def test_a_cell_has_the_value_of_its_plain_form(cell, number):
@@ -50,8 +53,6 @@ def test_a_cell_has_the_value_of_its_plain_form(cell, number):
         "1.2.3",
         "12 34",
         "1,2345.6",
-        "12,-",
-        "12.-",
         "-(5)",
         "(5",
         "5k",
@@ -85,6 +86,11 @@ def test_a_column_has_one_convention(cells, message):
 def test_a_first_cell_that_is_too_large_is_the_one_blamed(cell):
     with pytest.raises(ev.InputError, match=f"line 2, column 'x': '{cell}' is"):
         read([cell, "5", "NA"])
+
+
+def test_a_first_zero_does_not_let_a_late_percentage_in():
+    with pytest.raises(ev.InputError, match="'45%' has another unit"):
+        read(["0.0", *["12.5"] * HEAD_ROWS, "45%"])
 
 
 def test_zero_needs_no_percent_sign_and_an_amount_no_currency():

@@ -54,6 +54,9 @@ FORMS = {
     "trailing separators": CLEAN.replace("\n", ",,\n"),
     "trailing in the header": f"{HEADER},\n{BODY}",
     "trailing in the rows": HEADER + "\n" + BODY.replace("\n", ",\n"),
+    "indented quotes": CLEAN.replace("Nord,1,1e-3", '  "Nord",1,   "1e-3"'),
+    "end-of-file mark": CLEAN + "\x1a",
+    "wide title": "Gifts,by region,,,March\n" + CLEAN,
     "all quoted": "".join('"' + line.replace(",", '","') + '"\n' for line in CLEAN.splitlines()),
 }
 
@@ -81,6 +84,31 @@ def test_a_wrong_name_lists_the_real_ones_below_a_title():
     for wanted in (["score"], ["won", "score"]):
         with pytest.raises(ev.InputError, match="The columns are 'id', 'region', 'won', 'p' and 'gift'"):
             read("Gifts\n" + CLEAN.replace(",", ";"), wanted)
+
+
+def test_a_title_that_is_a_columns_name_is_not_the_header():
+    assert read("Won,,,,\n" + CLEAN, ["won"])["won"].tolist() == TABLE["won"]
+
+
+def test_an_address_that_starts_with_a_number_is_no_open_quote():
+    assert len(read('id,address,p\n1,"Unit 2, Block A\n14, High St",0.5\n2,x,0.6\n')) == 2
+
+
+def test_a_late_subtotal_is_found_beside_a_gap():
+    content = f"{CLEAN}{FILLER}010,Lee,1,,7\nNorth Total,,1,300,1\n{FILLER}"
+    with pytest.raises(ev.InputError, match="'North Total' starts"):
+        read(content, ["p"], drop_missing=True)
+
+
+@pytest.mark.parametrize("name", ["All", "Average", "Total Wine"])
+def test_a_segment_or_a_customer_may_have_a_totals_name(name):
+    assert len(read(f"segment,note,p\nRetail,a,0.1\nSME,b,0.9\n{name},,0.5\nRetail,c,0.5\n")) == 4
+
+
+def test_a_name_may_start_with_a_tilde(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    ev.write_table(read(CLEAN), "~gifts.csv")
+    assert ev.read_table("~gifts.csv").to_dict("list") == TABLE
 
 
 def test_a_single_column_keeps_its_decimal_commas():
@@ -122,6 +150,8 @@ FAULTS = {
     '010,"Lee,1,0.5,7\n011,Kim,0,0.2,3\n': "column 2: '\"Lee' has an open quote",
     '010,"Lee,1,0.5,7\n011,"Kim",0,0.2,3\n': "column 2: '\"Lee' has an open quote",
     '010,",1,0.5,7\n011,",0,0.2,3\n': "column 2: '\"' has an open quote",
+    '010,"Lee,1,0.5,7\n011,Kim,0,NA,\n,,\n012,TV 32",0,0.2,3\n': "column 2: '\"Lee' has an open quote",
+    '010,  "Lee, Jr",0.5,7\n': "column 'gift': the row ends early",
     '010,Lee,1,0.5,"7\n': "column 5: '\"7' has an open quote",
     "010,Lee,1,,7\n": "column 'p': the cell is empty.*drop_missing=True",
     "010,Lee,1,#DIV/0!,7\n": "column 'p': it has '#DIV/0!'",
@@ -170,7 +200,9 @@ def test_without_named_columns_a_gap_stays_in_place():
         ev.rank("won", "p", data=frame)
 
 
-@pytest.mark.parametrize("late", ["007", "A7", "12E3", "+4915112345678", "1234567890123456789"])
+@pytest.mark.parametrize(
+    "late", ["007", "A7", "12E3", "PEN0071", "CAD12", "+4915112345678", "1234567890123456789"]
+)
 def test_one_late_identifier_keeps_its_column_text(late):
     frame = read("id,p\n" + "".join(f"{row},1\n" for row in range(1, 2000)) + f"{late},1\n")
     assert frame["id"].tolist() == [*map(str, range(1, 2000)), late]
@@ -195,6 +227,8 @@ def test_types_can_be_stated():
         "Grand Total,All,1,0.4,{gift}",
         ",Summe:,1,0.4,0",
         ",,1,0.4,{gift}",
+        "Total 2024,x,1,0.4,{gift}",
+        "24,,{won},{p},{gift}",
         "Average,x,1,{mean},1",
     ],
 )

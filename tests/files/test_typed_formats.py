@@ -65,6 +65,7 @@ def test_between_rival_sheets_the_user_chooses(columns):
     [
         (["x", True, "#DIV/0!"], "column 'p': it has '#DIV/0!'"),
         (["x", True], "column 'p': the cell is empty"),
+        (["x", True, "45%"], "column 'p': '45%' has another unit"),
         (["x", True, "high"], "column 'p': 'high' is not"),
         (["x", True, datetime.date(2024, 5, 1)], "column 'p': '2024-05-01' is not"),
         (["Total", None, 3.734], "column 'id': 'Total' starts"),
@@ -72,7 +73,9 @@ def test_between_rival_sheets_the_user_chooses(columns):
 )
 def test_a_fault_is_named_by_the_sheets_own_row(row, message):
     with pytest.raises(ev.InputError, match=f"sheet 'Data', row 8, {message}"):
-        ev.read_table(workbook(at=(2, 1), Data=[*ROWS, [], row]), ["p"], numbers=["p"])
+        ev.read_table(
+            workbook(at=(2, 1), Data=[*ROWS[:2], [8, False, 0.5], ROWS[3], [], row]), ["p"], numbers=["p"]
+        )
 
 
 def test_a_workbook_beyond_the_limits_is_refused_unread():
@@ -129,3 +132,7 @@ def test_parquet_names_the_row_of_a_gap(last, message):
 def test_parquet_refuses_scores_that_a_float_would_merge():
     with pytest.raises(ev.InputError, match=r"row 2, column 'p': .* beyond 2\*\*53"):
         ev.read_table(parquet(p=[1, 2**53 + 1]), numbers=["p"])
+
+
+def test_parquet_names_may_differ_only_in_case():
+    assert ev.read_table(parquet(p=[1], P=[2], p_1=[3]), ["P", "p_1"]).to_numpy().tolist() == [[2, 3]]

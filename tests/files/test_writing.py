@@ -2,6 +2,7 @@
 
 import csv
 import math
+from decimal import Decimal
 from functools import partial
 
 import numpy as np
@@ -116,3 +117,9 @@ def test_a_replaced_file_keeps_its_permissions(tmp_path, name):
     before = (tmp_path / name).stat().st_mode
     ev.write_table(pd.DataFrame({"a": [1]}), tmp_path / name)
     assert (tmp_path / name).stat().st_mode == before
+
+
+def test_nullable_integers_and_decimals_are_numbers_in_a_sheet(tmp_path):
+    frame = pd.DataFrame({"a": pd.array([1, None], dtype="Int64"), "b": [Decimal("-1.5"), None]})
+    ev.write_table(frame, tmp_path / "out.xlsx")
+    assert [cell.value for cell in from_xlsx(tmp_path / "out.xlsx")[1]] == [1, -1.5]
