@@ -14,6 +14,8 @@ class Race(NamedTuple):
     peer: Call
     #: The arrays that go in, scores first, for the cost of one sort and for memory.
     inputs: tuple[Any, ...] = ()
+    #: How many times the peer's call the whole job takes, where timing all of it would take minutes.
+    peer_times: float = 1
 
 
 def simulate(rng: np.random.Generator, rows: int, positives: float = 0.1) -> tuple[np.ndarray, np.ndarray]:

@@ -23,6 +23,7 @@ from file_races import file_races
 from matplotlib.figure import Figure
 from race import Call, Race, simulate
 from sklearn.metrics import confusion_matrix_at_thresholds
+from uncertainty_races import uncertainty_races
 
 import evtools as ev
 
@@ -124,6 +125,7 @@ def races(rng: np.random.Generator, folder: Path) -> Iterator[tuple[str, Callabl
     yield "`.roc_auc`, 3M rows", lambda: roc_auc(*large)
     yield "`.roc_auc`, 3M rows, balanced", lambda: roc_auc(*draw(3 * 10**6, positives=0.5))
     yield "profit chart, 10M rows", lambda: chart(*draw(10**7))
+    yield from uncertainty_races(rng)
     yield from file_races(rng, folder)
 
 
@@ -166,7 +168,9 @@ def main() -> None:
             )
             cost = f"{ours / sort[0]:.1f} | {memory(race):.1f}" if sort else " | "
             milliseconds = f"{ours * 1000:,.{2 if ours < 0.01 else 0}f}"
-            print(f"| {name} | {milliseconds} | {race.peer_name} | {peer / ours:.1f} | {cost} |")
+            print(
+                f"| {name} | {milliseconds} | {race.peer_name} | {peer * race.peer_times / ours:,.{1 if peer > ours else 2}f} | {cost} |"
+            )
 
 
 if __name__ == "__main__":

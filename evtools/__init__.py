@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from evtools.economics.cost_benefit import CostBenefit as CostBenefit
+    from evtools.economics.distributions import Mixture as Mixture
     from evtools.errors import InputError as InputError
     from evtools.files.frames import read_table as read_table
     from evtools.files.frames import write_table as write_table
@@ -22,19 +23,36 @@ if TYPE_CHECKING:
     from evtools.ranking.ranking import rank as rank
     from evtools.targeting.policy import Policy as Policy
     from evtools.targeting.target_list import TargetList as TargetList
+    from evtools.uncertainty.comparison import Comparison as Comparison
+    from evtools.uncertainty.comparison import compare as compare
+    from evtools.uncertainty.data_value import DataValue as DataValue
+    from evtools.uncertainty.estimate import Estimate as Estimate
+    from evtools.uncertainty.expected_max import ExpectedMaxProfit as ExpectedMaxProfit
+    from evtools.uncertainty.expected_max import expected_max_profit as expected_max_profit
+    from evtools.uncertainty.forecast import Forecast as Forecast
+    from evtools.uncertainty.sensitivity import Sensitivity as Sensitivity
 
 __version__ = "0.2.0"
 
 # Each name is imported on first use, so that `evtools --help` need not wait for NumPy.
 _HOMES = {
+    "Comparison": "uncertainty.comparison",
     "ConfusionMatrix": "ranking.confusion",
     "CostBenefit": "economics.cost_benefit",
     "Cutoff": "profit.cutoff",
+    "DataValue": "uncertainty.data_value",
+    "Estimate": "uncertainty.estimate",
+    "ExpectedMaxProfit": "uncertainty.expected_max",
+    "Forecast": "uncertainty.forecast",
     "InputError": "errors",
+    "Mixture": "economics.distributions",
     "Policy": "targeting.policy",
     "ProfitCurve": "profit.curve",
     "Ranking": "ranking.ranking",
+    "Sensitivity": "uncertainty.sensitivity",
     "TargetList": "targeting.target_list",
+    "compare": "uncertainty.comparison",
+    "expected_max_profit": "uncertainty.expected_max",
     "profit_curve": "profit.curve",
     "rank": "ranking.ranking",
     "read_table": "files.frames",

@@ -57,6 +57,15 @@ def multiple(value: float) -> str:
     return "n/a" if math.isnan(value) else f"{value:z,.2f}"
 
 
+def setting(value: float) -> str:
+    """An assumption's value, whether it is an amount or a rate.
+
+    >>> setting(0.05172), setting(1250.4), setting(12.5)
+    ('0.0517', '1,250', '12.5')
+    """
+    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:z.3g}"
+
+
 def printable(name: str) -> str:
     """A user's name on one line, with control characters spelled out: they steer terminals and break SVG."""
     return re.sub(

@@ -5,35 +5,50 @@ from pathlib import Path
 from typing import Any
 
 from evtools.files.output import replacing
-from evtools.profit.curve import ProfitCurve, winner
 from evtools.profit.limits import check_limits
 from evtools.progress import working
+from evtools.uncertainty.comparison import Comparison
+from evtools.uncertainty.leaders import by_limit, natural_limit
 
 
 class Answer:
-    """Each model's best cutoff within the limits, the winner among them, and its baselines."""
+    """A comparison of one model or more, with what else was asked for."""
 
-    def __init__(self, curves: dict[str, ProfitCurve], limits: dict[str, Any], with_gains: bool) -> None:
-        self.curves = curves
-        self.given_limits = limits
-        self.cutoffs = {name: curve.best(**limits) for name, curve in curves.items()}
-        self.winner = winner(self.cutoffs)
-        self.curve, self.best = curves[self.winner], self.cutoffs[self.winner]
-        self.limits = check_limits(self.curve.ledger, **limits)
+    def __init__(self, comparison: Comparison, with_gains: bool, with_sensitivity: bool) -> None:
+        self.comparison, curves, given = comparison, comparison.curves, comparison.limits
+        self.curve, self.forecast = curves[comparison.winner], comparison.forecast
+        self.best = self.forecast.cutoff
+        self.limits = check_limits(self.curve.ledger, *given)
         self.baselines = self.curve.baselines_at(self.best.share)
+        self.near_best = self.curve.near_best(*given)
+        self.leaders = (
+            by_limit(curves, given, natural_limit(curves, given), None) if len(curves) > 1 else None
+        )
         self.gains = self.curve.gains_table() if with_gains else None
+        self.sensitivity = comparison.sensitivity() if with_sensitivity else None
 
     def to_json(self) -> str:
-        ranking = self.curve.ranking
+        comparison, ranking = self.comparison, self.curve.ranking
+        forecasts, chances = comparison.forecasts, comparison.p_best
         result: dict[str, Any] = {
             "rows": ranking.rows,
             "dropped": ranking.dropped,
             "population": ranking.population,
             "prior": ranking.prior,
-            "winner": self.winner,
+            "winner": comparison.winner,
+            "clear": comparison.clear,
+            "verdict": comparison.verdict,
+            "forecast": self.forecast.to_dict(),
+            "near_best": self.near_best,
             "models": {
-                name: cutoff.to_dict() | {"roc_auc": self.curves[name].ranking.roc_auc}
-                for name, cutoff in self.cutoffs.items()
+                name: cutoff.to_dict()
+                | {
+                    "roc_auc": comparison.curves[name].ranking.roc_auc,
+                    "forecast": forecasts[name].to_dict(),
+                    "p_best": chances[name],
+                    "behind_winner": comparison.total_difference(comparison.winner, name).to_dict(),
+                }
+                for name, cutoff in comparison.cutoffs.items()
             },
             "baselines": {
                 name: {
@@ -45,24 +60,30 @@ class Answer:
                 for name, cutoff in self.baselines.items()
             },
         }
+        if self.leaders is not None:
+            pairs = zip(self.leaders.levels, self.leaders.winners, strict=True)
+            result["leaders"] = [{self.leaders.limit: level, "winner": name} for level, name in pairs]
         if self.gains is not None:
             table = self.gains.reset_index().astype(object)
             result["gains"] = table.where(table.notna(), None).to_dict("records")
+        if self.sensitivity is not None:
+            result["sensitivity"] = self.sensitivity.to_dict()
         return json.dumps(result, indent=2, allow_nan=False)
 
     def save_chart(self, path: Path) -> None:
         with working(f"Drawing {path}"), replacing(path) as draft:
             from evtools.plots.style import slide
 
-            ax = slide()
-            for curve in self.curves.values():
-                curve.plot(ax, **self.given_limits)
-            ax.get_figure(root=True).savefig(draft, format=path.suffix[1:].lower(), dpi=150)  # type: ignore[union-attr]
+            figure = self.comparison.plot(slide()).get_figure(root=True)
+            figure.savefig(draft, format=path.suffix[1:].lower(), dpi=150)  # type: ignore[union-attr]
 
     def save_policy(self, path: Path, source: str) -> None:
         from evtools.targeting.policy import Policy
 
-        Policy.from_curve(self.curve, **self.given_limits, source=source).save(path)
+        budget, capacity, max_share = self.comparison.limits
+        Policy.from_curve(
+            self.curve, budget=budget, capacity=capacity, max_share=max_share, source=source
+        ).save(path)
 
     def save_table(self, path: Path, gains: bool) -> None:
         from evtools.files.frames import write_table

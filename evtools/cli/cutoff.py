@@ -9,7 +9,6 @@ import click
 from evtools.cli.money import money_options, named_columns, read_money
 from evtools.cli.progress import showing_progress
 from evtools.cli.reading import PATH, file_options, reading
-from evtools.errors import InputError, say
 from evtools.files.output import CHART_ENDINGS, POLICY_ENDINGS, TABLE_ENDINGS, check_targets
 from evtools.progress import working
 
@@ -43,6 +42,14 @@ if TYPE_CHECKING:
 )
 @file_options
 @click.option("--gains", is_flag=True, help="Add the best model's table of deciles.")
+@click.option("--sensitivity", is_flag=True, help="Add how each assumption moves the profit and the winner.")
+@click.option(
+    "--confidence", type=float, default=0.95, metavar="P", help="Of the intervals; 0.95 by default."
+)
+@click.option("--resamples", type=int, default=1000, metavar="N", help="For the forecast; 1000 by default.")
+@click.option(
+    "--seed", type=click.IntRange(min=0), default=0, metavar="N", help="The seed for the resamples."
+)
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 @click.option("--plot", type=PATH, metavar="FILE", help="Save the profit chart as .png, .svg or .pdf.")
 @click.option(
@@ -66,6 +73,10 @@ def cutoff(
     decimal: str | None,
     drop_missing: bool,
     gains: bool,
+    sensitivity: bool,
+    confidence: float,
+    resamples: int,
+    seed: int,
     as_json: bool,
     plot: Path | None,
     save_policy: Path | None,
@@ -73,7 +84,7 @@ def cutoff(
     save_gains: Path | None,
     **money: str | None,
 ) -> None:
-    """Say whom to target, what it costs, what it earns, and how that compares with having no model.
+    """Say whom to target, what it costs, what it will earn, and how that compares with having no model.
 
     FILE holds customers whose outcome is known, scored by models that were not trained on them. It is CSV,
     TSV, Excel or Parquet, or - for standard input.
@@ -91,7 +102,7 @@ def cutoff(
       evtools cutoff holdout.csv --label bought --score p --revenue 80 --cost 5 --budget 10000
     """
     from evtools.cli.answer import Answer
-    from evtools.profit.curve import profit_curves
+    from evtools.uncertainty.comparison import compare
 
     outputs = {
         "chart": (plot, CHART_ENDINGS),
@@ -100,9 +111,6 @@ def cutoff(
         "policy": (save_policy, POLICY_ENDINGS),
     }
     check_targets(outputs.values(), inputs=[file])
-    for name in scores:
-        if scores.count(name) > 1:
-            raise InputError(f"{say().setting('y_score', name)} is given twice. Name each model once.")
 
     wanted = [label, *scores, *named_columns(money), *filter(None, [weight])]
     with showing_progress(), reading(file, wanted, sheet, encoding, decimal) as table:
@@ -115,7 +123,7 @@ def cutoff(
         columns += [] if weight is None else [("sample_weight", weight, "number")]
         data = table.read_named(columns, drop_missing)
         with working("Finding the best cutoff"):
-            curves = profit_curves(
+            comparison = compare(
                 label,
                 scores,
                 cost_benefit,
@@ -125,9 +133,14 @@ def cutoff(
                 prior=prior,
                 population=population,
                 drop_missing=drop_missing,
+                budget=budget,
+                capacity=capacity,
+                max_share=max_share,
+                confidence=confidence,
+                n_resamples=resamples,
+                rng=seed,
             )
-            limits = {"budget": budget, "capacity": capacity, "max_share": max_share}
-            answer = Answer(dict(zip(scores, curves, strict=True)), limits, with_gains=gains)
+            answer = Answer(comparison, with_gains=gains, with_sensitivity=sensitivity)
         # The curve comes first: if it is refused for its length, nothing should have changed.
         if save_curve is not None:
             answer.save_table(save_curve, gains=False)

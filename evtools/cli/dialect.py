@@ -15,6 +15,7 @@ _OPTIONS = {
     "pos_label": "positive",
     "sample_weight": "weight",
     "rng": "seed",
+    "n_resamples": "resamples",
 }
 
 

@@ -8,51 +8,71 @@ import click
 from evtools import display
 from evtools.cli.answer import Answer
 from evtools.profit.cutoff import Cutoff
+from evtools.uncertainty.leaders import Leaders
 
 
 def show(answer: Answer) -> None:
-    best, name = answer.best, display.printable(answer.winner)
-    several = len(answer.cutoffs) > 1
-    if several and best.targeted:
-        click.secho(f"{name} earns the most of the {len(answer.cutoffs)} models.")
-    click.secho(best.rule(name), bold=True)
-    click.secho(best.outcome())
-
-    limited = any(limit is not None for limit in answer.given_limits.values())
-    unlimited = answer.curve.best() if limited else best
-    if not answer.limits.allow(unlimited):
-        click.secho(
-            f"Without limits, the best is the top {display.percent(unlimited.share)}, "
-            f"for a total profit of {display.money(unlimited.total_profit)}."
-        )
-    elif not best.targeted:
-        click.secho("No cutoff earns more than doing nothing.")
-
-    click.secho(_comparison(answer))
-    if answer.gains is not None:
-        click.secho(_gains(answer))
-    click.secho(f"From {answer.curve.ranking.describe_sample()}.", dim=True)
+    comparison, best = answer.comparison, answer.best
+    first, *doubts = answer.forecast.outlook()
+    click.secho(first, bold=True)
+    for line in doubts:
+        click.echo(line)
+    click.secho(best.rule(display.printable(comparison.winner)), bold=True)
     if best.targeted:
-        click.secho("These rows chose the cutoff too, so expect somewhat less on new customers.", dim=True)
+        start, end = map(display.percent, answer.near_best)
+        click.echo(f"In sample: {best.outcome()}")
+        click.echo(f"Any share from {start} to {end} comes within 5% of that.")
+    unlimited = answer.curve.best() if any(limit is not None for limit in comparison.limits) else best
+    if not answer.limits.allow(unlimited):
+        click.echo(
+            f"Without limits, the best is the top {display.percent(unlimited.share)}, "
+            f"for a total profit of {display.money(unlimited.total_profit)} in sample."
+        )
+    if answer.leaders is not None:
+        click.echo(f"\n{comparison.verdict}")
+
+    click.echo(_comparison(answer))
+    if answer.leaders is not None:
+        click.echo(_leaders(answer.leaders))
+    if answer.gains is not None:
+        click.echo(_gains(answer))
+    if answer.sensitivity is not None:
+        click.echo(f"{answer.sensitivity}\n")
+    click.secho(f"From {answer.curve.ranking.describe_sample()}.", dim=True)
 
 
 def _comparison(answer: Answer) -> str:
-    models = sorted(
-        answer.cutoffs, key=lambda name: (name != answer.winner, -answer.cutoffs[name].total_profit)
-    )
-    names = [*map(display.printable, models), *answer.baselines]
-    cutoffs = [*(answer.cutoffs[name] for name in models), *answer.baselines.values()]
+    comparison = answer.comparison
+    models, totals = comparison.ranked(), comparison.totals()
+    rows, blanks = models | comparison.baselines, [""] * len(answer.baselines)
+    cutoffs = list(rows.values())
     over = ["" if answer.limits.allow(cutoff) else " *" for cutoff in cutoffs]
     columns = {
-        "Threshold": [_threshold(answer.cutoffs[name]) for name in models] + [""] * len(answer.baselines),
+        "Threshold": [*map(_threshold, models.values()), *blanks],
         "Share": [display.percent(cutoff.share) for cutoff in cutoffs],
         "Customers": [display.count(cutoff.targeted) for cutoff in cutoffs],
     }
     if answer.best.spend is not None:
         columns["Spend"] = _amounts([cutoff.spend or 0.0 for cutoff in cutoffs])
-    columns["Total profit"] = _amounts([cutoff.total_profit for cutoff in cutoffs])
-    table = _table("", [name + mark for name, mark in zip(names, over, strict=True)], columns, len(models))
-    return table + "\n* goes over the limits\n" * any(over)
+    columns["In sample"] = _amounts([cutoff.total_profit for cutoff in cutoffs])
+    columns["Forecast"] = [*_amounts([totals[name].value for name in models]), *blanks]
+    if len(models) > 1:
+        chances = comparison.p_best
+        columns["P(best)"] = [*(f"{chances[name]:.0%}" for name in models), *blanks]
+    names = [display.printable(name) + mark for name, mark in zip(rows, over, strict=True)]
+    notes = ["In sample and Forecast are total profits."]
+    notes += ["The forecast at the top also allows for luck in picking the model."] * (len(models) > 1)
+    notes += ["* goes over the limits"] * any(over)
+    return _table("", names, columns, len(models)) + "\n".join(["", *notes, ""])
+
+
+def _leaders(leaders: Leaders) -> str:
+    show = display.money if leaders.limit == "budget" else display.count
+    lines = [
+        f"  {show(first)}{f' to {show(last)}' * (last > first)}: {display.printable(name or 'none pays')}"
+        for name, first, last in leaders.stretches()
+    ]
+    return "\n".join([f"The leader in sample, by {leaders.limit}:", *lines, ""])
 
 
 def _threshold(cutoff: Cutoff) -> str:
@@ -80,7 +100,7 @@ def _table(corner: str, names: Sequence[str], columns: dict[str, list[str]], gap
     rows = [(corner, *columns), *zip(names, *columns.values(), strict=True)]
     first, *widths = (max(map(_width, column)) for column in zip(*rows, strict=True))
     lines = [
-        "  ".join([f" {name}{' ' * (first - _width(name))}", *map(str.rjust, figures, widths)])
+        "  ".join([f" {name}{' ' * (first - _width(name))}", *map(str.rjust, figures, widths)]).rstrip()
         for name, *figures in rows
     ]
     if gap_after:

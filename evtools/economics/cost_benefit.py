@@ -2,20 +2,22 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any, Self, TypeAlias
+from typing import Any, Self, TypeAlias, cast
 
 import numpy as np
 
 from evtools import display
 from evtools.arrays import Values, ratio, read_only
-from evtools.economics.formulas import FORMULAS, Payoffs, Term, refuse_sign_slip
+from evtools.economics.distributions import Distribution, Uncertain, check_distribution, is_distribution
+from evtools.economics.formulas import FORMULAS, Payoffs, refuse_sign_slip
 from evtools.errors import InputError, listing, quoted
 from evtools.ranking.confusion import ConfusionMatrix
 from evtools.sample.columns import Column, PerRow, find_column, require_same_rows
 from evtools.sample.numbers import AMOUNT, SHARE, check_complete, check_number, check_numbers, is_number
 
-#: A number, one value per row, or the name of a column of ``data``.
-Amount: TypeAlias = float | PerRow
+#: A number, one value per row, the name of a column of ``data``, or a distribution.
+Amount: TypeAlias = float | PerRow | Distribution
+_Term: TypeAlias = float | str | Column | Uncertain
 
 _OUTCOMES = {"tp": (0, "targeted"), "fp": (1, "targeted"), "fn": (0, "left"), "tn": (1, "left")}
 
@@ -30,7 +32,8 @@ class CostBenefit:
     """The profit of each outcome, for one customer. A cost is negative.
 
     Every amount, here and in the builders, is a number, one value per row, or the name of a column of the
-    ``data`` that it is later used with.
+    ``data`` that it is later used with. For `expected_max_profit`, it may be a frozen ``scipy.stats``
+    distribution.
 
     Parameters
     ----------
@@ -50,7 +53,7 @@ class CostBenefit:
 
     #: The builder that made it, or "profits" for the constructor.
     kind: str
-    _terms: Mapping[str, float | str | Column]
+    _terms: Mapping[str, _Term]
 
     def __init__(
         self, *, tp: Amount = 0, fp: Amount = 0, fn: Amount = 0, tn: Amount = 0, spend: Amount | None = None
@@ -109,13 +112,15 @@ class CostBenefit:
         return built
 
     def _set(self, kind: str, given: Mapping[str, Any]) -> None:
-        terms: dict[str, float | str | Column] = {}
+        terms: dict[str, _Term] = {}
         for name, amount in given.items():
             allowed = FORMULAS[kind].terms[name]
             if amount is None and name == "spend":
                 continue
             if isinstance(amount, str):
                 terms[name] = amount
+            elif type(amount) is not float and is_distribution(amount):
+                terms[name] = check_distribution(name, amount, allowed)
             elif amount is None or is_number(amount):
                 terms[name] = check_number(name, amount, allowed)
             else:
@@ -128,6 +133,7 @@ class CostBenefit:
     def _check(self, columns: Mapping[str, Column]) -> None:
         require_same_rows(columns.values())
         numbers = {name: term for name, term in self._terms.items() if isinstance(term, float)}
+        numbers |= {name: term.mean for name, term in self.uncertain.items()}
         refuse_sign_slip(self.kind, numbers | {name: column.values for name, column in columns.items()})
 
     def columns(self, data: Any) -> dict[str, Column]:
@@ -140,17 +146,32 @@ class CostBenefit:
             self._check(columns)
         return columns
 
-    def payoffs(self, positive: bool, per_row: Term) -> Payoffs:
-        """What a customer of one class is worth, with the values of per-row terms taken from ``per_row``."""
+    @property
+    def uncertain(self) -> dict[str, Uncertain]:
+        """The terms that are distributions."""
+        return {name: term for name, term in self._terms.items() if isinstance(term, Uncertain)}
 
-        def term(name: str) -> Any:
-            given = self._terms.get(name)
-            return given if given is None or isinstance(given, float) else per_row(name)
+    def require_certain(self) -> None:
+        for name in self.uncertain:
+            raise InputError(
+                f"{name} is a distribution, which only expected_max_profit takes. Give one value here, or "
+                f"use .at_means()."
+            )
 
-        return FORMULAS[self.kind].payoffs(term, positive)
+    def at_means(self) -> Self:
+        """The same money, with each distribution replaced by its mean."""
+        return self._with({name: term.mean for name, term in self.uncertain.items()})
+
+    def _with(self, terms: Mapping[str, _Term]) -> Self:
+        changed = type(self).__new__(type(self))
+        vars(changed).update(kind=self.kind, _terms={**self._terms, **terms})
+        return changed
 
     def _matrix(self, per_row: Mapping[str, Any]) -> tuple[Payoffs, Payoffs]:
-        return self.payoffs(True, per_row.__getitem__), self.payoffs(False, per_row.__getitem__)
+        """What a positive and a negative are worth, with per-row terms taken from ``per_row``."""
+        self.require_certain()
+        term, payoffs = {**self._terms, **per_row}.get, FORMULAS[self.kind].payoffs
+        return payoffs(term, True), payoffs(term, False)
 
     def _complete_matrix(self, data: Any, *beside: Column) -> tuple[Payoffs, Payoffs]:
         columns = self.columns(data)
@@ -158,7 +179,7 @@ class CostBenefit:
         return self._matrix({name: check_complete(each, AMOUNT).values for name, each in columns.items()})
 
     @property
-    def terms(self) -> dict[str, Values | str]:
+    def terms(self) -> dict[str, Values | str | Uncertain]:
         """The amounts as they were given, by name."""
         return {
             name: read_only(term.values) if isinstance(term, Column) else term
@@ -168,7 +189,7 @@ class CostBenefit:
     @property
     def per_row(self) -> bool:
         """Whether any amount can differ from customer to customer."""
-        return not all(isinstance(term, float) for term in self._terms.values())
+        return any(isinstance(term, (str, Column)) for term in self._terms.values())
 
     def with_data(self, data: Any) -> Self:
         """The same money, with each column name replaced by that column's values.
@@ -176,11 +197,7 @@ class CostBenefit:
         >>> CostBenefit.campaign(revenue="gift", cost=1).with_data({"gift": [10, 4]}).break_even.tolist()
         [0.1, 0.25]
         """
-        columns = self.columns(data)
-        owned = {name: _owned(each) for name, each in columns.items()}
-        bound = type(self).__new__(type(self))
-        vars(bound).update(kind=self.kind, _terms={**self._terms, **owned})
-        return bound
+        return self._with({name: _owned(each) for name, each in self.columns(data).items()})
 
     def _known(self, what: str, *places: tuple[int, str]) -> list[Any]:
         """Cells of the matrix, unless one of them depends on a column that is only named."""
@@ -194,9 +211,13 @@ class CostBenefit:
             raise InputError(f"{what} depends on the values in {names}. Use .with_data(data).{what}.")
         return cells
 
+    def _certain(self, name: str) -> Values | str:
+        self.require_certain()
+        return cast("Values | str", self.terms[name])
+
     def _outcome(self, name: str) -> Values | str:
         if self.kind == "profits":
-            return self.terms[name]
+            return self._certain(name)
         outcome: Values = self._known(name, _OUTCOMES[name])[0]
         return outcome
 
@@ -224,7 +245,7 @@ class CostBenefit:
     def spend(self) -> Values | str | None:
         """The money paid out for one targeted customer; for `churn`, for one who takes the incentive."""
         if "spend" in self._terms:
-            return self.terms["spend"]
+            return self._certain("spend")
         spend: Values | None = self._known("spend", (1, "spend"))[0]
         return spend
 
@@ -244,7 +265,7 @@ class CostBenefit:
         )
         return point if point.ndim else float(point)
 
-    def value_of_targeting(self, probability: Amount, data: Any = None) -> Values:
+    def value_of_targeting(self, probability: float | PerRow, data: Any = None) -> Values:
         """The expected profit of targeting minus that of not: p x (tp - fn) + (1 - p) x (fp - tn).
 
         The result is itself a score, and is above zero where targeting pays.
@@ -293,7 +314,7 @@ class CostBenefit:
         )
 
     def _identity(self) -> tuple[object, ...]:
-        if not self.per_row:
+        if not self.per_row and not self.uncertain:
             return tuple((each.targeted, each.left, each.spend) for each in self._matrix({}))
         terms = self.terms.items()
         return self.kind, *(
@@ -307,7 +328,7 @@ class CostBenefit:
         return hash(self._identity())
 
     def _shown(self) -> list[tuple[str, str]]:
-        def show(term: float | str | Column) -> str:
+        def show(term: _Term) -> str:
             if isinstance(term, Column):
                 return f"<{len(term):,} values>"
             return repr(term).removesuffix(".0")
@@ -323,3 +344,12 @@ class CostBenefit:
 
     def _repr_html_(self) -> str:
         return display.html_table(self._title, self._shown())
+
+
+def require_cost_benefit(given: object) -> CostBenefit:
+    if not isinstance(given, CostBenefit):
+        raise InputError(
+            f"cost_benefit must be a CostBenefit, not a {type(given).__name__}: the layout of a bare "
+            f"matrix cannot be known. Name its cells: CostBenefit(tp=, fp=, fn=, tn=)."
+        )
+    return given

@@ -85,6 +85,23 @@ FORMULAS = {
 }
 
 
+def _asked(formula: Formula, positive: bool) -> list[str]:
+    names: list[str] = []
+
+    def term(name: str) -> float:
+        names.append(name)
+        return 0.0
+
+    formula.payoffs(term, positive)
+    return names
+
+
+#: The terms that each kind of money needs for a positive, and for a negative.
+NEEDS = {
+    (kind, positive): _asked(each, positive) for kind, each in FORMULAS.items() for positive in (True, False)
+}
+
+
 def refuse_sign_slip(kind: str, terms: Mapping[str, Values]) -> None:
     """Refuse a typed matrix in which a mistake pays, as far as its terms are known.
 

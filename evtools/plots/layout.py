@@ -47,7 +47,10 @@ def _title(ax: Axes, title: str, size: float, room: float) -> None:
 def _legend(ax: Axes, entries: Sequence[tuple[Artist, str]], size: float, room: float) -> None:
     # Below the tick labels and the axis label.
     below = ax.transAxes + ScaledTranslation(0, -(2.4 * size + 15) / 72, ax.figure.dpi_scale_trans)
-    for columns in (4, 3, 2, 1) if len(entries) == 4 else (3, 2, 1):
+    forms = [(columns, size) for columns in (4, 3, 2) if columns < 4 or len(entries) == 4]
+    # Many entries in one column would leave the chart no room, so they get smaller first.
+    forms += [(2, 0.9 * size), (2, 0.8 * size), (1, 0.8 * size)] if len(entries) > 6 else [(1, size)]
+    for columns, letters in forms:
         legend = ax.legend(
             [handle for handle, _ in entries],
             ["-"] * len(entries),
@@ -59,7 +62,7 @@ def _legend(ax: Axes, entries: Sequence[tuple[Artist, str]], size: float, room: 
             columnspacing=1.2,
             handletextpad=0.6,
             frameon=False,
-            fontsize=size,
+            fontsize=letters,
         )
         # Set afterwards, because Matplotlib leaves out an entry whose text starts with an underscore.
         for text, (_, words) in zip(legend.get_texts(), entries, strict=True):

@@ -13,9 +13,10 @@ from evtools.plots import style
 from evtools.plots.layout import finish
 from evtools.profit.curve import ProfitCurve, winner
 from evtools.profit.cutoff import Cutoff
-from evtools.profit.limits import check_limits, reach
+from evtools.profit.limits import Given, check_limits, reach
 from evtools.profit.pricing import price
 from evtools.ranking.outline import outline
+from evtools.uncertainty.band import band
 
 
 class _Facts(NamedTuple):
@@ -26,6 +27,10 @@ class _Facts(NamedTuple):
     baselines: dict[str, Cutoff]
     #: The limit that binds first, in words, and where it does.
     limit: tuple[str, float] | None
+    #: The confidence band in words, and its lower and upper edge.
+    band: tuple[str, Floats, Floats] | None
+    #: The shares that gain within 5% of the best.
+    near: tuple[float, float] | None
 
 
 _Model = style.ModelLine[_Facts]
@@ -36,14 +41,14 @@ def plot_profit(
     ax: Axes | None,
     x: str,
     label: str | None,
-    budget: float | None,
-    capacity: float | None,
-    max_share: float | None,
+    given: Given,
+    confidence: float | None,
+    title: str | None = None,
 ) -> Axes:
     if x not in ("share", "threshold"):
         raise InputError(f"x must be 'share' or 'threshold', not {quoted(x)}.")
     by_share = x == "share"
-    facts = _gather(curve, by_share, budget, capacity, max_share)
+    facts = _gather(curve, by_share, given, confidence)
     name = curve.ranking.name if label is None else label
     steps = "default" if by_share else "steps-post"
     ax, models = style.add_model(ax, f"profit by {x}", facts.x, facts.y, facts, name, drawstyle=steps)
@@ -56,6 +61,7 @@ def plot_profit(
         style.dot(ax, model.facts.best_x, best.total_profit, model.get_color(), zorder=5 + (model is lead))
         entries.append((model, f"{model.name}: {_result(best)}"))
 
+    entries += _draw_doubt(ax, lead, by_share, f" ({lead.name})" * (len(models) > 1))
     same = all(_ends(model.facts) == _ends(lead.facts) for model in models)
     whose = "" if same else f" ({lead.name})"
     entries += [(line, words + whose) for line, words in _draw_baselines(ax, lead.facts, by_share)]
@@ -76,14 +82,12 @@ def plot_profit(
         style.percent_axis(ax.xaxis)
     style.money_axis(ax.yaxis)
     xlabel = style.SHARE_TARGETED if by_share else "Threshold: the lowest score targeted"
-    return finish(ax, _headline(lead, len(models)), xlabel, "Total profit", entries)
+    return finish(ax, title or _headline(lead, len(models)), xlabel, "Total profit, in sample", entries)
 
 
-def _gather(
-    curve: ProfitCurve, by_share: bool, budget: float | None, capacity: float | None, max_share: float | None
-) -> _Facts:
+def _gather(curve: ProfitCurve, by_share: bool, given: Given, confidence: float | None) -> _Facts:
     ledger = curve.ledger
-    best = curve.best(budget, capacity, max_share)
+    best = curve.best(*given)
     cuts = outline(ledger.ladder, best.threshold, curve.best().threshold)
     y = ledger.profit(cuts)
     if by_share:
@@ -95,10 +99,17 @@ def _gather(
     def place(cutoff: Cutoff) -> float:
         return cutoff.share if by_share else min(cutoff.threshold, x[0])
 
-    limits = check_limits(ledger, budget, capacity, max_share)
+    limits = check_limits(ledger, *given)
     stop = reach(ledger, limits)
     limit = stop and (limits.describe(stop[0]), place(price(ledger, stop[1])))
-    return _Facts(x, y, best, place(best), curve.baselines_at(best.share), limit)
+    ends = None
+    if confidence is not None:
+        # The band's width changes slowly, so a few cuts give it for all.
+        wide, depths = band(curve, confidence), ledger.ladder.targeted(cuts)
+        below, above = (np.interp(depths, ledger.ladder.targeted(wide.cuts), each) for each in wide[1:])
+        ends = (f"{100 * confidence:g}% band", y - below, y + above)
+    near = curve.near_best(*given) if by_share and best.targeted else None
+    return _Facts(x, y, best, place(best), curve.baselines_at(best.share), limit, ends, near)
 
 
 def _frame(ax: Axes, models: list[_Model], lead: _Facts, by_share: bool) -> float:
@@ -113,6 +124,10 @@ def _frame(ax: Axes, models: list[_Model], lead: _Facts, by_share: bool) -> floa
         if by_share:
             last = max(_last_in_view(model.facts, low) for model in models)
             right = min(1.0, 1.15 * max(last, lead.limit[1] if lead.limit else 0))
+    elif lead.band:
+        low = min(low, lead.band[1].min())
+    if lead.band:
+        high = max(high, lead.band[2][lead.x <= right].max())
     span = (high - low) or abs(high) or 1.0
     top = perfect if high <= perfect <= high + span else high
     span = (top - low) or span
@@ -125,6 +140,28 @@ def _frame(ax: Axes, models: list[_Model], lead: _Facts, by_share: bool) -> floa
 def _last_in_view(facts: _Facts, low: float) -> float:
     """The share at which a curve falls below the view for good."""
     return float(np.interp(-low, -np.maximum.accumulate(facts.y[::-1])[::-1], facts.x))
+
+
+def _draw_doubt(ax: Axes, lead: _Model, by_share: bool, whose: str) -> list[tuple[Artist, str]]:
+    facts, colour = lead.facts, lead.get_color()
+    entries: list[tuple[Artist, str]] = []
+    if facts.band:
+        words, low, high = facts.band
+        entries.append(
+            (style.ribbon(ax, facts.x, low, high, colour, None if by_share else "post"), words + whose)
+        )
+    if facts.near:
+        look = {
+            "color": colour,
+            "linewidth": 6,
+            "solid_capstyle": "butt",
+            "transform": ax.get_xaxis_transform(),
+        }
+        start, end = map(display.percent, facts.near)
+        entries.append(
+            (style.guide(ax, facts.near, [0.012] * 2, "-", **look), f"Within 5%: {start} to {end}")
+        )
+    return entries
 
 
 def _draw_baselines(ax: Axes, facts: _Facts, by_share: bool) -> list[tuple[Artist, str]]:

@@ -6,6 +6,7 @@ models share (baselines, labels, legend, title) is then drawn afresh from all th
 
 from typing import Any, Generic, TypeVar
 
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
@@ -42,8 +43,12 @@ class ModelLine(Generic[Facts], Line2D):
 
     @property
     def name(self) -> str:
-        name = printable(str(self.get_label()))
-        return name if len(name) <= 40 else f"{name[:24]}…{name[-15:]}"
+        return shortened(str(self.get_label()))
+
+
+def shortened(name: str) -> str:
+    name = printable(name)
+    return name if len(name) <= 40 else f"{name[:24]}…{name[-15:]}"
 
 
 class _Money(Formatter):
@@ -148,6 +153,16 @@ def shade(ax: Axes, start: float, stop: float) -> None:
     view = ax.get_xlim()
     ax.axvspan(start, stop, color="#F3F3F3", linewidth=0, zorder=0, gid=_SHARED)
     ax.set_xlim(view)
+
+
+def ribbon(ax: Axes, x: Any, low: Any, high: Any, colour: Any, step: Any) -> Artist:
+    """A band around one model's curve, which leaves the view as it is."""
+    xlim, ylim = ax.get_xlim(), ax.get_ylim()
+    drawn = ax.fill_between(
+        x, low, high, step=step, color=colour, alpha=0.15, linewidth=0, zorder=1, gid=_SHARED
+    )
+    ax.set(xlim=xlim, ylim=ylim)
+    return drawn
 
 
 def font_size(ax: Axes) -> float:

@@ -10,22 +10,25 @@ import numpy as np
 
 from evtools import display
 from evtools.arrays import ROUNDING, Floats, in_precision_of, read_only
-from evtools.economics.cost_benefit import CostBenefit
+from evtools.economics.cost_benefit import CostBenefit, require_cost_benefit
 from evtools.errors import InputError
 from evtools.profit import pricing
 from evtools.profit.cutoff import Cutoff
 from evtools.profit.ledger import Ledger, open_ledger
 from evtools.profit.limits import check_limits, reach
-from evtools.profit.search import most_profitable
+from evtools.profit.plateau import plateau
 from evtools.ranking.ladder import Cuts, Depth
 from evtools.ranking.ranking import Ranking
-from evtools.sample.checked import check_sample
+from evtools.sample.checked import Sample, check_sample
 from evtools.sample.columns import PerRow
-from evtools.sample.numbers import SHARE, THRESHOLD, check_number
+from evtools.sample.numbers import SHARE, THRESHOLD, Seed, check_number
 
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.axes import Axes
+
+    from evtools.uncertainty.forecast import Forecast
+    from evtools.uncertainty.sensitivity import Sensitivity
 
 Name = TypeVar("Name")
 
@@ -71,24 +74,21 @@ def profit_curve(
         prior=prior,
         population=population,
         drop_missing=drop_missing,
-    )[0]
+    )[0][0]
 
 
 def profit_curves(
     y_true: PerRow, scores: Sequence[PerRow], cost_benefit: CostBenefit, *, data: Any, **options: Any
-) -> list["ProfitCurve"]:
-    """A curve for each of several scores, all on the same rows."""
-    if not isinstance(cost_benefit, CostBenefit):
-        raise InputError(
-            f"cost_benefit must be a CostBenefit, not a {type(cost_benefit).__name__}: the layout of a bare "
-            f"matrix cannot be known. Name its cells: CostBenefit(tp=, fp=, fn=, tn=)."
-        )
+) -> tuple[list["ProfitCurve"], Sample]:
+    """A curve for each of several scores, and the rows that they share."""
+    require_cost_benefit(cost_benefit).require_certain()
     sample = check_sample(y_true, scores, amounts=cost_benefit.columns(data), data=data, **options)
+    averages = {name: float(amount.mean()) for name, amount in sample.amounts.items()}
     ledgers = [open_ledger(sample, score, cost_benefit) for score in sample.scores]
     return [
-        ProfitCurve(Ranking(ledger.ladder, name, sample.origin), cost_benefit, ledger)
+        ProfitCurve(Ranking(ledger.ladder, name, sample.origin), cost_benefit, ledger, averages)
         for ledger, name in zip(ledgers, sample.names, strict=True)
-    ]
+    ], sample
 
 
 def winner(cutoffs: Mapping[Name, Cutoff]) -> Name:
@@ -106,6 +106,12 @@ class ProfitCurve:
     ranking: Ranking
     cost_benefit: CostBenefit
     ledger: Ledger
+    #: The average over the sample's rows of each amount that differs by row.
+    averages: Mapping[str, float]
+
+    def named(self, name: str) -> "ProfitCurve":
+        """The same curve, with another name on its charts."""
+        return replace(self, ranking=replace(self.ranking, name=name))
 
     def best(
         self, budget: float | None = None, capacity: float | None = None, max_share: float | None = None
@@ -124,11 +130,96 @@ class ProfitCurve:
         max_share
             The largest part of the population that may be targeted, from 0 to 1.
         """
-        if budget is None and capacity is None and max_share is None:
-            return pricing.price(self.ledger, most_profitable(self.ledger, None))
-        limits = check_limits(self.ledger, budget, capacity, max_share)
-        stop = reach(self.ledger, limits)
-        return limits.trim(pricing.price(self.ledger, most_profitable(self.ledger, stop and stop[1])))
+        return pricing.best(self.ledger, budget, capacity, max_share)
+
+    def forecast(
+        self,
+        budget: float | None = None,
+        capacity: float | None = None,
+        max_share: float | None = None,
+        *,
+        confidence: float = 0.95,
+        n_resamples: int = 1000,
+        rng: Seed = 0,
+    ) -> "Forecast":
+        """What the `best` cutoff will earn on new customers, with an interval.
+
+        The best cutoff's own profit is too high, because the same rows chose it. Choosing again on resampled
+        rows shows by how much, and how far the truth may lie from it.
+
+        Examples
+        --------
+        >>> scores = np.linspace(1, 0, 500)
+        >>> bought = np.random.default_rng(1).random(500) < scores**3
+        >>> curve = profit_curve(bought, scores, CostBenefit.campaign(revenue=10, cost=4))
+        >>> estimate = curve.forecast().total_profit
+        >>> estimate.low < estimate.value < curve.best().total_profit < estimate.high
+        True
+        """
+        from evtools.uncertainty.forecast import forecast_curve
+
+        return forecast_curve(self, (budget, capacity, max_share), confidence, n_resamples, rng)
+
+    def near_best(
+        self,
+        budget: float | None = None,
+        capacity: float | None = None,
+        max_share: float | None = None,
+        *,
+        within: float = 0.05,
+    ) -> tuple[float, float]:
+        """The range of shares, around the `best` and within the limits, that gains nearly as much.
+
+        Every share in it earns at least ``1 - within`` of the best cutoff's profit above doing nothing.
+
+        >>> profit_curve([1, 1, 0, 0], [4, 3, 2, 1], CostBenefit(tp=10, fp=-5)).near_best(within=0.25)
+        (0.375, 0.75)
+        """
+        within = check_number("within", within, SHARE)
+        stop = reach(self.ledger, check_limits(self.ledger, budget, capacity, max_share))
+        return plateau(self.ledger, stop and stop[1], within)
+
+    def vary(
+        self,
+        assumption: str,
+        values: "Sequence[float] | Floats",
+        *,
+        budget: float | None = None,
+        capacity: float | None = None,
+        max_share: float | None = None,
+    ) -> "pd.DataFrame":
+        """The best cutoff and its profit for each value of one assumption: a term of the money, or "prior".
+
+        For a term that differs by row, a value is the rows' average, and all are scaled alike. The column
+        ``unchanged_profit`` is the total profit if today's best cutoff is kept.
+
+        >>> curve = profit_curve([1, 0, 1, 0], [4, 3, 2, 1], CostBenefit.campaign(revenue=10, cost=2))
+        >>> curve.vary("cost", [2, 6])[["threshold", "total_profit", "unchanged_profit"]]
+              threshold  total_profit  unchanged_profit
+        cost
+        2.0         2.0          14.0              14.0
+        6.0         4.0           4.0               2.0
+        """
+        from evtools.uncertainty.assumptions import vary
+
+        return vary(self, assumption, values, (budget, capacity, max_share))
+
+    def sensitivity(
+        self,
+        ranges: Mapping[str, tuple[float, float]] | None = None,
+        *,
+        budget: float | None = None,
+        capacity: float | None = None,
+        max_share: float | None = None,
+    ) -> "Sensitivity":
+        """Which assumptions matter most, and at which value of each the campaign stops paying.
+
+        ``ranges`` gives the lowest and highest plausible value of some assumptions, as `vary` takes them. By
+        default, every assumption that is not zero moves by half its value, both ways.
+        """
+        from evtools.uncertainty.sensitivity import study
+
+        return study({"": self}, ranges, (budget, capacity, max_share))
 
     def at(self, *, threshold: float | None = None, share: float | None = None) -> Cutoff:
         """The cutoff at a threshold, or at a share of the population.
@@ -227,15 +318,17 @@ class ProfitCurve:
         budget: float | None = None,
         capacity: float | None = None,
         max_share: float | None = None,
+        confidence: float | None = 0.95,
     ) -> "Axes":
         """Draw total profit against the share targeted or the threshold, with the baselines and the optimum.
 
         The limits are those of `best`, and the one that binds first is drawn. To compare models, pass the
-        returned axes to the next curve's ``plot``.
+        returned axes to the next curve's ``plot``. The band holds each threshold's true profit with the given
+        ``confidence``; None leaves it out.
         """
         from evtools.plots.profit import plot_profit
 
-        return plot_profit(self, ax, x, label, budget, capacity, max_share)
+        return plot_profit(self, ax, x, label, (budget, capacity, max_share), confidence)
 
     def plot_roc(
         self,

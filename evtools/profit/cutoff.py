@@ -12,7 +12,7 @@ from evtools.arrays import ROUNDING, Mask, in_precision_of, ratio
 from evtools.errors import InputError
 from evtools.ranking.confusion import ConfusionMatrix
 from evtools.sample.columns import PerRow, find_column
-from evtools.sample.numbers import SCORE, check_complete, check_rng
+from evtools.sample.numbers import SCORE, Seed, check_complete, check_rng
 
 _FIGURES = ("threshold", "tie_share", "share", "targeted", "profit", "total_profit", "incremental_profit")
 
@@ -62,9 +62,7 @@ class Cutoff:
         """The response rate among those targeted, as a multiple of everyone's."""
         return self.confusion.lift
 
-    def select(
-        self, y_score: PerRow, rng: "int | np.random.Generator | None" = 0, *, data: Any = None
-    ) -> Mask:
+    def select(self, y_score: PerRow, rng: Seed = 0, *, data: Any = None) -> Mask:
         """Mark the customers to target, one per row.
 
         Of the rows exactly at the threshold, ``tie_share`` (rounded down) are drawn at random.

@@ -1,7 +1,7 @@
 """The money at or above any score."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import reduce
 from operator import iadd
 from typing import Any, NamedTuple
@@ -10,9 +10,10 @@ import numpy as np
 
 from evtools.arrays import ROUNDING, Floats, Mask, Values
 from evtools.economics.cost_benefit import CostBenefit
-from evtools.economics.formulas import Payoffs
+from evtools.economics.formulas import FORMULAS, NEEDS, Payoffs
 from evtools.ranking.build import Rows, build_ladder
 from evtools.ranking.ladder import Cuts, Ladder
+from evtools.ranking.sorting import gather
 from evtools.ranking.tally import Tally
 from evtools.ranking.threads import at_once
 from evtools.sample.checked import Sample
@@ -69,6 +70,19 @@ def _open_account(rows: Rows, payoffs: Payoffs) -> Account:
     return Account(targeted, left, spent, rows.tally(np.maximum(payoffs.targeted - payoffs.left, 0)), oracle)
 
 
+class Book(NamedTuple):
+    """A class's rows with the terms that its payoffs need, all in the same order."""
+
+    kind: str
+    positive: bool
+    terms: Mapping[str, Values]
+    weight: Floats | None
+
+    @property
+    def payoffs(self) -> Payoffs:
+        return FORMULAS[self.kind].payoffs(self.terms.get, self.positive)
+
+
 class Ledger(NamedTuple):
     """A ladder with money on it. Every method takes one cut or many, and gives totals for the population."""
 
@@ -76,6 +90,8 @@ class Ledger(NamedTuple):
     positives: Account
     negatives: Account
     knows_spend: bool
+    #: What the accounts were made from, so that they can be made again with other amounts and no sort.
+    books: tuple[Book, Book]
 
     def outcomes(self, cuts: Cuts) -> Iterator[Any]:
         """The expected-value formula's terms: each outcome's money, summed over the customers who have it."""
@@ -137,15 +153,25 @@ def _zero(cuts: Cuts) -> Any:
 
 def open_ledger(sample: Sample, score: Floats, money: CostBenefit) -> Ledger:
     """Sort the sample by a score, and sum the money down each class."""
-    # A trial on no rows shows which class has amounts that differ by row.
-    trials = [money.payoffs(positive, lambda _: np.empty(0)) for positive in (True, False)]
-    per_row = [np.ndarray in map(type, trial) for trial in trials]
-    ladder, classes = build_ladder(sample, score, per_row)
+    numbers = {name: term for name, term in money.terms.items() if isinstance(term, float)}
+    needs = [
+        [name for name in NEEDS[money.kind, positive] if name in sample.amounts] for positive in (True, False)
+    ]
+    ladder, classes = build_ladder(sample, score, [bool(names) for names in needs])
 
-    def account(index: int) -> Account:
-        rows = classes[index]
-        if not per_row[index]:
-            return _open_account(rows, trials[index])
-        return _open_account(rows, money.payoffs(index == 0, lambda name: rows.arrange(sample.amounts[name])))
+    def book(index: int) -> Book:
+        order, weight = classes[index]
+        arranged = (
+            {} if order is None else {name: gather(sample.amounts[name], order) for name in needs[index]}
+        )
+        return Book(money.kind, index == 0, numbers | arranged, weight)
 
-    return Ledger(ladder, account(0), account(1), knows_spend=trials[0].spend is not None)
+    return post(ladder, (book(0), book(1)))
+
+
+def post(ladder: Ladder, books: tuple[Book, Book]) -> Ledger:
+    """Sum the money down each class of a ladder."""
+    payoffs = books[0].payoffs
+    positives = _open_account(Rows(ladder.positives, books[0].weight), payoffs)
+    negatives = _open_account(Rows(ladder.negatives, books[1].weight), books[1].payoffs)
+    return Ledger(ladder, positives, negatives, payoffs.spend is not None, books)

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -13,6 +13,9 @@ from evtools.profit.cutoff import Cutoff
 from evtools.profit.ledger import Ledger
 from evtools.ranking.ladder import Depth, Ladder, Measure
 from evtools.sample.numbers import LIMIT, SHARE, check_number
+
+#: A budget, a capacity and a largest share, as a user gave them.
+Given: TypeAlias = tuple[float | None, float | None, float | None]
 
 
 class Limits(NamedTuple):

@@ -1,13 +1,11 @@
 """A ranking as a DataFrame: by threshold, or in equal bins."""
 
-from numbers import Integral
-
 import numpy as np
 import pandas as pd
 
 from evtools.arrays import ratio
-from evtools.errors import InputError, quoted
 from evtools.ranking.ladder import Cuts, Depth, Ladder
+from evtools.sample.numbers import check_count
 
 MOST_BINS = 1_000_000
 
@@ -20,9 +18,8 @@ def by_threshold(ladder: Ladder, cuts: Cuts, *rates: str) -> pd.DataFrame:
 
 def by_bin(ladder: Ladder, bins: int) -> tuple[pd.DataFrame, Depth]:
     """The gains table, and the place at which each of its bins ends."""
-    if not isinstance(bins, Integral) or isinstance(bins, bool) or not 1 <= int(bins) <= MOST_BINS:
-        raise InputError(f"bins must be a whole number from 1 to {MOST_BINS:,}, not {quoted(bins)}.")
-    numbers = np.arange(1, int(bins) + 1)
+    bins = check_count("bins", bins, 1, MOST_BINS)
+    numbers = np.arange(1, bins + 1)
     edges = ladder.depth(numbers / bins)
     counts = ladder.counts(edges)
     positives = np.diff(counts.tp, prepend=0)

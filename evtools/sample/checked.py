@@ -30,6 +30,8 @@ class Origin(NamedTuple):
     weight: str | None
     #: The label that is targeted, as the sample spells it.
     positive: object
+    #: Whether a prior fixed the classes' shares, so that they are not left to chance.
+    has_prior: bool
     dropped: int
 
 
@@ -98,9 +100,10 @@ def check_sample(
     if absent is not None:
         positive, arrays = positive[~absent], [array[~absent] for array in arrays]
         if positive.all() or not positive.any():
+            others = f" and rows of zero {say().argument('sample_weight')}" * (sample_weight is not None)
             raise InputError(
-                f"{truth.column} has {'one class only' if len(positive) else 'no rows'} once incomplete rows "
-                f"and rows of zero weight are left out. The sample needs both positive and negative rows."
+                f"{truth.column} has {'one class only' if len(positive) else 'no rows'} once incomplete "
+                f"rows{others} are left out. The sample needs both positive and negative rows."
             )
 
     weight = None if sample_weight is None else arrays.pop()
@@ -116,6 +119,7 @@ def check_sample(
             truth.column.name,
             None if weight is None else numeric[-1][0].name,
             truth.spelled[meaning],
+            prior is not None,
             0 if incomplete is None else int(np.count_nonzero(incomplete)),
         ),
         amounts=dict(zip(amounts, arrays[n_scores:], strict=True)),

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -14,6 +14,8 @@ from evtools.sample.columns import Column, library, where
 
 #: The limit on amounts, weights and populations. Below it no product or sum of them can overflow.
 LARGEST = 1e50
+
+Seed: TypeAlias = "int | np.random.Generator | None"
 
 _FLOAT_MAX = float(np.finfo(np.float64).max)
 
@@ -53,6 +55,15 @@ def check_number(argument: str, given: Any, allowed: Range) -> float:
     if not allowed.low <= number <= allowed.high:
         raise InputError(f"{say().argument(argument)} {allowed.rule}, but is {quoted(value)}.")
     return number + 0.0
+
+
+def check_count(argument: str, given: Any, low: int, high: int) -> int:
+    if not isinstance(given, Integral) or isinstance(given, bool) or not low <= int(given) <= high:
+        raise InputError(
+            f"{say().argument(argument)} must be a whole number from {low:,} to {high:,}, "
+            f"not {quoted(given)}."
+        )
+    return int(given)
 
 
 def check_rng(rng: Any) -> "np.random.Generator":

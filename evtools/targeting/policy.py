@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 from evtools import display
 from evtools.errors import InputError, quoted
@@ -12,13 +12,11 @@ from evtools.files.cells import as_text
 from evtools.profit.curve import ProfitCurve
 from evtools.profit.cutoff import Cutoff
 from evtools.profit.limits import Limits, check_limits
+from evtools.sample.numbers import Seed
 from evtools.targeting import policy_file
 from evtools.targeting.selection import choose
 from evtools.targeting.target_list import TargetList
 from evtools.targeting.terms import Holdout, Money
-
-if TYPE_CHECKING:
-    import numpy as np
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -129,7 +127,7 @@ class Policy:
         keep: str | Iterable[str] = (),
         score: str | None = None,
         control: float = 0.0,
-        rng: "int | np.random.Generator | None" = 0,
+        rng: Seed = 0,
         drop_missing: bool = False,
     ) -> TargetList:
         """List the new customers to target, best first, stopping at the threshold or the first limit.

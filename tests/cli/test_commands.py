@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
+import evtools as ev
 from evtools.cli.main import main
 
 CSV = """\
@@ -45,6 +46,9 @@ def test_json_names_the_winner_and_gives_every_figure():
     assert (result["rows"], result["winner"], result["models"]["poor"]["total_profit"]) == (5, "good", 110.5)
     good = result["models"]["good"]
     assert good.pop("confusion") == {"tp": 2, "fp": 1, "fn": 0, "tn": 2}
+    assert good.pop("behind_winner") == {"value": 0, "low": 0, "high": 0}
+    assert good.pop("p_best") + result["models"]["poor"]["p_best"] == pytest.approx(1)
+    assert good.pop("forecast")["total_profit"]["value"] <= 130.5
     assert good == pytest.approx(
         {
             **{
@@ -89,12 +93,29 @@ def test_the_summary_answers_first_and_then_compares():
         " ".join(line.split())
         for line in run(f"{BASE} --revenue gift --cost 10 --budget 20").stdout.splitlines()
     ]
-    assert lines[:3] == [
+    assert lines[0].startswith("Forecast: ")
+    assert lines[1:7] == [
+        "It is not clear that the campaign pays",
+        "The gain rests on only about 1 row, so even the interval is rough",
         "Target the top 20.0% (1 customer): good >= 0.9",
-        "Spend 10, earn 110.50 more than doing nothing (ROI 11.05), lift 2.50",
-        "Without limits, the best is the top 60.0%, for a total profit of 130.50.",
+        "In sample: Spend 10, earn 110.50 more than doing nothing (ROI 11.05), lift 2.50",
+        "Any share from 19.0% to 31.1% comes within 5% of that.",
+        "Without limits, the best is the top 60.0%, for a total profit of 130.50 in sample.",
     ]
     assert "everyone * 100.0% 5 50 110.50" in lines
+
+
+def test_the_forecast_is_pythons_with_the_same_options():
+    options = "--score poor --revenue gift --cost 10 --confidence 0.8 --resamples 300 --seed 4 --sensitivity"
+    result = answer(f"{BASE} {options}")
+    money, data = ev.CostBenefit.campaign(revenue="gift", cost=10), ev.read_table("in.csv")
+    same = ev.compare("bought", ["good", "poor"], money, data=data, confidence=0.8, n_resamples=300, rng=4)
+    assert (result["forecast"], result["verdict"]) == (same.forecast.to_dict(), same.verdict)
+    assert result["sensitivity"]["cost"]["stops_paying"] == pytest.approx(160.5 / 3)
+    assert result["leaders"][-1] == {"budget": 50, "winner": "good"}
+    assert all(
+        words in run(f"{BASE} {options}").stdout for words in ("80% interval", "by budget", "stops paying")
+    )
 
 
 def test_the_gains_table_in_both_forms():
@@ -152,6 +173,8 @@ def test_a_chart_never_replaces_the_input():
         ("--tp 9 --population 0", "--population must be positive"),
         ("--tp 9 --budget 5", "Give --spend"),
         ("--tp 9 --capacity -1", "--capacity must be zero or positive"),
+        ("--tp 9 --confidence 95", "--confidence must lie between"),
+        ("--tp 9 --resamples 2", "--resamples must be"),
         ("--tp 9 --score good", "--score good is given twice"),
         ("--tp 9 --label status", "such as --positive won"),
         ("--tp 9 --label w", "--label (column 'w') must have two labels"),

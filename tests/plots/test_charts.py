@@ -47,6 +47,17 @@ def line(ax, start):
     )
 
 
+def assert_legible(ax):
+    ax.figure.savefig(io.BytesIO())
+    texts = [ax.title, ax.xaxis.label, ax.yaxis.label, *ax.texts, *ax.get_legend().get_texts()]
+    for axis in (ax.xaxis, ax.yaxis):
+        low, high = sorted(axis.get_view_interval())
+        texts += [tick.label1 for tick in axis.get_major_ticks() if low <= tick.get_loc() <= high]
+    boxes = [text.get_window_extent() for text in texts]
+    assert not any(one.overlaps(other) for one, other in combinations(boxes, 2))
+    assert all(ax.figure.bbox.count_contains(box.corners()) == 4 for box in boxes)
+
+
 @pytest.mark.parametrize("own_axes", [False, True])
 @pytest.mark.parametrize("chart", CHARTS)
 def test_several_models_share_an_axis_and_no_label_overlaps_or_is_cut_off(chart, own_axes):
@@ -55,19 +66,12 @@ def test_several_models_share_an_axis_and_no_label_overlaps_or_is_cut_off(chart,
     names = ["$a_b$ and $\\nonsense$", "_private", "<b>"]
     for seed, name in enumerate(names):
         ax = CHARTS[chart](simulated(seed, prior=0.2, population=5e6), ax, name)
-    ax.figure.savefig(io.BytesIO())
 
     assert given in (None, ax)
     assert dict(mpl.rcParams) == settings
     assert all(any(entry.startswith(f"{name}:") for entry in legend(ax)) for name in names)
     assert sum(entry.startswith("Random") for entry in legend(ax)) == (chart != "ks")
-    texts = [ax.title, ax.xaxis.label, ax.yaxis.label, *ax.texts, *ax.get_legend().get_texts()]
-    for axis in (ax.xaxis, ax.yaxis):
-        low, high = axis.get_view_interval()
-        texts += [tick.label1 for tick in axis.get_major_ticks() if low <= tick.get_loc() <= high]
-    boxes = [text.get_window_extent() for text in texts]
-    assert not any(one.overlaps(other) for one, other in combinations(boxes, 2))
-    assert all(ax.figure.bbox.count_contains(box.corners()) == 4 for box in boxes)
+    assert_legible(ax)
 
 
 def test_the_profit_chart_shows_the_curve_its_baselines_the_optimum_and_the_budget():
@@ -78,6 +82,8 @@ def test_the_profit_chart_shows_the_curve_its_baselines_the_optimum_and_the_budg
     )
     assert legend(ax) == [
         "Model: 1,000,000 at 50.0%",
+        "95% band",
+        "Within 5%: 48.8% to 50.0%",
         "Nobody (majority class): 0",
         "Everyone: 1,000,000",
         "Random 50.0%: 500,000",
@@ -161,3 +167,45 @@ def test_bad_chart_arguments_are_refused():
         curve.plot(curve.ranking.plot_lift())
     with pytest.raises(ev.InputError, match="one Matplotlib Axes"):
         curve.plot(plt.subplots(2)[1])
+
+
+def comparison(money=OFFER, **limits):
+    rng = np.random.default_rng(0)
+    y = rng.random(2000) < 0.2
+    scores = {"$a_b$": 2 * y + rng.normal(size=2000), "_weak": 0.3 * y + rng.normal(size=2000)}
+    return ev.compare(y, scores, money, population=1e5, **limits)
+
+
+@pytest.mark.parametrize("own_axes", [False, True])
+@pytest.mark.parametrize(
+    ("draw", "title"),
+    [
+        (lambda ax: comparison(budget=30_000).plot(ax), "$a_b$ clearly earns the most"),
+        (lambda ax: comparison(budget=30_000).plot_budgets(ax), "$a_b$ leads at every budget"),
+        (
+            lambda ax: comparison(ev.CostBenefit(tp=8, fp=-2)).plot_budgets(ax),
+            "$a_b$ leads at every capacity",
+        ),
+        (lambda ax: comparison(ev.CostBenefit(fp=-2)).plot_budgets(ax), "No model pays"),
+        (
+            lambda ax: comparison().sensitivity({"cost": (1, 4), "revenue": (9, 11)}).plot(ax),
+            "Profit depends most on the cost",
+        ),
+    ],
+)
+def test_the_charts_of_a_comparison_say_what_they_show(draw, title, own_axes):
+    ax = draw(plt.subplots()[1] if own_axes else None)
+    assert ax.get_title().replace("\n", " ") == title
+    assert_legible(ax)
+
+
+def test_the_band_is_the_leaders_and_can_be_left_out():
+    ax = comparison().plot()
+    assert (len(ax.collections), "95% band ($a_b$)" in legend(ax)) == (1, True)
+    assert not simulated(0).plot(confidence=None).collections
+    assert "80% band" in legend(simulated(0).plot(confidence=0.8, x="threshold"))
+
+
+def test_the_tornados_bars_run_from_todays_profit_to_each_ends():
+    bars = ev.profit_curve(*SMALL, OFFER).sensitivity({"cost": (1, 3)}).plot().patches
+    assert sorted((bar.get_x(), bar.get_width()) for bar in bars) == [(14, -3), (14, 3)]

@@ -1,0 +1,300 @@
+"""Profit in scikit-learn: a scorer for model selection, and a classifier that picks its own cutoff.
+
+Amounts that differ by row are given to `CostBenefit` as names, and their values travel as metadata of those
+names, so that scikit-learn takes them through every split with their rows.
+"""
+
+import math
+import warnings
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from evtools.arrays import Floats
+from evtools.economics.cost_benefit import CostBenefit, require_cost_benefit
+from evtools.errors import InputError, quoted
+from evtools.profit.curve import ProfitCurve, profit_curve
+from evtools.profit.limits import Given
+from evtools.sample.columns import find_column
+from evtools.sample.labels import positive_label, read_labels
+
+try:
+    from sklearn import get_config
+    from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
+    from sklearn.model_selection import cross_val_predict
+    from sklearn.utils import assert_all_finite, get_tags
+    from sklearn.utils.metadata_routing import MetadataRequest, MetadataRouter, MethodMapping, process_routing
+    from sklearn.utils.multiclass import check_classification_targets, type_of_target
+    from sklearn.utils.validation import check_is_fitted, column_or_1d
+except ModuleNotFoundError as error:
+    raise ModuleNotFoundError(
+        "evtools.sklearn needs scikit-learn: install evtools with its sklearn extra."
+    ) from error
+
+__all__ = ["ProfitCutoffClassifier", "profit_scorer"]
+
+
+def _metadata(cost_benefit: CostBenefit) -> list[str]:
+    """The names under which per-row amounts must come."""
+    terms = require_cost_benefit(cost_benefit).terms
+    for name, term in terms.items():
+        if isinstance(term, np.ndarray):
+            raise InputError(
+                f"{name} was given as values, which cannot follow their rows through a split. Give it a "
+                f"name, such as {name}={name!r}, and pass the values as metadata of that name."
+            )
+    return list(dict.fromkeys(term for term in terms.values() if isinstance(term, str)))
+
+
+def _request(owner: str, method: str, cost_benefit: CostBenefit) -> Any:
+    request = MetadataRequest(owner=owner)
+    for name in ("sample_weight", *_metadata(cost_benefit)):
+        getattr(request, method).add_request(param=name, alias=True)
+    return request
+
+
+def _positive(classes: Any, pos_label: object) -> int:
+    """The place of the targeted class among a classifier's two."""
+    labels = read_labels(find_column("y_true", classes))
+    return int(labels.rows[positive_label(labels, pos_label)].argmax())
+
+
+def _method(estimator: Any) -> str:
+    for method in ("predict_proba", "decision_function"):
+        if hasattr(estimator, method):
+            return method
+    raise InputError(
+        f"{type(estimator).__name__} gives no scores: it has neither predict_proba nor decision_function."
+    )
+
+
+def _scores(response: Any, positive: int) -> Floats:
+    scores: Floats = np.asarray(response, dtype=np.float64)
+    return scores[:, positive] if scores.ndim == 2 else scores if positive else -scores
+
+
+def _curve(
+    money: CostBenefit, y: Any, scores: Floats, metadata: dict[str, Any], **sample: Any
+) -> ProfitCurve:
+    for name in _metadata(money):
+        if metadata.get(name) is None:
+            raise InputError(
+                f"The money needs {quoted(name)} for each row. Pass it to fit, or in cross_validate's "
+                f"params, after sklearn.set_config(enable_metadata_routing=True)."
+            )
+    # By position, as scikit-learn pairs rows.
+    data = {name: np.asarray(values) for name, values in metadata.items() if values is not None}
+    return profit_curve(
+        np.asarray(y), scores, money, data=data, sample_weight=data.get("sample_weight"), **sample
+    )
+
+
+@dataclass(frozen=True)
+class _ProfitScorer:
+    cost_benefit: CostBenefit
+    pos_label: object
+    prior: float | None
+    population: float | None
+    limits: Given
+    decisions: bool
+
+    def __call__(
+        self, estimator: Any, X: Any, y_true: Any, sample_weight: Any = None, **metadata: Any
+    ) -> float:
+        positive = _positive(estimator.classes_, self.pos_label)
+        label = estimator.classes_[positive]
+        if self.decisions:
+            scores = (np.asarray(estimator.predict(X)) == label).astype(np.float64)
+        else:
+            scores = _scores(getattr(estimator, _method(estimator))(X), positive)
+        sample = {"pos_label": label, "prior": self.prior, "population": self.population}
+        curve = _curve(
+            self.cost_benefit, y_true, scores, metadata | {"sample_weight": sample_weight}, **sample
+        )
+        return (curve.at(threshold=1) if self.decisions else curve.best(*self.limits)).profit
+
+    def get_metadata_routing(self) -> Any:
+        return _request("profit_scorer", "score", self.cost_benefit)
+
+    def _accept_sample_weight(self) -> bool:
+        """Without routing, a search over several scorers asks this before it passes on the weights."""
+        return True
+
+
+def profit_scorer(
+    cost_benefit: CostBenefit,
+    *,
+    pos_label: object = None,
+    prior: float | None = None,
+    population: float | None = None,
+    budget: float | None = None,
+    capacity: float | None = None,
+    max_share: float | None = None,
+    decisions: bool = False,
+) -> _ProfitScorer:
+    """A ``scoring=`` for scikit-learn: the profit per customer at each fold's best cutoff.
+
+    That judges how well a model ranks. With ``decisions=True`` it is the profit of acting on the model's own
+    ``predict``, which judges its cutoff too, and has no optimism.
+
+    A budget or a capacity needs the ``population`` that it is for, since folds differ in size.
+    """
+    limits = (budget, capacity, max_share)
+    if _metadata(cost_benefit) and not get_config()["enable_metadata_routing"]:
+        raise InputError(
+            "Per-row amounts travel as metadata. First call sklearn.set_config(enable_metadata_routing=True)."
+        )
+    if decisions and limits != (None, None, None):
+        raise InputError(
+            "With decisions=True the classifier decides whom to target, so give the limits to it."
+        )
+    _require_population(population, limits)
+    return _ProfitScorer(cost_benefit, pos_label, prior, population, limits, decisions)
+
+
+def _require_population(population: float | None, limits: Given) -> None:
+    if population is None and limits[:2] != (None, None):
+        raise InputError(
+            "A budget or a capacity needs the population that it is for. Give population=, or use max_share=."
+        )
+
+
+class ProfitCutoffClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
+    """A classifier whose ``predict`` targets from the most profitable threshold on.
+
+    The threshold is the exact best on out-of-fold scores; the estimator is then fitted on all rows.
+
+    Parameters
+    ----------
+    estimator
+        A binary classifier with ``predict_proba`` or ``decision_function``.
+    cost_benefit, pos_label, prior, population, budget, capacity, max_share
+        As in `profit_scorer`.
+    cv, n_jobs
+        As in ``cross_val_predict``.
+
+    Attributes
+    ----------
+    estimator_
+        The fitted estimator, which has the probabilities.
+    curve_, cutoff_
+        The `ProfitCurve` of the out-of-fold scores, and its best `Cutoff`.
+    threshold_
+        The lowest score that is targeted. A block of equal scores that a limit cuts is left out whole.
+    """
+
+    def __init__(
+        self,
+        estimator: Any,
+        cost_benefit: CostBenefit,
+        *,
+        cv: Any = 5,
+        pos_label: object = None,
+        prior: float | None = None,
+        population: float | None = None,
+        budget: float | None = None,
+        capacity: float | None = None,
+        max_share: float | None = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.estimator = estimator
+        self.cost_benefit = cost_benefit
+        self.cv = cv
+        self.pos_label = pos_label
+        self.prior = prior
+        self.population = population
+        self.budget = budget
+        self.capacity = capacity
+        self.max_share = max_share
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: Any, **params: Any) -> Self:
+        """``params`` are ``sample_weight``, per-row amounts, and those of the estimator and ``cv``."""
+        limits, amounts = (self.budget, self.capacity, self.max_share), _metadata(self.cost_benefit)
+        _require_population(self.population, limits)
+        y = column_or_1d(y, warn=True)
+        assert_all_finite(y, input_name="y")
+        check_classification_targets(y)
+        if type_of_target(y, input_name="y") != "binary":
+            raise InputError("Only binary classification is supported. Recode the outcome as two classes.")
+
+        folds: dict[str, Any]
+        if get_config()["enable_metadata_routing"]:
+            routed = process_routing(self, "fit", **params)
+            fitting = dict(routed.estimator.fit)
+            wanted = {*routed.splitter.split, *self._routing_of_estimator().consumes("fit", params)}
+            folds = {"params": {name: value for name, value in params.items() if name in wanted}}
+        else:
+            fitting = {name: value for name, value in params.items() if name not in (*amounts, "groups")}
+            folds = {"params": fitting, "groups": params.get("groups")}
+        self.estimator_ = clone(self.estimator).fit(X, y, **fitting)
+        self.classes_ = self.estimator_.classes_
+        for name in ("n_features_in_", "feature_names_in_"):
+            if hasattr(self.estimator_, name):
+                setattr(self, name, getattr(self.estimator_, name))
+
+        self._positive = self._find_positive()
+        method = _method(self.estimator_)
+        response = cross_val_predict(
+            self.estimator, X, y, cv=self.cv, n_jobs=self.n_jobs, method=method, **folds
+        )
+        self.curve_ = _curve(
+            self.cost_benefit,
+            y == self.classes_[self._positive],
+            _scores(response, self._positive),
+            {name: params.get(name) for name in ("sample_weight", *amounts)},
+            prior=self.prior,
+            population=self.population,
+        )
+        self.cutoff_ = self.curve_.best(*limits)
+        threshold = self.cutoff_.threshold
+        self.threshold_ = threshold if self.cutoff_.tie_share == 1 else math.nextafter(threshold, math.inf)
+        return self
+
+    def _find_positive(self) -> int:
+        try:
+            return _positive(self.classes_, self.pos_label)
+        except InputError:
+            if self.pos_label is not None or len(self.classes_) != 2:
+                raise
+        # scikit-learn demands that a classifier takes any two labels.
+        warnings.warn(
+            f"Targeting the class {quoted(self.classes_.tolist()[1])}. To be sure, give pos_label.",
+            stacklevel=3,
+        )
+        return 1
+
+    def decision_function(self, X: Any) -> Floats:
+        """How far each score is from the threshold: above zero where `predict` gives ``classes_[1]``."""
+        check_is_fitted(self, "threshold_")
+        scores = _scores(getattr(self.estimator_, _method(self.estimator_))(X), self._positive)
+        if self.threshold_ == math.inf:
+            # Nobody is targeted, but the scores keep their order.
+            margin = np.arctan(scores) - 2
+            return margin if self._positive else -margin
+        return (
+            scores - math.nextafter(self.threshold_, -math.inf)
+            if self._positive
+            else self.threshold_ - scores
+        )
+
+    def predict(self, X: Any) -> Any:
+        second = self.decision_function(X) > 0
+        return self.classes_[second.astype(np.intp)]
+
+    def _routing_of_estimator(self) -> Any:
+        mapping = MethodMapping().add(caller="fit", callee="fit")
+        return MetadataRouter(owner=self).add(estimator=self.estimator, method_mapping=mapping)
+
+    def get_metadata_routing(self) -> Any:
+        router = self._routing_of_estimator().add(
+            splitter=self.cv, method_mapping=MethodMapping().add(caller="fit", callee="split")
+        )
+        return router.add_self_request(_request(type(self).__name__, "fit", self.cost_benefit))
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        tags.input_tags = get_tags(self.estimator).input_tags
+        return tags

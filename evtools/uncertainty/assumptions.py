@@ -1,0 +1,113 @@
+"""A curve's money or prior at other values, on the same sort."""
+
+import math
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from evtools.economics.formulas import FORMULAS
+from evtools.errors import InputError, listing, quoted
+from evtools.profit import pricing
+from evtools.profit.curve import ProfitCurve
+from evtools.profit.ledger import Book, Ledger, post
+from evtools.profit.limits import Given, check_limits, reach
+from evtools.profit.search import most_profitable
+from evtools.ranking.build import weigh
+from evtools.ranking.ladder import Depth
+from evtools.sample.columns import find_column
+from evtools.sample.numbers import PRIOR, Range, check_complete
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class Assumption(NamedTuple):
+    name: str
+    #: Today's value; for a term that differs by row, the rows' average.
+    value: float
+    allowed: Range
+    per_row: bool
+
+
+def assumptions(curve: ProfitCurve) -> dict[str, Assumption]:
+    found = {}
+    for name, term in curve.cost_benefit.terms.items():
+        allowed = FORMULAS[curve.cost_benefit.kind].terms[name]
+        if isinstance(term, float):
+            found[name] = Assumption(name, term, allowed, per_row=False)
+        elif average := curve.averages[name]:
+            # Scaling must leave the largest row within the range too.
+            largest = max(float(np.max(book.terms.get(name, 0.0))) for book in curve.ledger.books)
+            if allowed.high == 1 and largest:
+                allowed = Range(
+                    0, average / largest, f"must be at most {average / largest:g}, where its largest row is 1"
+                )
+            found[name] = Assumption(name, average, allowed, per_row=True)
+    return found | {"prior": Assumption("prior", curve.ranking.prior, PRIOR, per_row=False)}
+
+
+def find_assumption(curve: ProfitCurve, name: object) -> Assumption:
+    known = assumptions(curve)
+    if not isinstance(name, str) or name not in known:
+        if name in curve.averages:
+            raise InputError(
+                f"{name} averages zero over the rows, so it cannot be scaled to another average."
+            )
+        raise InputError(
+            f"There is no assumption {quoted(name)}. Choose among {listing(list(known), most=9)}."
+        )
+    return known[name]
+
+
+def with_terms(ledger: Ledger, terms: Mapping[str, float]) -> Ledger:
+    """The ledger with other numbers for some terms."""
+    first, second = (book._replace(terms={**book.terms, **terms}) for book in ledger.books)
+    return post(ledger.ladder, (first, second))
+
+
+def at_value(ledger: Ledger, assumption: Assumption, value: float) -> Ledger:
+    name = assumption.name
+    if name == "prior":
+        return post(weigh(ledger.ladder.sides, value, ledger.ladder.population), ledger.books)
+    if not assumption.per_row:
+        return with_terms(ledger, {name: value})
+
+    def scaled(book: Book) -> Book:
+        changed = {name: book.terms[name] * (value / assumption.value)} if name in book.terms else {}
+        return book._replace(terms={**book.terms, **changed})
+
+    return post(ledger.ladder, (scaled(ledger.books[0]), scaled(ledger.books[1])))
+
+
+def best_place(ledger: Ledger, given: Given) -> Depth:
+    stop = reach(ledger, check_limits(ledger, *given))
+    return most_profitable(ledger, stop and stop[1])
+
+
+def vary(curve: ProfitCurve, name: str, values: Any, given: Given) -> "pd.DataFrame":
+    import pandas as pd
+
+    assumption, today = find_assumption(curve, name), best_place(curve.ledger, given)
+    values = check_complete(find_column(name, values), assumption.allowed).values.tolist()
+    keys = ["threshold", "tie_share", "share", "profit", "total_profit", "incremental_profit"]
+    keys += ["spend"] * curve.ledger.knows_spend
+    rows = []
+    for value in values:
+        ledger = at_value(curve.ledger, assumption, value)
+        best = pricing.best(ledger, *given)
+        rows.append([*(getattr(best, key) for key in keys), pricing.price(ledger, today).total_profit])
+    return pd.DataFrame(rows, pd.Index(values, name=name), [*keys, "unchanged_profit"])
+
+
+def break_even(curve: ProfitCurve, assumption: Assumption, place: Depth) -> float:
+    """The value at which one cutoff gains nothing; NaN if there is none. Gain is linear in each."""
+    gain = place.read(curve.ledger.gain)
+    other = assumption.value / 2 or 1.0
+    moved = at_value(curve.ledger, assumption, other)
+    change = place.read(moved.gain) - gain
+    if abs(change) <= place.read(moved.noise) + place.read(curve.ledger.noise):
+        return math.nan
+    value = float(assumption.value - gain * (other - assumption.value) / change)
+    value *= abs(value) > 1e-12 * abs(assumption.value)
+    return value + 0.0 if assumption.allowed.low <= value <= assumption.allowed.high else math.nan

@@ -1,0 +1,65 @@
+"""A figure with its interval."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from evtools import display
+from evtools.arrays import Floats
+from evtools.sample.numbers import Range, check_count, check_number, check_rng
+
+CONFIDENCE = Range(0.01, 0.9999, "must lie between 0.01 and 0.9999 (write 95% as 0.95)")
+MOST_RESAMPLES = 1_000_000
+
+
+@dataclass(frozen=True, repr=False)
+class Estimate:
+    """A ``value``, and the interval from ``low`` to ``high`` that should hold the truth."""
+
+    value: float
+    low: float
+    high: float
+
+    @classmethod
+    def spanning(cls, value: float, ends: Iterable[float], noise: float = 0.0) -> Self:
+        """The interval around the value and the ends. What is within ``noise`` of zero is only rounding."""
+        figures = [float(each) if abs(each) > noise else 0.0 for each in (value, *ends)]
+        return cls(figures[0], min(figures), max(figures))
+
+    def __truediv__(self, divisor: float) -> Self:
+        return type(self)(self.value / divisor, self.low / divisor, self.high / divisor)
+
+    def to_dict(self) -> dict[str, float]:
+        return dict(vars(self))
+
+    def words(self, confidence: float | None = None, unit: str = "") -> str:
+        value, low, high = (display.money(each, beside=vars(self).values()) for each in vars(self).values())
+        interval = "" if confidence is None else f"{100 * confidence:g}% interval "
+        return f"{value}{unit} ({interval}{low} to {high})"
+
+    def __repr__(self) -> str:
+        return self.words()
+
+
+def central(draws: Floats, confidence: float) -> Floats:
+    """The two ends of the central part of some draws, or of each column of them."""
+    # np.quantile takes longer to import its helpers than a forecast takes to run.
+    ordered = np.sort(draws, axis=0)
+    outside = max(0, round((len(ordered) + 1) * (1 - confidence) / 2) - 1)
+    return ordered[[outside, -1 - outside]]
+
+
+class Resampling(NamedTuple):
+    confidence: float
+    resamples: int
+    rng: "np.random.Generator"
+
+
+def check_resampling(confidence: Any, n_resamples: Any, rng: Any) -> Resampling:
+    return Resampling(
+        check_number("confidence", confidence, CONFIDENCE),
+        check_count("n_resamples", n_resamples, 20, MOST_RESAMPLES),
+        check_rng(rng),
+    )

@@ -1,0 +1,134 @@
+"""What the chosen cutoff will earn on new customers."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from evtools import display
+from evtools.profit.curve import ProfitCurve
+from evtools.profit.cutoff import Cutoff
+from evtools.profit.limits import Given, check_limits
+from evtools.sample.numbers import Seed
+from evtools.uncertainty.belief import believe, believe_gain
+from evtools.uncertainty.estimate import Estimate, central, check_resampling
+from evtools.uncertainty.resampling import amounts_of
+from evtools.uncertainty.trials import Trials, run_trials
+
+#: With fewer rows than this behind it, a forecast says so.
+FEW_ROWS = 50
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Forecast:
+    """What a cutoff that was chosen on a sample will earn on new customers.
+
+    Attributes
+    ----------
+    cutoff
+        The cutoff, with the figures of the sample that chose it.
+    profit, total_profit, incremental_profit
+        Estimates of the cutoff's figures of the same names, with the optimism taken out.
+    share
+        The cutoff's share, and the range in which the best share falls from one resample to another.
+    carrying_rows
+        How many rows the gain rests on: those targeted that pay. Where their amounts or weights are uneven,
+        it is the number of equal rows that would be as steady.
+    """
+
+    cutoff: Cutoff
+    profit: Estimate
+    total_profit: Estimate
+    incremental_profit: Estimate
+    share: Estimate
+    confidence: float
+    carrying_rows: float
+
+    @property
+    def optimism(self) -> float:
+        """By how much the sample's total profit overstates the forecast."""
+        return self.cutoff.incremental_profit - self.incremental_profit.value
+
+    @property
+    def profitable(self) -> bool:
+        """Whether even the low end of the interval earns more than doing nothing."""
+        return self.incremental_profit.low > 0
+
+    def to_dict(self) -> dict[str, Any]:
+        estimates = {name: each.to_dict() for name, each in vars(self).items() if isinstance(each, Estimate)}
+        return estimates | {
+            name: getattr(self, name) for name in ("confidence", "optimism", "profitable", "carrying_rows")
+        }
+
+    def outlook(self) -> list[str]:
+        """The forecast and what to make of it, in sentences."""
+        gain, total = self.incremental_profit, self.total_profit
+        if not self.cutoff.targeted:
+            return [
+                f"No cutoff earns more than doing nothing. Forecast for that: {total.words(self.confidence)}"
+            ]
+        lines = [f"Forecast: {gain.words(self.confidence, ' more than doing nothing')}"]
+        if total != gain:
+            lines.append(f"That is a total profit of {total}")
+        if not self.profitable:
+            lines.append("It is not clear that the campaign pays")
+        if self.carrying_rows < FEW_ROWS:
+            rows = max(1, round(self.carrying_rows))
+            lines.append(
+                f"The gain rests on only about {rows} row{'s' * (rows > 1)}, so even the interval is rough"
+            )
+        return lines
+
+    def __repr__(self) -> str:
+        measured = [f"In sample: {self.cutoff.outcome()}"] if self.cutoff.targeted else []
+        return "\n".join([*self.outlook(), self.cutoff.rule(), *measured])
+
+    def _repr_html_(self) -> str:
+        rows = [
+            ("Total profit", repr(self.total_profit)),
+            ("Total profit in sample", display.money(self.cutoff.total_profit)),
+            ("Best share", f"{display.percent(self.share.low)} to {display.percent(self.share.high)}"),
+        ]
+        return display.html_table(". ".join([*self.outlook(), self.cutoff.rule()]), rows)
+
+
+def forecast_curve(
+    curve: ProfitCurve, given: Given, confidence: float, n_resamples: int, rng: Seed
+) -> Forecast:
+    plan = check_resampling(confidence, n_resamples, rng)
+    (trials,) = run_trials([curve], None, check_limits(curve.ledger, *given), plan)
+    return summarise(curve, curve.best(*given), trials, plan.confidence)
+
+
+def rounding(curve: ProfitCurve) -> float:
+    """How far rounding may have moved a resample's totals."""
+    return 64 * curve.ledger.noise(curve.ledger.ladder.everyone)
+
+
+def summarise(curve: ProfitCurve, best: Cutoff, trials: Trials, confidence: float) -> Forecast:
+    gain, noise = believe_gain(best, trials), rounding(curve)
+    nobody = believe(best.total_profit - best.incremental_profit, trials.nobody_error)
+    total = gain.plus(nobody).as_level(confidence, noise)
+    return Forecast(
+        cutoff=best,
+        profit=total / curve.ranking.population,
+        total_profit=total,
+        incremental_profit=gain.as_level(confidence, noise),
+        share=Estimate.spanning(best.share, central(trials.share, confidence)),
+        confidence=confidence,
+        carrying_rows=_carrying_rows(curve, best),
+    )
+
+
+def _carrying_rows(curve: ProfitCurve, best: Cutoff) -> float:
+    """Kish's effective number, (sum of gains)^2 / sum of their squares, over the targeted rows that pay."""
+    total = squares = 0.0
+    for book, side in zip(curve.ledger.books, curve.ledger.ladder.sides, strict=True):
+        rows = int(side.rows_from(np.array([best.threshold], dtype=side.scores.dtype))[0])
+        gain = amounts_of(book, side).gain
+        paying, times = (
+            (np.maximum(gain[:rows], 0), 1) if isinstance(gain, np.ndarray) else (max(gain, 0), rows)
+        )
+        total += times * float(np.sum(paying))
+        squares += times * float(np.sum(np.square(paying)))
+    return total * (total / squares) if squares else 0.0

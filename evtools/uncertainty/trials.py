@@ -1,0 +1,156 @@
+"""Choose the best cutoff again in each resample, and see how far its profit there is from the sample's."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from evtools.arrays import ROUNDING, Floats
+from evtools.profit.curve import ProfitCurve
+from evtools.profit.ledger import Ledger
+from evtools.profit.limits import Limits, reach
+from evtools.profit.search import most_profitable
+from evtools.ranking.ladder import Cuts, Side, descending
+from evtools.ranking.tally import Tally
+from evtools.sample.checked import Sample
+from evtools.uncertainty.estimate import Resampling
+from evtools.uncertainty.resampling import Sums, amounts_of, resample, shared_parts, sorted_parts
+
+#: Cuts where the optimum can fall, at rows that can pay and at others; and cuts spread over the rest.
+_AT_PAYING, _AT_OTHERS, _SPREAD = 144, 32, 8
+#: Standard errors by which a cut may trail the best and still win a resample.
+_REACH = 4.5
+
+
+class Trials(NamedTuple):
+    """One model's totals for the population, an entry per resample. Gains are above doing nothing."""
+
+    #: The gain of the resample's best cutoff, and what that is above the same cutoff's gain on the sample.
+    gain: Floats
+    error: Floats
+    share: Floats
+    #: The same error for choices that are not made again: the sample's best cutoff, and targeting everyone.
+    kept_error: Floats
+    everyone_error: Floats
+    #: And that of the profit of doing nothing, on which all gains stand.
+    nobody_error: Floats
+
+
+def run_trials(
+    curves: Sequence[ProfitCurve], sample: Sample | None, limits: Limits, plan: Resampling
+) -> list[Trials]:
+    """Trials on the same resamples for all curves. Several need the ``sample`` that pairs their rows."""
+    ledgers = [curve.ledger for curve in curves]
+    grids, bests = zip(*(_contenders(ledger, limits) for ledger in ledgers), strict=True)
+    if sample is None or len(curves) == 1:
+        parts = sorted_parts(ledgers[0], grids[0])
+    else:
+        parts = shared_parts(sample, ledgers[0], grids)
+    batches = [
+        [_choose(*model, limits) for model in zip(ledgers, grids, bests, batch, strict=True)]
+        for batch in resample(
+            parts, grids, curves[0].ranking.origin.has_prior, limits.budget < math.inf, plan
+        )
+    ]
+    return [Trials(*map(np.concatenate, zip(*model, strict=True))) for model in zip(*batches, strict=True)]
+
+
+def _contenders(ledger: Ledger, limits: Limits) -> tuple[Cuts, float]:
+    """Cuts that are dense where a resample's best can fall; and the sample's best, as a place among them."""
+    ladder, reached = ledger.ladder, reach(ledger, limits)
+    stop = reached and reached[1]
+    best = most_profitable(ledger, stop)
+    grid = ladder.grid(ladder.sides, ladder.lowest)
+
+    squares = [
+        _squares(amounts_of(book, side).gain, side)
+        for book, side in zip(ledger.books, ladder.sides, strict=True)
+    ]
+
+    def variance(cuts: Cuts) -> Floats:
+        return np.asarray(squares[0].top(cuts.positives) + squares[1].top(cuts.negatives))
+
+    behind = best.read(ledger.gain) - ledger.gain(grid)
+    close = behind <= _REACH * np.sqrt(np.abs(variance(grid) - best.read(variance)))
+    rows = grid.positives + grid.negatives
+    if stop is not None:
+        # The limit itself falls higher or lower in each resample.
+        at_stop = stop.read(lambda cut: cut.positives + cut.negatives)
+        play = 2 * _REACH * math.sqrt(at_stop + 1)
+        close &= rows <= at_stop + play
+        close |= (np.abs(rows - at_stop) <= play) & (best.after.thresholds == stop.after.thresholds)
+    places = np.append(np.flatnonzero(close), np.count_nonzero(grid.thresholds > best.after.thresholds))
+    top, bottom = grid.thresholds.take([places.min() - 1, places.max() + 1], mode="clip")
+
+    accounts = (ledger.positives, ledger.negatives)
+    marks = [
+        np.array(
+            [math.inf, ladder.lowest, top, best.before.thresholds, best.after.thresholds],
+            dtype=grid.thresholds.dtype,
+        )
+    ]
+    for side, account in zip(ladder.sides, accounts, strict=True):
+        inside = side.scores[side.scores.searchsorted(bottom) : side.scores.searchsorted(top)]
+        marks += [
+            evenly(inside, _AT_PAYING if account.upside.factor else _AT_OTHERS),
+            evenly(side.scores, _SPREAD),
+        ]
+    cuts = ladder.cuts(descending(marks))
+    return cuts, int(np.count_nonzero(cuts.thresholds > best.after.thresholds)) - 1 + float(best.part)
+
+
+def evenly(scores: Floats, most: int) -> Floats:
+    return scores if len(scores) <= most else scores[np.linspace(0, len(scores) - 1, most).astype(np.intp)]
+
+
+def _squares(gain: float | Floats, side: Side) -> Tally:
+    if isinstance(gain, np.ndarray):
+        return Tally(1.0, len(gain), np.append(0.0, np.square(gain).cumsum()))
+    return Tally(gain * gain, len(side.scores))
+
+
+def _choose(ledger: Ledger, cuts: Cuts, best: float, sums: Sums, limits: Limits) -> Trials:
+    """A place is a cut's number, with a fraction for the part of the next segment that is taken."""
+    population, gains = ledger.ladder.population, ledger.gain(cuts)
+    numbers = np.arange(len(gains))
+    stop = np.full(len(sums.gain), float(numbers[-1]))
+    most = min(1.0, limits.capacity / population, limits.max_share)
+    for used, limit in (
+        (sums.spend, limits.budget),
+        (sums.customers, most * population if most < 1 else math.inf),
+    ):
+        if used is not None and limit < math.inf:
+            stop = np.minimum(stop, _place_of(used, limit * (1 + ROUNDING)))
+    place = np.where(numbers <= stop[:, None], sums.gain, -math.inf).argmax(axis=1).astype(float)
+    place = np.where(_read(sums.gain, stop) > _read(sums.gain, place), stop, place)
+
+    def error(at: Floats) -> Floats:
+        return np.asarray(_read(sums.gain, at) - np.interp(at, numbers, gains))
+
+    return Trials(
+        gain=_read(sums.gain, place),
+        error=error(place),
+        share=np.minimum(most, _read(sums.customers, place) / population),
+        kept_error=error(np.full(len(place), best)),
+        everyone_error=sums.gain[:, -1] - gains[-1],
+        nobody_error=sums.left - ledger.profit(ledger.ladder.nobody),
+    )
+
+
+def _ends(sums: Floats, before: Floats) -> tuple[Floats, Floats]:
+    rows, columns = np.arange(len(sums)), before.astype(np.intp)
+    return sums[rows, columns], sums[rows, np.minimum(columns + 1, sums.shape[1] - 1)]
+
+
+def _place_of(used: Floats, limit: float) -> Floats:
+    before = np.count_nonzero(used <= limit, axis=1) - 1.0
+    start, end = _ends(used, before)
+    place: Floats = before + np.divide(limit - start, end - start, np.zeros(len(used)), where=end > start)
+    return place
+
+
+def _read(sums: Floats, place: Floats) -> Floats:
+    start, end = _ends(sums, place)
+    between: Floats = start + place % 1 * (end - start)
+    return between

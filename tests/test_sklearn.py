@@ -1,0 +1,157 @@
+"""Scoring and choosing a cutoff inside scikit-learn."""
+
+import numpy as np
+import pytest
+import sklearn
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, cross_val_predict, cross_validate
+from sklearn.svm import LinearSVC
+from sklearn.tree import DecisionTreeClassifier
+from sklearn.utils.estimator_checks import check_estimator
+
+import evtools as ev
+from evtools.sklearn import ProfitCutoffClassifier, profit_scorer
+
+RNG = np.random.default_rng(0)
+Y = (RNG.random(300) < 0.3).astype(int)
+X, GIFT, WEIGHT = Y[:, None] + RNG.normal(size=(300, 2)), RNG.lognormal(2, 1, 300), RNG.uniform(0.5, 2, 300)
+FOLDS = KFold(3, shuffle=True, random_state=0)
+FLAT, BY_ROW = ev.CostBenefit.campaign(revenue=10, cost=2), ev.CostBenefit.campaign(revenue="gift", cost=2)
+
+
+@pytest.fixture
+def _routing():
+    with sklearn.config_context(enable_metadata_routing=True):
+        yield
+
+
+class FirstColumn(ClassifierMixin, BaseEstimator):
+    def fit(self, X, y):
+        self.classes_ = np.unique(y)
+        return self
+
+    def decision_function(self, X):
+        return np.asarray(X)[:, 0]
+
+
+def brute_force(y, score, gift, weight):
+    gains = weight * (y * gift - 2)
+    return max(0, *(gains[score >= threshold].sum() for threshold in score)) / weight.sum()
+
+
+@pytest.mark.usefixtures("_routing")
+def test_values_follow_their_rows_through_the_sort():
+    y, scores, money = [0, 1, 1], [[0.1], [0.9], [0.5]], ev.CostBenefit(tp="value")
+    model = FirstColumn().fit(scores, y)
+    scorers = [profit_scorer(money, capacity=top, population=3) for top in (1, 2, 3)]
+    assert [3 * scorer(model, scores, y, value=[1, 100, 10]) for scorer in scorers] == pytest.approx(
+        [100, 110, 110]
+    )
+
+
+@pytest.mark.usefixtures("_routing")
+def test_values_and_weights_follow_their_rows_through_every_split():
+    expected = [brute_force(Y[test], X[test, 0], GIFT[test], WEIGHT[test]) for _, test in FOLDS.split(X)]
+    metadata, scorer = {"gift": GIFT, "sample_weight": WEIGHT}, profit_scorer(BY_ROW)
+    result = cross_validate(FirstColumn(), X, Y, cv=FOLDS, scoring={"profit": scorer}, params=metadata)
+    assert result["test_profit"] == pytest.approx(expected)
+    search = GridSearchCV(FirstColumn(), {}, cv=FOLDS, scoring=scorer).fit(X, Y, **metadata)
+    assert search.best_score_ == pytest.approx(np.mean(expected))
+
+
+@pytest.mark.parametrize("several", [False, True])
+def test_without_routing_a_search_still_weighs_the_rows(several):
+    scoring = {"score": profit_scorer(FLAT)} if several else profit_scorer(FLAT)
+    search = GridSearchCV(LogisticRegression(), {}, cv=FOLDS, scoring=scoring, refit=False).fit(
+        X[:, :1], Y, sample_weight=WEIGHT
+    )
+    expected = [brute_force(Y[test], X[test, 0], 10, WEIGHT[test]) for _, test in FOLDS.split(X)]
+    assert search.cv_results_["mean_test_score"] == pytest.approx([np.mean(expected)])
+
+
+@pytest.mark.parametrize("model", [LogisticRegression(), LinearSVC()])
+@pytest.mark.parametrize(
+    ("labels", "pos_label"), [(["no", "Yes"], None), (["stay", "churn"], "churn"), ([-1, 1], None)]
+)
+def test_the_targeted_class_need_not_sort_last(model, labels, pos_label):
+    named = np.array(labels)[Y]
+    expected = brute_force(Y, X[:, 0], 10, np.ones(300))
+    assert profit_scorer(FLAT, pos_label=pos_label)(
+        model.fit(X[:, :1], named), X[:, :1], named
+    ) == pytest.approx(expected)
+    chosen = [
+        ProfitCutoffClassifier(model, FLAT, cv=FOLDS, pos_label=label).fit(X, y).predict(X)
+        for y, label in [(named, pos_label), (Y, None)]
+    ]
+    assert chosen[0].tolist() == np.array(labels)[chosen[1]].tolist()
+
+
+@pytest.mark.parametrize("routing", [False, True])
+def test_the_classifier_takes_the_exact_best_cutoff_of_out_of_fold_scores(routing):
+    groups = np.arange(300) % 7
+    scores = cross_val_predict(
+        LogisticRegression(),
+        X,
+        Y,
+        cv=GroupKFold(3),
+        groups=groups,
+        method="predict_proba",
+        params={"sample_weight": WEIGHT},
+    )[:, 1]
+    with sklearn.config_context(enable_metadata_routing=routing):
+        inner = LogisticRegression().set_fit_request(sample_weight=True) if routing else LogisticRegression()
+        model = ProfitCutoffClassifier(inner, BY_ROW, cv=GroupKFold(3))
+        model.fit(X, Y, gift=GIFT, sample_weight=WEIGHT, groups=groups)
+    assert model.cutoff_.profit == pytest.approx(brute_force(Y, scores, GIFT, WEIGHT))
+    assert model.threshold_ in scores
+    whole = LogisticRegression().fit(X, Y, sample_weight=WEIGHT).predict_proba(X)[:, 1]
+    assert model.predict(X).tolist() == (whole >= model.threshold_).tolist()
+
+
+@pytest.mark.usefixtures("_routing")
+def test_the_classifiers_decisions_can_be_cross_validated():
+    model, expected = ProfitCutoffClassifier(LogisticRegression(), BY_ROW), []
+    result = cross_validate(
+        model, X, Y, cv=FOLDS, scoring=profit_scorer(BY_ROW, decisions=True), params={"gift": GIFT}
+    )
+    for train, test in FOLDS.split(X):
+        targeted = model.fit(X[train], Y[train], gift=GIFT[train]).predict(X[test])
+        expected.append((targeted * (Y[test] * GIFT[test] - 2)).mean())
+    assert result["test_score"] == pytest.approx(expected)
+
+
+def test_the_classifier_can_target_nobody_and_leaves_out_a_block_that_a_limit_cuts():
+    assert not ProfitCutoffClassifier(LogisticRegression(), ev.CostBenefit(fp=-1)).fit(X, Y).predict(X).any()
+    model = ProfitCutoffClassifier(DecisionTreeClassifier(random_state=0), FLAT, max_share=0.05).fit(X, Y)
+    assert (model.cutoff_.threshold, model.predict(X).sum()) == (1, 0)
+
+
+@pytest.mark.filterwarnings("ignore:Targeting the class", "ignore::sklearn.exceptions.SkipTestWarning")
+def test_the_classifier_passes_scikit_learns_checks():
+    results = check_estimator(
+        ProfitCutoffClassifier(LogisticRegression(), ev.CostBenefit(tp=1, fp=-1), cv=2), on_fail=None
+    )
+    assert [each["check_name"] for each in results if each["status"] == "failed"] == []
+    assert len(results) > 40
+
+
+def test_a_guess_at_the_targeted_class_is_announced():
+    with pytest.warns(UserWarning, match="Targeting the class 'b'"):
+        ProfitCutoffClassifier(LogisticRegression(), FLAT).fit(X, np.array(["a", "b"])[Y])
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: profit_scorer(ev.CostBenefit(tp=GIFT)), "cannot follow their rows"),
+        (lambda: profit_scorer(BY_ROW), "enable_metadata_routing"),
+        (lambda: profit_scorer(FLAT, budget=5), "needs the population"),
+        (lambda: profit_scorer(FLAT, max_share=0.1, decisions=True), "give the limits to it"),
+        (lambda: ProfitCutoffClassifier(LogisticRegression(), BY_ROW).fit(X, Y), "needs 'gift'"),
+        (lambda: ProfitCutoffClassifier(LogisticRegression(), FLAT, pos_label=2).fit(X, Y), "not 2"),
+    ],
+)
+def test_what_could_not_take_effect_is_refused(call, message):
+    with pytest.raises(ev.InputError, match=message):
+        call()
