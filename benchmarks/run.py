@@ -168,9 +168,9 @@ def main() -> None:
             )
             cost = f"{ours / sort[0]:.1f} | {memory(race):.1f}" if sort else " | "
             milliseconds = f"{ours * 1000:,.{2 if ours < 0.01 else 0}f}"
-            print(
-                f"| {name} | {milliseconds} | {race.peer_name} | {peer * race.peer_times / ours:,.{1 if peer > ours else 2}f} | {cost} |"
-            )
+            faster = peer * race.peer_times / ours
+            ratio = f"{faster:,.{0 if faster >= 20 else 1 if faster >= 1 else 2}f}"
+            print(f"| {name} | {milliseconds} | {race.peer_name} | {ratio} | {cost} |")
 
 
 if __name__ == "__main__":

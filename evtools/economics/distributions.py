@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any, Protocol
 
 import numpy as np
@@ -115,15 +116,21 @@ def _part(given: Any) -> Uncertain:
     return check_distribution("each part of a Mixture", given, AMOUNT)
 
 
+@cache
+def _lobatto() -> tuple[Floats, Floats]:
+    """The nine nodes from -1 to 1, and weights that add up to 1."""
+    legendre = np.polynomial.Legendre.basis(8)
+    nodes = np.concatenate([[-1], legendre.deriv().roots().real, [1]])
+    return nodes, 1 / (72 * legendre(nodes) ** 2)
+
+
 def area_under(cdf: Callable[[Floats], Floats], knots: Floats) -> Floats:
     """The integral of a distribution function from the first knot to each.
 
     Each stretch is halved until Lobatto's rule agrees with itself. That rule looks at both ends, so it cannot
     miss a step of a function that only rises; and all stretches share each call of ``cdf``, which is slow.
     """
-    inner = np.polynomial.legendre.Legendre.basis(8)
-    nodes = np.concatenate([[-1], inner.deriv().roots().real, [1]])
-    weights = 1 / (72 * inner(nodes) ** 2)
+    nodes, weights = _lobatto()
     # An uneven split, so that a step in the very middle cannot fool both estimates alike.
     starts, stops = np.array([0, 0, 0.45]), np.array([1, 0.45, 1])
     places = starts[:, None] + (stops - starts)[:, None] * (nodes + 1) / 2

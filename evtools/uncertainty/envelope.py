@@ -24,22 +24,26 @@ def upper_envelope(start: Floats, end: Floats) -> tuple[Integers, Floats]:
     pending = [(highest(end, 1), np.arange(len(start)))]
     while pending:
         (right, rivals), left = pending.pop(), lines[-1]
-        if slope[right] - slope[left] <= noise(1):
+        steeper = slope.item(right) - slope.item(left)
+        if steeper <= noise(1):
             continue
-        at = min(1.0, max(0.0, (start[left] - start[right]) / (slope[right] - slope[left])))
-        heights = start[rivals] + at * slope[rivals]
-        # A line that is highest anywhere between the two must be above them where they cross.
-        above = heights > max(start[left] + at * slope[left], start[right] + at * slope[right]) + 2 * noise(
-            at
-        )
-        if above.any():
-            rivals = rivals[above]
-            middle = int(rivals[highest(heights[above], at)])
-            flatter = slope[rivals] < slope[middle]
-            pending += [(right, rivals[~flatter]), (middle, rivals[flatter])]
-        else:
-            lines.append(right)
-            turns.append(at)
+        at = min(1.0, max(0.0, (start.item(left) - start.item(right)) / steeper))
+        if len(rivals):
+            # A line that is highest anywhere between the two must be above them where they cross.
+            slopes = slope.take(rivals)
+            heights = start.take(rivals) + at * slopes
+            crossing = max(start.item(each) + at * slope.item(each) for each in (left, right))
+            above = (heights > crossing + 2 * noise(at)).nonzero()[0]
+            if len(above):
+                middle = rivals.item(above[highest(heights.take(above), at) if len(above) > 1 else 0])
+                rivals, slopes, parting = rivals.take(above), slopes.take(above), slope.item(middle)
+                pending += [
+                    (right, rivals.compress(slopes > parting)),
+                    (middle, rivals.compress(slopes < parting)),
+                ]
+                continue
+        lines.append(right)
+        turns.append(at)
     return np.array(lines), np.maximum.accumulate(np.array(turns))
 
 

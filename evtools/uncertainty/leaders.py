@@ -64,7 +64,9 @@ def by_limit(
             (each.spend if limit == "budget" else each.targeted) or 0.0 for each in bests(np.inf).values()
         )
         # Round figures, which end just beyond it.
-        unit = 10 ** np.floor(np.log10(most / steps) - 1) if most else 1.0
-        levels = np.arange(1, steps + 1) * max(np.ceil(most / steps / unit) * unit, limit == "capacity")
+        step = (most or steps) / steps
+        unit = 10 ** np.floor(np.log10(step) - 1)
+        unit = max(unit, 1.0) if limit == "capacity" else unit
+        levels = np.arange(1, steps + 1) * np.ceil(step / unit) * unit
     levels = check_complete(find_column(limit, levels), LIMIT).values.tolist()
     return Leaders(limit, levels, [bests(level) for level in levels])

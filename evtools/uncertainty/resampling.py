@@ -19,6 +19,8 @@ from evtools.uncertainty.estimate import Resampling
 
 #: Dealing into this many piles adds about 2% of noise to an interval's width, as 1,000 resamples do.
 PILES = 1024
+#: From here on an interval is a sliver of the profit, and half as many piles, with 3% of noise, do.
+_LARGE = 2_000_000
 _BATCH = 1000
 #: From here on, drawing how many of a segment's like rows go to each pile is quicker than dealing them.
 _DEALT_UP_TO = 400_000
@@ -141,7 +143,7 @@ def _running(block: Floats) -> Floats:
 def _deal(parts: Sequence[Part], widths: list[int], measures: int, rng: "np.random.Generator") -> Floats:
     """A row for each pile: each model's measures by segment, then all its customers and their `left`."""
     rows = sum(part.size for part in parts)
-    count = min(rows, PILES)
+    count = min(rows, PILES if rows < _LARGE else PILES // 2)
     table = np.zeros((count, measures * sum(widths) + 2))
     dealt = 0
     for part in parts:
