@@ -66,8 +66,10 @@ def test_links_lead_somewhere(page):
 
 def test_the_case_study_page_matches_the_bundled_holdout():
     study = runpy.run_path(str(CHURN / "run.py"))
-    curves = study["profit_curves"](pd.read_csv(HOLDOUT))
-    assert study["results"](curves) in (CHURN / "README.md").read_text(encoding="utf-8")
+    comparison = study["compare"](pd.read_csv(HOLDOUT))
+    curves = comparison.curves
+    assert not comparison.clear
+    assert study["results"](comparison) in (CHURN / "README.md").read_text(encoding="utf-8")
     best = [curve.best().total_profit for curve in curves.values()]
     assert all(
         curve.best().total_profit > 4 / 3 * curve.at(threshold=0.5).total_profit for curve in curves.values()

@@ -50,34 +50,31 @@ def score_holdout() -> pd.DataFrame:
     return holdout.sort_index().round(6)
 
 
-def profit_curves(holdout: pd.DataFrame) -> dict[str, ev.ProfitCurve]:
-    return {
-        name: ev.profit_curve("churned", name, OFFER, data=holdout, population=POPULATION) for name in MODELS
-    }
+def compare(holdout: pd.DataFrame) -> ev.Comparison:
+    return ev.compare("churned", list(MODELS), OFFER, data=holdout, population=POPULATION, budget=BUDGET)
 
 
-def results(curves: dict[str, ev.ProfitCurve]) -> str:
+def results(comparison: ev.Comparison) -> str:
     """The page's figures, as Markdown."""
     lines = [
         "| model | ROC AUC | profit at score >= 0.5 | best profit | share | best within the budget | share |",
         "|---|--:|--:|--:|--:|--:|--:|",
     ]
-    for name, curve in curves.items():
-        free, limited = curve.best(), curve.best(budget=BUDGET)
+    for name, curve in comparison.curves.items():
+        free, limited = curve.best(), comparison.cutoffs[name]
         lines.append(
             f"| {name} | {curve.ranking.roc_auc:.3f} | {curve.at(threshold=0.5).total_profit:,.0f} "
             f"| {free.total_profit:,.0f} | {free.share:.1%} "
             f"| {limited.total_profit:,.0f} | {limited.share:.1%} |"
         )
-    choice = max(curves, key=lambda name: curves[name].best(budget=BUDGET).total_profit)
-    best = curves[choice].best(budget=BUDGET)
-    baselines = curves[choice].baselines_at(best.share)
+    baselines = comparison.baselines
     lines += [
         "",
-        f"Within the budget, **{choice}** earns the most:",
+        f"Those figures are in-sample. Within the budget, **{comparison.winner}** earns the most:",
         "",
-        *(f"    {line}" for line in str(best).splitlines()),
+        *(f"    {line}" for line in str(comparison.forecast).splitlines()),
         "",
+        comparison.verdict,
         f"Calling as many customers at random earns {baselines['random'].total_profit:,.0f}. "
         f"Calling everyone earns {baselines['everyone'].total_profit:,.0f} "
         f"and costs {baselines['everyone'].spend:,.0f}.",
@@ -88,14 +85,10 @@ def results(curves: dict[str, ev.ProfitCurve]) -> str:
 def main() -> None:
     holdout = score_holdout()
     holdout.to_csv(HOLDOUT, index=False, lineterminator="\n")
-    curves = profit_curves(holdout)
+    comparison = compare(holdout)
+    comparison.plot().figure.savefig(HERE / "profit.png", dpi=120)
 
-    ax = None
-    for curve in curves.values():
-        ax = curve.plot(ax, budget=BUDGET)
-    ax.figure.savefig(HERE / "profit.png", dpi=120)
-
-    page, figures = HERE / "README.md", results(curves)
+    page, figures = HERE / "README.md", results(comparison)
     between_marks = re.compile(r"(?<=<!-- results -->\n).*(?=<!-- /results -->)", re.DOTALL)
     page.write_text(between_marks.sub(f"{figures}\n", page.read_text(encoding="utf-8")), encoding="utf-8")
     print(figures)
