@@ -6,7 +6,8 @@ A negative scores N(0, 1) and a positive N(separation, 1), so a threshold's true
 """
 
 import argparse
-from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +17,7 @@ import evtools as ev
 
 POPULATION = 100_000
 REVENUE = 10.0
+FIVE = "best of five equal models"
 
 
 class World(NamedTuple):
@@ -47,10 +49,17 @@ class World(NamedTuple):
             "rng": rng,
         }
 
-    def true_profit(self, cutoff: ev.Cutoff) -> float:
+    def true_profit(self, threshold: Any) -> Any:
         """Per customer. Scores never tie among new customers, so a tie share makes no difference."""
-        tpr, fpr = ndtr(self.separation - cutoff.threshold), ndtr(-cutoff.threshold)
+        tpr, fpr = ndtr(self.separation - threshold), ndtr(-threshold)
         return self.rate * tpr * (REVENUE - self.cost) - (1 - self.rate) * fpr * self.cost
+
+    def best_threshold(self) -> float:
+        grid = np.linspace(-3, 5, 801)
+        share = self.rate * ndtr(self.separation - grid) + (1 - self.rate) * ndtr(-grid)
+        return float(
+            grid[np.where(share <= (self.affordable or 1), self.true_profit(grid), -np.inf).argmax()]
+        )
 
 
 WORLDS = {
@@ -68,18 +77,26 @@ WORLDS = {
 
 
 def forecasts(world: World, runs: int, rng: np.random.Generator, models: int) -> str:
-    rows = []
+    rows, fixed = [], world.best_threshold()
     for _ in range(runs):
-        forecast = ev.compare(**world.draw(rng, models)).forecast
+        result = ev.compare(**world.draw(rng, models))
+        forecast = result.forecast
+        # The error at a fixed threshold averages zero, so taking it off sharpens a bias without moving it.
+        luck = np.mean(
+            [curve.at(threshold=fixed).profit for curve in result.curves.values()]
+        ) - world.true_profit(fixed)
         rows.append(
-            [world.true_profit(forecast.cutoff), forecast.cutoff.profit, *vars(forecast.profit).values()]
+            [
+                world.true_profit(forecast.cutoff.threshold),
+                luck,
+                forecast.cutoff.profit,
+                *vars(forecast.profit).values(),
+            ]
         )
-    truth, measured, value, low, high = np.array(rows).T
-    biases = [(each - truth).mean() / truth.mean() for each in (measured, value)]
-    error = (value - truth).std() / truth.mean() / np.sqrt(runs)
-    return (
-        f"{biases[0]:+.1%} | {biases[1]:+.1%} ± {error:.1%} | {((low <= truth) & (truth <= high)).mean():.1%}"
-    )
+    truth, luck, measured, value, low, high = np.array(rows).T
+    before, after = ((each - truth - luck) / truth.mean() for each in (measured, value))
+    covered = ((low <= truth) & (truth <= high)).mean()
+    return f"{before.mean():+.1%} | {after.mean():+.1%} ± {after.std() / np.sqrt(runs):.1%} | {covered:.1%}"
 
 
 def false_alarms(world: World, runs: int, rng: np.random.Generator) -> str:
@@ -91,20 +108,26 @@ def false_alarms(world: World, runs: int, rng: np.random.Generator) -> str:
     return f"{different:.1%} | {profitable:.1%}"
 
 
-def table(runs: int, seed: int, words: list[str]) -> Iterator[str]:
-    yield "| sample | in-sample bias | forecast's bias | coverage | equals differ | noise pays |"
-    yield "|---|--:|--:|--:|--:|--:|"
-    for name, world in {**WORLDS, "best of five equal models": World()}.items():
-        if not words or any(word in name for word in words):
-            rng, five = np.random.default_rng([seed, *name.encode()]), "five" in name
-            alarms = " | " if five else false_alarms(world, runs, rng)
-            yield f"| {name} | {forecasts(world, runs, rng, 5 if five else 1)} | {alarms} |"
+def line(name: str, runs: int, seed: int) -> str:
+    rng = np.random.default_rng([seed, *name.encode()])
+    if name == FIVE:
+        return f"| {name} | {forecasts(World(), runs, rng, 5)} | | |"
+    return f"| {name} | {forecasts(WORLDS[name], runs, rng, 1)} | {false_alarms(WORLDS[name], runs, rng)} |"
 
 
-if __name__ == "__main__":
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=1000)
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("words", nargs="*")
-    for line in table(**vars(parser.parse_args())):
-        print(line, flush=True)
+    parser.add_argument("words", nargs="*", help="run only the lines whose name holds one of these")
+    arguments = parser.parse_args()
+    names = [name for name in [*WORLDS, FIVE] if any(word in name for word in arguments.words or [""])]
+    print("| sample | in-sample bias | forecast's bias | coverage | equals differ | noise pays |")
+    print("|---|--:|--:|--:|--:|--:|")
+    with ProcessPoolExecutor() as pool:
+        for text in pool.map(partial(line, runs=arguments.runs, seed=arguments.seed), names):
+            print(text, flush=True)
+
+
+if __name__ == "__main__":
+    main()

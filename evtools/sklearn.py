@@ -13,6 +13,7 @@ import numpy as np
 
 from evtools.arrays import Floats
 from evtools.economics.cost_benefit import CostBenefit, require_cost_benefit
+from evtools.economics.formulas import FORMULAS
 from evtools.errors import InputError, quoted
 from evtools.profit.curve import ProfitCurve, profit_curve
 from evtools.profit.limits import Given
@@ -47,8 +48,7 @@ def _metadata(cost_benefit: CostBenefit) -> list[str]:
     return list(dict.fromkeys(term for term in terms.values() if isinstance(term, str)))
 
 
-def _request(owner: str, method: str, cost_benefit: CostBenefit) -> Any:
-    request = MetadataRequest(owner=owner)
+def _requesting(request: Any, method: str, cost_benefit: CostBenefit) -> Any:
     for name in ("sample_weight", *_metadata(cost_benefit)):
         getattr(request, method).add_request(param=name, alias=True)
     return request
@@ -102,12 +102,13 @@ class _ProfitScorer:
     def __call__(
         self, estimator: Any, X: Any, y_true: Any, sample_weight: Any = None, **metadata: Any
     ) -> float:
+        method = "predict" if self.decisions else _method(estimator)
         positive = _positive(estimator.classes_, self.pos_label)
         label = estimator.classes_[positive]
         if self.decisions:
             scores = (np.asarray(estimator.predict(X)) == label).astype(np.float64)
         else:
-            scores = _scores(getattr(estimator, _method(estimator))(X), positive)
+            scores = _scores(getattr(estimator, method)(X), positive)
         sample = {"pos_label": label, "prior": self.prior, "population": self.population}
         curve = _curve(
             self.cost_benefit, y_true, scores, metadata | {"sample_weight": sample_weight}, **sample
@@ -115,7 +116,7 @@ class _ProfitScorer:
         return (curve.at(threshold=1) if self.decisions else curve.best(*self.limits)).profit
 
     def get_metadata_routing(self) -> Any:
-        return _request("profit_scorer", "score", self.cost_benefit)
+        return _requesting(MetadataRequest(owner="profit_scorer"), "score", self.cost_benefit)
 
     def _accept_sample_weight(self) -> bool:
         """Without routing, a search over several scorers asks this before it passes on the weights."""
@@ -149,15 +150,17 @@ def profit_scorer(
         raise InputError(
             "With decisions=True the classifier decides whom to target, so give the limits to it."
         )
-    _require_population(population, limits)
+    _check_options(cost_benefit, prior, population, limits)
     return _ProfitScorer(cost_benefit, pos_label, prior, population, limits, decisions)
 
 
-def _require_population(population: float | None, limits: Given) -> None:
+def _check_options(money: CostBenefit, prior: float | None, population: float | None, limits: Given) -> None:
+    """At once, on two made-up rows, since inside a search an error would only turn every score into NaN."""
     if population is None and limits[:2] != (None, None):
-        raise InputError(
-            "A budget or a capacity needs the population that it is for. Give population=, or use max_share=."
-        )
+        raise InputError("A budget or a capacity needs the population that it is for. Give population=.")
+    money.require_certain()
+    stand_in = CostBenefit(spend=0 if money.terms.keys() & FORMULAS[money.kind].paid else None)
+    profit_curve([1, 0], [1, 0], stand_in, prior=prior, population=population).best(*limits)
 
 
 class ProfitCutoffClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
@@ -212,7 +215,7 @@ class ProfitCutoffClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
     def fit(self, X: Any, y: Any, **params: Any) -> Self:
         """``params`` are ``sample_weight``, per-row amounts, and those of the estimator and ``cv``."""
         limits, amounts = (self.budget, self.capacity, self.max_share), _metadata(self.cost_benefit)
-        _require_population(self.population, limits)
+        _check_options(self.cost_benefit, self.prior, self.population, limits)
         y = column_or_1d(y, warn=True)
         assert_all_finite(y, input_name="y")
         check_classification_targets(y)
@@ -229,13 +232,12 @@ class ProfitCutoffClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
             fitting = {name: value for name, value in params.items() if name not in (*amounts, "groups")}
             folds = {"params": fitting, "groups": params.get("groups")}
         self.estimator_ = clone(self.estimator).fit(X, y, **fitting)
-        self.classes_ = self.estimator_.classes_
+        method, self.classes_ = _method(self.estimator_), self.estimator_.classes_
         for name in ("n_features_in_", "feature_names_in_"):
             if hasattr(self.estimator_, name):
                 setattr(self, name, getattr(self.estimator_, name))
 
         self._positive = self._find_positive()
-        method = _method(self.estimator_)
         response = cross_val_predict(
             self.estimator, X, y, cv=self.cv, n_jobs=self.n_jobs, method=method, **folds
         )
@@ -291,7 +293,7 @@ class ProfitCutoffClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
         router = self._routing_of_estimator().add(
             splitter=self.cv, method_mapping=MethodMapping().add(caller="fit", callee="split")
         )
-        return router.add_self_request(_request(type(self).__name__, "fit", self.cost_benefit))
+        return router.add_self_request(_requesting(super().get_metadata_routing(), "fit", self.cost_benefit))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

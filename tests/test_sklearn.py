@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import sklearn
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, cross_val_predict, cross_validate
 from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier
@@ -121,6 +121,16 @@ def test_the_classifiers_decisions_can_be_cross_validated():
     assert result["test_score"] == pytest.approx(expected)
 
 
+@pytest.mark.usefixtures("_routing")
+def test_the_classifiers_own_score_gets_the_weights():
+    inner = LogisticRegression().set_fit_request(sample_weight=True)
+    model = ProfitCutoffClassifier(inner, FLAT).set_score_request(sample_weight=True)
+    train, test = split = next(FOLDS.split(X))
+    (score,) = cross_validate(model, X, Y, cv=[split], params={"sample_weight": WEIGHT})["test_score"]
+    right = model.fit(X[train], Y[train], sample_weight=WEIGHT[train]).predict(X[test]) == Y[test]
+    assert score == pytest.approx(np.average(right, weights=WEIGHT[test]))
+
+
 def test_the_classifier_can_target_nobody_and_leaves_out_a_block_that_a_limit_cuts():
     assert not ProfitCutoffClassifier(LogisticRegression(), ev.CostBenefit(fp=-1)).fit(X, Y).predict(X).any()
     model = ProfitCutoffClassifier(DecisionTreeClassifier(random_state=0), FLAT, max_share=0.05).fit(X, Y)
@@ -146,6 +156,12 @@ def test_a_guess_at_the_targeted_class_is_announced():
     [
         (lambda: profit_scorer(ev.CostBenefit(tp=GIFT)), "cannot follow their rows"),
         (lambda: profit_scorer(BY_ROW), "enable_metadata_routing"),
+        (lambda: profit_scorer(FLAT, max_share=20), "max_share must"),
+        (
+            lambda: profit_scorer(ev.CostBenefit(tp=1), budget=5, population=9),
+            "what one targeted customer costs",
+        ),
+        (lambda: ProfitCutoffClassifier(LinearRegression(), FLAT).fit(X, Y), "gives no scores"),
         (lambda: profit_scorer(FLAT, budget=5), "needs the population"),
         (lambda: profit_scorer(FLAT, max_share=0.1, decisions=True), "give the limits to it"),
         (lambda: ProfitCutoffClassifier(LogisticRegression(), BY_ROW).fit(X, Y), "needs 'gift'"),

@@ -45,6 +45,11 @@ def is_distribution(given: object) -> bool:
 
 
 def check_distribution(name: str, given: Any, allowed: Range) -> Uncertain:
+    # SciPy would look for the end of such a tail by adding up billions of terms.
+    if hasattr(getattr(given, "dist", None), "pmf") and not np.isfinite(given.var()).all():
+        raise InputError(
+            f"{name} is a discrete distribution without a finite variance. Use a continuous one."
+        )
     try:
         mean = float(np.asarray(given.mean()).item())
         low, least, most, high = map(float, given.ppf([_TAIL, _STRAY, 1 - _STRAY, 1 - _TAIL]))

@@ -84,8 +84,8 @@ class Table:
     ) -> tuple[dict[int, Any], Mask | None]:
         """Columns by their places, and the rows with a gap in one that is in use.
 
-        Numbers come as floats, labels `Coded`, and text as objects. Such rows are refused unless the caller
-        will drop them; they stay in place, holding NaN or "", so that later messages can still name lines.
+        Numbers come as floats, labels `Coded`, and text as objects. Rows with a gap are refused unless the
+        caller will drop them; they stay in place, so that later messages can still name lines.
         """
         with _reading(self.title):
             columns = self._convert(kinds)

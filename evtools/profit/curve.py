@@ -15,7 +15,7 @@ from evtools.errors import InputError
 from evtools.profit import pricing
 from evtools.profit.cutoff import Cutoff
 from evtools.profit.ledger import Ledger, open_ledger
-from evtools.profit.limits import check_limits, reach
+from evtools.profit.limits import check_limits, stop_at
 from evtools.profit.plateau import plateau
 from evtools.ranking.ladder import Cuts, Depth
 from evtools.ranking.ranking import Ranking
@@ -176,8 +176,8 @@ class ProfitCurve:
         (0.375, 0.75)
         """
         within = check_number("within", within, SHARE)
-        stop = reach(self.ledger, check_limits(self.ledger, budget, capacity, max_share))
-        return plateau(self.ledger, stop and stop[1], within)
+        limits = check_limits(self.ledger, budget, capacity, max_share)
+        return plateau(self.ledger, stop_at(self.ledger, limits), within)
 
     def vary(
         self,
@@ -191,7 +191,7 @@ class ProfitCurve:
         """The best cutoff and its profit for each value of one assumption: a term of the money, or "prior".
 
         For a term that differs by row, a value is the rows' average, and all are scaled alike. The column
-        ``unchanged_profit`` is the total profit if today's best cutoff is kept.
+        ``unchanged_profit`` is the total profit if today's best cutoff is kept; NaN if that breaks a limit.
 
         >>> curve = profit_curve([1, 0, 1, 0], [4, 3, 2, 1], CostBenefit.campaign(revenue=10, cost=2))
         >>> curve.vary("cost", [2, 6])[["threshold", "total_profit", "unchanged_profit"]]

@@ -76,6 +76,12 @@ def reach(ledger: Ledger, limits: Limits) -> tuple[str, Depth] | None:
     return min(stops, key=lambda stop: (-stop[1].after.thresholds, stop[1].part), default=None)
 
 
+def stop_at(ledger: Ledger, limits: Limits) -> Depth | None:
+    """The deepest place within the limits. None if everyone fits."""
+    stop = reach(ledger, limits)
+    return stop and stop[1]
+
+
 def _deepest(ladder: Ladder, measure: Measure, limit: float) -> Depth:
     """All the blocks that fit, and as many whole customers as fit of the first block that does not."""
     allowed = limit * (1 + ROUNDING)

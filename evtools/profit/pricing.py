@@ -6,7 +6,7 @@ from dataclasses import replace
 from evtools.arrays import ROUNDING
 from evtools.profit.cutoff import Cutoff
 from evtools.profit.ledger import Ledger
-from evtools.profit.limits import check_limits, reach
+from evtools.profit.limits import check_limits, stop_at
 from evtools.profit.search import most_profitable
 from evtools.ranking.confusion import ConfusionMatrix
 from evtools.ranking.ladder import Depth
@@ -17,8 +17,7 @@ def best(ledger: Ledger, budget: float | None, capacity: float | None, max_share
     if budget is None and capacity is None and max_share is None:
         return price(ledger, most_profitable(ledger, None))
     limits = check_limits(ledger, budget, capacity, max_share)
-    stop = reach(ledger, limits)
-    return limits.trim(price(ledger, most_profitable(ledger, stop and stop[1])))
+    return limits.trim(price(ledger, most_profitable(ledger, stop_at(ledger, limits))))
 
 
 def price(ledger: Ledger, depth: Depth) -> Cutoff:

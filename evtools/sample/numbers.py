@@ -10,7 +10,7 @@ import numpy as np
 
 from evtools.arrays import EXACT_INTEGERS, Floats, Mask
 from evtools.errors import InputError, quoted, say
-from evtools.sample.columns import Column, library, where
+from evtools.sample.columns import Column, find_column, library, where
 
 #: The limit on amounts, weights and populations. Below it no product or sum of them can overflow.
 LARGEST = 1e50
@@ -97,6 +97,13 @@ def check_complete(column: Column, allowed: Range) -> Column:
     if missing is not None:
         raise InputError(f"{column} is missing in {where(missing)}. Fill those rows in or leave them out.")
     return column
+
+
+def some_numbers(argument: str, given: Any, allowed: Range) -> list[float]:
+    """One number or several, within their range."""
+    if is_number(given) or isinstance(given, str):
+        return [check_number(argument, given, allowed)]
+    return list(check_complete(find_column(argument, given), allowed).values.tolist())
 
 
 def _to_floats(column: Column, exact: bool) -> Floats:

@@ -6,17 +6,16 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from evtools.economics.formulas import FORMULAS
+from evtools.economics.formulas import FORMULAS, refuse_sign_slip
 from evtools.errors import InputError, listing, quoted
 from evtools.profit import pricing
 from evtools.profit.curve import ProfitCurve
 from evtools.profit.ledger import Book, Ledger, post
-from evtools.profit.limits import Given, check_limits, reach
+from evtools.profit.limits import Given, check_limits, stop_at
 from evtools.profit.search import most_profitable
 from evtools.ranking.build import weigh
 from evtools.ranking.ladder import Depth
-from evtools.sample.columns import find_column
-from evtools.sample.numbers import PRIOR, Range, check_complete
+from evtools.sample.numbers import AMOUNT, PRIOR, Range, check_number, some_numbers
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -50,7 +49,7 @@ def assumptions(curve: ProfitCurve) -> dict[str, Assumption]:
 def find_assumption(curve: ProfitCurve, name: object) -> Assumption:
     known = assumptions(curve)
     if not isinstance(name, str) or name not in known:
-        if name in curve.averages:
+        if isinstance(name, str) and name in curve.averages:
             raise InputError(
                 f"{name} averages zero over the rows, so it cannot be scaled to another average."
             )
@@ -58,6 +57,15 @@ def find_assumption(curve: ProfitCurve, name: object) -> Assumption:
             f"There is no assumption {quoted(name)}. Choose among {listing(list(known), most=9)}."
         )
     return known[name]
+
+
+def check_value(curve: ProfitCurve, assumption: Assumption, given: Any) -> float:
+    """A value that a `CostBenefit` would take too."""
+    value, money = check_number(assumption.name, given, assumption.allowed), curve.cost_benefit
+    numbers = {name: term for name, term in money.terms.items() if isinstance(term, float)}
+    if assumption.name in numbers:
+        refuse_sign_slip(money.kind, numbers | {assumption.name: value})
+    return value
 
 
 def with_terms(ledger: Ledger, terms: Mapping[str, float]) -> Ledger:
@@ -81,22 +89,22 @@ def at_value(ledger: Ledger, assumption: Assumption, value: float) -> Ledger:
 
 
 def best_place(ledger: Ledger, given: Given) -> Depth:
-    stop = reach(ledger, check_limits(ledger, *given))
-    return most_profitable(ledger, stop and stop[1])
+    return most_profitable(ledger, stop_at(ledger, check_limits(ledger, *given)))
 
 
 def vary(curve: ProfitCurve, name: str, values: Any, given: Given) -> "pd.DataFrame":
     import pandas as pd
 
     assumption, today = find_assumption(curve, name), best_place(curve.ledger, given)
-    values = check_complete(find_column(name, values), assumption.allowed).values.tolist()
+    values = [check_value(curve, assumption, value) for value in some_numbers(name, values, AMOUNT)]
     keys = ["threshold", "tie_share", "share", "profit", "total_profit", "incremental_profit"]
     keys += ["spend"] * curve.ledger.knows_spend
     rows = []
     for value in values:
         ledger = at_value(curve.ledger, assumption, value)
-        best = pricing.best(ledger, *given)
-        rows.append([*(getattr(best, key) for key in keys), pricing.price(ledger, today).total_profit])
+        best, unchanged = pricing.best(ledger, *given), pricing.price(ledger, today)
+        fits = check_limits(ledger, *given).allow(unchanged)
+        rows.append([*(getattr(best, key) for key in keys), unchanged.total_profit if fits else math.nan])
     return pd.DataFrame(rows, pd.Index(values, name=name), [*keys, "unchanged_profit"])
 
 

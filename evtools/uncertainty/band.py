@@ -7,7 +7,8 @@ import numpy as np
 from evtools.arrays import Floats
 from evtools.profit.curve import ProfitCurve
 from evtools.ranking.ladder import Cuts, descending
-from evtools.uncertainty.estimate import central, check_resampling
+from evtools.sample.numbers import check_number
+from evtools.uncertainty.estimate import CONFIDENCE, central, check_resampling
 from evtools.uncertainty.resampling import resample, sorted_parts
 from evtools.uncertainty.trials import evenly
 
@@ -22,7 +23,8 @@ class Band(NamedTuple):
 
 def band(curve: ProfitCurve, confidence: float) -> Band:
     """Each threshold is taken on its own, so there is no optimism to take out."""
-    plan, ledger = check_resampling(confidence, 1000, 0), curve.ledger
+    confidence = check_number("confidence", confidence, CONFIDENCE)
+    plan, ledger = check_resampling(confidence, max(1000, int(2 / (1 - confidence))), 0), curve.ledger
     ladder = ledger.ladder
     marks = [np.array([np.inf], dtype=ladder.positives.scores.dtype)]
     for side in ladder.sides:
@@ -30,7 +32,7 @@ def band(curve: ProfitCurve, confidence: float) -> Band:
         top = np.geomspace(1, len(side.scores), 24).astype(np.intp)
         marks += [evenly(side.scores, 32), side.scores[-top]]
     cuts = ladder.cuts(descending(marks))
-    ((sums,),) = resample(sorted_parts(ledger, cuts), [cuts], curve.ranking.origin.has_prior, False, plan)
-    totals = sums.gain + sums.left[:, None]
+    batches = resample(sorted_parts(ledger, cuts), [cuts], curve.ranking.origin.has_prior, False, plan)
+    totals = np.concatenate([sums.gain + sums.left[:, None] for (sums,) in batches])
     low, high = central(totals - totals.mean(axis=0), plan.confidence)
     return Band(cuts, -low, high)

@@ -1,7 +1,7 @@
 """Several models on the same customers, compared in money."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -20,7 +20,7 @@ from evtools.sample.numbers import NOT_NEGATIVE, Seed, check_number
 from evtools.uncertainty.belief import Belief, believe, believe_gain
 from evtools.uncertainty.data_value import DataValue
 from evtools.uncertainty.estimate import Estimate, check_resampling
-from evtools.uncertainty.forecast import Forecast, rounding, summarise
+from evtools.uncertainty.forecast import Forecast, carrying_rows, few_rows, rounding, summarise
 from evtools.uncertainty.leaders import by_limit
 from evtools.uncertainty.sensitivity import Sensitivity, study
 from evtools.uncertainty.trials import Trials, run_trials
@@ -28,6 +28,9 @@ from evtools.uncertainty.trials import Trials, run_trials
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.axes import Axes
+
+#: On fewer rows than this, resamples differ too little to vouch for a lead.
+_FEWEST_ROWS = 10
 
 
 def compare(
@@ -175,11 +178,11 @@ class Comparison:
                 gains[name] = believe(cutoff.incremental_profit, cutoff.share * errors)
         return gains
 
-    def _gap(self, a: str, b: str) -> Belief:
+    def _gap(self, a: str, b: str, among: Collection[str]) -> Belief:
         gains = self._gains
         for name in (a, b):
-            if not isinstance(name, str) or name not in gains:
-                there = listing([quoted(other) for other in gains], most=60)
+            if not isinstance(name, str) or name not in among:
+                there = listing([quoted(other) for other in among], most=60)
                 raise InputError(f"There is no model {quoted(name)} to compare. Choose among {there}.")
         return gains[a].plus(gains[b], times=-1)
 
@@ -189,7 +192,7 @@ class Comparison:
 
     def total_difference(self, a: str, b: str) -> Estimate:
         """What ``a`` will earn on new customers above ``b``, in total. Either may be a baseline."""
-        return self._gap(a, b).as_gap(self.confidence, self._noise)
+        return self._gap(a, b, self._gains).as_gap(self.confidence, self._noise)
 
     def difference(self, a: str, b: str) -> Estimate:
         """`total_difference`, per customer of the population."""
@@ -212,9 +215,12 @@ class Comparison:
 
     @property
     def clear(self) -> bool:
-        """Whether the winner's paired interval against every other model lies above zero."""
+        """Whether the winner's paired interval against every other model lies above zero, on enough rows."""
         closest = self._closest()
-        return closest is None or closest[1].low > 0
+        return closest is None or (closest[1].low > 0 and self._carrying(self.winner) >= _FEWEST_ROWS)
+
+    def _carrying(self, name: str) -> float:
+        return carrying_rows(self._curves[name], self._cutoffs[name])
 
     @property
     def verdict(self) -> str:
@@ -227,7 +233,9 @@ class Comparison:
         rival, lead = display.printable(closest[0]), closest[1]
         if lead.low == lead.high == 0:
             return f"There is no clear winner: {name} and {rival} earn the same."
-        if lead.low > 0:
+        if lead.low > 0 and not self.clear:
+            return f"There is no clear winner: {name} leads {rival}, but on too few rows to tell."
+        if self.clear:
             return f"{name} is clearly the best: it beats {rival} by {lead.words(self.confidence)}."
         return (
             f"There is no clear winner: {name} leads in sample, but its edge over {rival} is forecast at "
@@ -239,6 +247,7 @@ class Comparison:
 
         ``threshold``, ``share``, ``profit`` and ``total_profit`` are the sample's. ``forecast``, ``low`` and
         ``high`` are the total profit on new customers; ``p_best`` is the chance of being the best model.
+        Baselines ignore the limits, and ``within_limits`` says which keep to them anyway.
         """
         import pandas as pd
 
@@ -251,6 +260,8 @@ class Comparison:
         for column, key in (("forecast", "value"), ("low", "low"), ("high", "high")):
             columns[column] = [getattr(totals.get(name), key, math.nan) for name in rows]
         columns["p_best"] = [chances.get(name, math.nan) for name in rows]
+        limits = check_limits(self._curves[self.winner].ledger, *self.limits)
+        columns["within_limits"] = list(map(limits.allow, rows.values()))
         return pd.DataFrame(columns, index=pd.Index(list(rows), name="model"))
 
     def ranked(self) -> dict[str, Cutoff]:
@@ -273,7 +284,7 @@ class Comparison:
 
         ``price`` is the total for the population.
         """
-        price, gap = check_number("price", price, NOT_NEGATIVE), self._gap(with_data, without)
+        price, gap = check_number("price", price, NOT_NEGATIVE), self._gap(with_data, without, self._curves)
         gain = gap.as_gap(self.confidence, self._noise)
         return DataValue(
             gain=gain,
@@ -281,6 +292,7 @@ class Comparison:
             price=price,
             p_worth=float((gap.draws > price + self._noise).mean()),
             confidence=self.confidence,
+            carrying_rows=self._carrying(with_data),
         )
 
     def by_budget(self, budgets: "Sequence[float] | Floats | None" = None) -> "pd.DataFrame":
@@ -322,9 +334,10 @@ class Comparison:
         ]
 
     def __repr__(self) -> str:
-        return "\n".join(
-            [self.verdict, *(f"{display.printable(name)}: {line}" for name, line in self._lines())]
-        )
+        models = (f"{display.printable(name)}: {line}" for name, line in self._lines())
+        return "\n".join([self.verdict, *models, *few_rows(self._carrying(self.winner))])
 
     def _repr_html_(self) -> str:
-        return display.html_table(self.verdict, self._lines())
+        return display.html_table(
+            " ".join([self.verdict, *few_rows(self._carrying(self.winner))]), self._lines()
+        )

@@ -1,5 +1,6 @@
 """A figure with its interval."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
@@ -58,8 +59,9 @@ class Resampling(NamedTuple):
 
 
 def check_resampling(confidence: Any, n_resamples: Any, rng: Any) -> Resampling:
+    confidence = check_number("confidence", confidence, CONFIDENCE)
+    # With fewer, not even one resample would be expected outside the interval.
+    fewest = max(20, math.ceil(1 / (1 - confidence) - 1e-6))
     return Resampling(
-        check_number("confidence", confidence, CONFIDENCE),
-        check_count("n_resamples", n_resamples, 20, MOST_RESAMPLES),
-        check_rng(rng),
+        confidence, check_count("n_resamples", n_resamples, fewest, MOST_RESAMPLES), check_rng(rng)
     )

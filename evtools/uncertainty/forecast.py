@@ -72,12 +72,7 @@ class Forecast:
             lines.append(f"That is a total profit of {total}")
         if not self.profitable:
             lines.append("It is not clear that the campaign pays")
-        if self.carrying_rows < FEW_ROWS:
-            rows = max(1, round(self.carrying_rows))
-            lines.append(
-                f"The gain rests on only about {rows} row{'s' * (rows > 1)}, so even the interval is rough"
-            )
-        return lines
+        return lines + few_rows(self.carrying_rows)
 
     def __repr__(self) -> str:
         measured = [f"In sample: {self.cutoff.outcome()}"] if self.cutoff.targeted else []
@@ -90,6 +85,13 @@ class Forecast:
             ("Best share", f"{display.percent(self.share.low)} to {display.percent(self.share.high)}"),
         ]
         return display.html_table(". ".join([*self.outlook(), self.cutoff.rule()]), rows)
+
+
+def few_rows(carrying: float) -> list[str]:
+    """The line that a summary owes its reader when few rows carry it."""
+    rows = max(1, round(carrying))
+    line = f"The gain rests on only about {rows} row{'s' * (rows > 1)}, so even the interval is rough"
+    return [line] if 0 < carrying < FEW_ROWS else []
 
 
 def forecast_curve(
@@ -116,11 +118,11 @@ def summarise(curve: ProfitCurve, best: Cutoff, trials: Trials, confidence: floa
         incremental_profit=gain.as_level(confidence, noise),
         share=Estimate.spanning(best.share, central(trials.share, confidence)),
         confidence=confidence,
-        carrying_rows=_carrying_rows(curve, best),
+        carrying_rows=carrying_rows(curve, best),
     )
 
 
-def _carrying_rows(curve: ProfitCurve, best: Cutoff) -> float:
+def carrying_rows(curve: ProfitCurve, best: Cutoff) -> float:
     """Kish's effective number, (sum of gains)^2 / sum of their squares, over the targeted rows that pay."""
     total = squares = 0.0
     for book, side in zip(curve.ledger.books, curve.ledger.ladder.sides, strict=True):

@@ -9,8 +9,7 @@ import numpy as np
 from evtools.profit.curve import ProfitCurve, winner
 from evtools.profit.cutoff import Cutoff
 from evtools.profit.limits import Given, Limits
-from evtools.sample.columns import find_column
-from evtools.sample.numbers import LIMIT, check_complete
+from evtools.sample.numbers import LIMIT, some_numbers
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -68,5 +67,5 @@ def by_limit(
         unit = 10 ** np.floor(np.log10(step) - 1)
         unit = max(unit, 1.0) if limit == "capacity" else unit
         levels = np.arange(1, steps + 1) * np.ceil(step / unit) * unit
-    levels = check_complete(find_column(limit, levels), LIMIT).values.tolist()
+    levels = some_numbers(limit, levels, LIMIT)
     return Leaders(limit, levels, [bests(level) for level in levels])

@@ -13,13 +13,13 @@ from evtools.profit import pricing
 from evtools.profit.curve import ProfitCurve, winner
 from evtools.profit.cutoff import Cutoff
 from evtools.profit.limits import Given
-from evtools.sample.numbers import check_number
 from evtools.uncertainty.assumptions import (
     Assumption,
     assumptions,
     at_value,
     best_place,
     break_even,
+    check_value,
     find_assumption,
 )
 
@@ -57,12 +57,13 @@ class Swing(NamedTuple):
     def sentence(self) -> str:
         ends = ((self.profit_at_low, self.low), (self.profit_at_high, self.high))
         parts = [", ".join(f"{display.money(profit)} at {display.setting(value)}" for profit, value in ends)]
-        for value, what in (
-            (self.stops_paying, "stops paying"),
-            (self.rival_wins, f"{display.printable(self.rival or '')} leads"),
-        ):
-            if not math.isnan(value):
-                parts.append(f"{what} {'below' if value < self.value else 'above'} {display.setting(value)}")
+        if not math.isnan(self.stops_paying):
+            side = "below" if self.stops_paying < self.value else "above"
+            parts.append(f"stops paying {side} {display.setting(self.stops_paying)}")
+        if self.rival is not None:
+            parts.append(
+                f"{display.printable(self.rival)} first takes the lead at {display.setting(self.rival_wins)}"
+            )
         return "; ".join(parts)
 
 
@@ -137,9 +138,9 @@ def _ranges(curve: ProfitCurve, ranges: Any) -> list[tuple[Assumption, tuple[flo
     checked = []
     for name, ends in ranges.items():
         assumption = find_assumption(curve, name)
-        if np.shape(ends) != (2,):
+        if not isinstance(ends, (tuple, list, np.ndarray)) or len(ends) != 2:
             raise InputError(f"The range of {name} must be its lowest and highest value, not {quoted(ends)}.")
-        low, high = sorted(check_number(name, end, assumption.allowed) for end in ends)
+        low, high = sorted(check_value(curve, assumption, end) for end in ends)
         checked.append((assumption, (low, high)))
     return checked
 

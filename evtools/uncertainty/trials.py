@@ -9,7 +9,7 @@ import numpy as np
 from evtools.arrays import ROUNDING, Floats
 from evtools.profit.curve import ProfitCurve
 from evtools.profit.ledger import Ledger
-from evtools.profit.limits import Limits, reach
+from evtools.profit.limits import Limits, stop_at
 from evtools.profit.search import most_profitable
 from evtools.ranking.ladder import Cuts, Side, descending
 from evtools.ranking.tally import Tally
@@ -58,8 +58,7 @@ def run_trials(
 
 def _contenders(ledger: Ledger, limits: Limits) -> tuple[Cuts, float]:
     """Cuts that are dense where a resample's best can fall; and the sample's best, as a place among them."""
-    ladder, reached = ledger.ladder, reach(ledger, limits)
-    stop = reached and reached[1]
+    ladder, stop = ledger.ladder, stop_at(ledger, limits)
     best = most_profitable(ledger, stop)
     grid = ladder.grid(ladder.sides, ladder.lowest)
 

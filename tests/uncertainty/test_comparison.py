@@ -62,6 +62,18 @@ def test_equally_good_models_are_seldom_called_different():
     assert called <= 18
 
 
+def test_a_lead_on_a_handful_of_rows_is_never_clear():
+    scores = {"a": [4, 2, 3, 1], "b": [1, 3, 2, 4]}
+    result = ev.compare([1, 0, 1, 0], scores, ev.CostBenefit.campaign(revenue=10, cost=6), prior=0.1)
+    assert (result.clear, "too few rows" in result.verdict) == (False, True)
+    assert "only about 2 rows" in repr(result.value_of_data(with_data="a", without="b", price=0))
+
+
+def test_a_baseline_beyond_the_limits_is_marked():
+    table = ev.compare("y", "good", OFFER, data=holdout(), budget=100).to_frame()
+    assert table.index[~table["within_limits"]].tolist() == ["everyone", "perfect"]
+
+
 def test_picking_among_models_adds_optimism():
     rng = np.random.default_rng(3)
     y = rng.random(1000) < 0.2

@@ -124,6 +124,7 @@ def test_a_targeted_negative_may_pay():
             "between 0 and 1",
         ),
         (lambda: ev.CostBenefit(tp=stats.cauchy()), "without a finite mean"),
+        (lambda: ev.CostBenefit(tp=stats.zipf(2.5)), "finite variance"),
         (lambda: ev.CostBenefit(tp=stats.beta), "frozen"),
         (lambda: ev.CostBenefit(tp=stats.norm([1, 2])), "one frozen"),
         (lambda: ev.CostBenefit(fp=stats.uniform(1, 2)), "would pay"),

@@ -73,7 +73,11 @@ def test_on_new_customers_the_forecast_is_nearer_the_truth_and_covers_it():
     for _ in range(300):
         forecast = ev.compare(**world.draw(rng), n_resamples=200).forecast
         rows.append(
-            [world.true_profit(forecast.cutoff), forecast.cutoff.profit, *vars(forecast.profit).values()]
+            [
+                world.true_profit(forecast.cutoff.threshold),
+                forecast.cutoff.profit,
+                *vars(forecast.profit).values(),
+            ]
         )
     truth, measured, value, low, high = np.array(rows).T
     assert abs((value - truth).mean()) < (measured - truth).mean() / 3
@@ -152,7 +156,14 @@ def test_the_same_call_gives_the_same_result_and_the_arguments_take_effect():
 
 @pytest.mark.parametrize(
     "options",
-    [{"confidence": 95}, {"n_resamples": 1}, {"n_resamples": 100.5}, {"rng": "a"}, {"capacity": -1}],
+    [
+        {"confidence": 95},
+        {"n_resamples": 1},
+        {"n_resamples": 500, "confidence": 0.999},
+        {"n_resamples": 100.5},
+        {"rng": "a"},
+        {"capacity": -1},
+    ],
 )
 def test_bad_arguments_are_refused(options):
     with pytest.raises(ev.InputError, match=next(iter(options))):

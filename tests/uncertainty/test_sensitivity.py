@@ -53,6 +53,11 @@ def test_at_its_break_even_value_the_campaign_earns_nothing():
         )
 
 
+def test_a_kept_cutoff_that_would_break_the_budget_has_no_profit():
+    small = ev.profit_curve([1, 0, 1, 0], [4, 3, 2, 1], ev.CostBenefit.campaign(revenue=10, cost=2))
+    assert small.vary("cost", [1, 3], budget=6)["unchanged_profit"].fillna(-1).tolist() == [17, -1]
+
+
 def test_a_small_case_by_hand():
     small = ev.profit_curve([1, 0, 1, 0], [4, 3, 2, 1], ev.CostBenefit.campaign(revenue=10, cost=2))
     cost, revenue = small.sensitivity({"revenue": (8, 12), "cost": (1, 6)}).swings
@@ -79,6 +84,9 @@ def test_another_model_wins_where_their_profits_cross():
         (lambda: curve().vary("acceptance", [30]), "between 0 and 1"),
         (lambda: curve().sensitivity({"prior": (0, 0.5)}), "strictly between"),
         (lambda: curve().sensitivity({"prior": 0.5}), "lowest and highest"),
+        (lambda: curve().vary(["prior"], 0.5), "no assumption"),
+        (lambda: curve().sensitivity({"contact": (2, (3, 4))}), "must be a number"),
+        (lambda: ev.profit_curve([1, 0], [1, 0], ev.CostBenefit(tp=5, fp=-2)).vary("fp", 2), "would pay"),
         (lambda: curve().sensitivity(["prior"]), "ranges must be"),
         (
             lambda: ev.profit_curve([1, 0], [1, 0], ev.CostBenefit(tp=[1, -1])).vary("tp", [1]),
