@@ -14,7 +14,6 @@ _OPTIONS = {
     "y_score": "score",
     "pos_label": "positive",
     "sample_weight": "weight",
-    "rng": "seed",
     "n_resamples": "resamples",
 }
 

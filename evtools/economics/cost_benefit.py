@@ -132,8 +132,7 @@ class CostBenefit:
 
     def _check(self, columns: Mapping[str, Column]) -> None:
         require_same_rows(columns.values())
-        numbers = {name: term for name, term in self._terms.items() if isinstance(term, float)}
-        numbers |= {name: term.mean for name, term in self.uncertain.items()}
+        numbers = self.numbers | {name: term.mean for name, term in self.uncertain.items()}
         refuse_sign_slip(self.kind, numbers | {name: column.values for name, column in columns.items()})
 
     def columns(self, data: Any) -> dict[str, Column]:
@@ -145,6 +144,11 @@ class CostBenefit:
         if named:
             self._check(columns)
         return columns
+
+    @property
+    def numbers(self) -> dict[str, float]:
+        """The terms that are one number for every row."""
+        return {name: term for name, term in self._terms.items() if isinstance(term, float)}
 
     @property
     def uncertain(self) -> dict[str, Uncertain]:

@@ -8,6 +8,9 @@ from numpy.typing import NDArray
 
 from evtools.arrays import Integers, Texts
 
+#: A spreadsheet keeps 15 digits, and would round a longer identifier.
+SHEET_INTEGERS = 10**15
+
 
 def as_text(cell: object) -> str:
     """A typed cell as one would write it.
@@ -32,7 +35,11 @@ def numbers_or_text(values: Any, rows: Integers | None = None) -> NDArray[Any]:
         values = values.iloc[rows] if hasattr(values, "iloc") else values[rows]
     array = np.asarray(values)
     # Nullable integers with a gap turn into floats, which would round a long identifier.
-    rounded = array.dtype.kind == "f" and "int" in str(values.dtype).lower() and (np.abs(array) >= 1e15).any()
+    rounded = (
+        array.dtype.kind == "f"
+        and "int" in str(values.dtype).lower()
+        and (np.abs(array) >= SHEET_INTEGERS).any()
+    )
     if array.dtype.kind in "biuf" and not rounded:
         return np.ascontiguousarray(array, dtype=np.float32 if array.dtype == np.float16 else None)
     if array.dtype.kind in "OU":
@@ -40,7 +47,11 @@ def numbers_or_text(values: Any, rows: Integers | None = None) -> NDArray[Any]:
     else:
         items = values.to_list() if hasattr(values, "to_list") else list(array)
     kinds = set(map(type, items))
-    if Decimal in kinds and kinds <= {Decimal, type(None)} and all(abs(item or 0) < 1e15 for item in items):
+    if (
+        Decimal in kinds
+        and kinds <= {Decimal, type(None)}
+        and all(abs(item or 0) < SHEET_INTEGERS for item in items)
+    ):
         return np.array(items, dtype=np.float64)
     if kinds != {str}:
         items = [str(item) if isinstance(item, str) else as_text(item) for item in items]

@@ -13,8 +13,8 @@ from evtools.files.notation import is_number, means_missing
 
 def sound_lines(layout: Layout, strict: bool) -> Iterator[str]:
     """The rows below the header as regular CSV, up to the first fault, which is raised."""
-    file, delimiter, names, width, number, _ = layout
-    between, named = re.escape(delimiter), min(len(names), width)
+    file, delimiter, _, width, number, _ = layout
+    between, named = re.escape(delimiter), layout.named
     cell = rf'(?:[^"{between}\n]*+|"[^"\n]*+")'
     # Most lines are plainly right, and need no parsing.
     is_plain = re.compile(rf"{cell}(?:{between}{cell}){{{named - 1}}}{between * (width - named)}\n").fullmatch
@@ -27,15 +27,15 @@ def sound_lines(layout: Layout, strict: bool) -> Iterator[str]:
                 if not row.blank:
                     check_row(layout, row)
                     yield delimiter.join('"' + each.replace('"', '""') + '"' for each in row.cells) + "\n"
-                number += "".join(row.cells).count("\n")
+                number += row.breaks
             number += 1
 
 
 def check_row(layout: Layout, row: Row) -> None:
     file, delimiter, names, width, *_ = layout
-    cells, named = row.cells, min(len(names), width)
+    cells, named = row.cells, layout.named
     uneven = len(cells) != width or (width > named and reach(cells) > named)
-    if "\n" in "".join(cells) and _swallows(layout, row, uneven):
+    if row.breaks and _swallows(layout, row, uneven):
         raise file.open_quote(row.line, delimiter)
     if not uneven:
         return

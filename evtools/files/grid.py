@@ -30,6 +30,11 @@ class Row(NamedTuple):
     def blank(self) -> bool:
         return not "".join(self.cells).strip(BLANKS)
 
+    @property
+    def breaks(self) -> int:
+        """The line breaks inside its cells."""
+        return "".join(self.cells).count("\n")
+
 
 class Cells(NamedTuple):
     """A column as far as its format could read it, and the cells that are left as stripped text."""

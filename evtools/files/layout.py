@@ -23,6 +23,11 @@ class Layout(NamedTuple):
     start: int
     head: list[Row]
 
+    @property
+    def named(self) -> int:
+        """How many of a row's cells stand under the header. Any others must be empty."""
+        return min(len(self.names), self.width)
+
 
 class _Split(NamedTuple):
     delimiter: str
@@ -44,8 +49,8 @@ def find_layout(file: TextFile, wanted: Sequence[str]) -> Layout:
     delimiter, rows, header = _best_split(file, lines, wanted)
     place = check_header(file.title, "line", rows, header)
     top = rows[place]
-    start = top.line + 1 + "".join(top.cells).count("\n")
-    if start > top.line + 1:
+    start = top.line + 1 + top.breaks
+    if top.breaks:
         next(file.rows(lines[top.line - 1 :], delimiter, top.line, strict=True))  # refuses an open quote
     names, head = [cell.strip() for cell in top.cells], rows[place + 1 : None if whole else -1]
     return Layout(file, delimiter, names, _usual_width(names, head), start, head)

@@ -6,15 +6,11 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from evtools.errors import InputError
+from evtools.files.paths import located
 
 CHART_ENDINGS = [".png", ".svg", ".pdf"]
 POLICY_ENDINGS = [".json"]
 TABLE_ENDINGS = [".csv", ".xlsx"]
-
-
-def located(path: str | os.PathLike[str]) -> Path:
-    """A path with its ~ and links followed. Unlike pathlib's ways, this leaves alone what cannot be."""
-    return Path(os.path.realpath(os.path.expanduser(path)))  # noqa: PTH111
 
 
 def check_targets(outputs: Iterable[tuple[Path | None, list[str]]], inputs: Sequence[Path]) -> None:

@@ -11,13 +11,11 @@ from numpy.typing import NDArray
 from xlsxwriter.exceptions import XlsxFileError
 
 from evtools.errors import InputError, quoted
-from evtools.files.cells import as_text
+from evtools.files.cells import SHEET_INTEGERS, as_text
 from evtools.files.grid import MOST_COLUMNS
 from evtools.progress import working
 
 SHEET_ROWS = 1_048_576
-#: A spreadsheet keeps 15 digits, and would round a longer identifier.
-_SHEET_INTEGERS = 10**15
 
 
 def write_sheet(names: list[str], arrays: list[NDArray[Any]], draft: Path, path: Path) -> None:
@@ -83,10 +81,6 @@ def _cells(array: NDArray[Any]) -> list[Any]:
         # Through its digits, a single-precision 0.1 stays 0.1.
         cells = (array.astype(str) if array.itemsize == 4 else array).astype(np.float64).tolist()
         return cells if np.isfinite(array).all() else [c if math.isfinite(c) else as_text(c) for c in cells]
-    if (
-        array.dtype.kind in "iu"
-        and len(array)
-        and max(int(array.max()), -int(array.min())) >= _SHEET_INTEGERS
-    ):
+    if array.dtype.kind in "iu" and len(array) and max(int(array.max()), -int(array.min())) >= SHEET_INTEGERS:
         return list(map(str, array.tolist()))
     return list(array.tolist())

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import IO, Literal, TypeAlias
 
 from evtools.errors import InputError, quoted
-from evtools.files.output import located
+from evtools.files.paths import input_path
 from evtools.progress import working
 
 #: A path, "-" for standard input, or a file opened in binary mode.
@@ -46,7 +46,7 @@ class Source:
                 raise InputError("Nothing is piped to standard input. Pipe a file in, or name one.")
             self.path = self._spool(sys.stdin.buffer)
         else:
-            self.title, self.path = os.fspath(given), Path(given) if Path(given).exists() else located(given)
+            self.title, self.path = os.fspath(given), input_path(given)
             if self.path.is_fifo():
                 self.path = self._spool(stack.enter_context(self.path.open("rb")))
             elif self.path.exists() and not self.path.is_file():

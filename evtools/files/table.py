@@ -13,6 +13,7 @@ from evtools.files.convert import Numbers, as_labels, gaps_of
 from evtools.files.grid import Cells, Grid, Kind
 from evtools.files.names import find_name
 from evtools.files.notation import MARKS, Notation, UnreadableError
+from evtools.files.paths import reading
 from evtools.files.source import Readable, Source
 from evtools.files.totals import refuse_totals
 
@@ -32,17 +33,9 @@ def open_table(
     if sheet is not None and not isinstance(sheet, str):
         raise InputError(f"{say().argument('sheet')} must be a sheet's name, not {quoted(sheet)}.")
     with ExitStack() as stack:
-        with _reading(str(given)):
+        with reading(given):
             grid = _open_grid(Source(given, stack), wanted, sheet, encoding)
         yield Table(grid, decimal)
-
-
-@contextmanager
-def _reading(title: str) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise InputError(f"Cannot read {title}: {error.strerror or error}.") from None
 
 
 def _open_grid(source: Source, wanted: Sequence[str], sheet: str | None, encoding: str | None) -> Grid:
@@ -87,7 +80,7 @@ class Table:
         Numbers come as floats, labels `Coded`, and text as objects. Rows with a gap are refused unless the
         caller will drop them; they stay in place, so that later messages can still name lines.
         """
-        with _reading(self.title):
+        with reading(self.title):
             columns = self._convert(kinds)
             count = len(next(iter(columns.values())))
             gaps = {place: gap for place in in_use if (gap := gaps_of(columns[place])).any()}

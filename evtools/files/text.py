@@ -46,7 +46,8 @@ class TextGrid:
         self._count = -1
 
     def fetch(self, wanted: Sequence[tuple[int, Kind]]) -> list[Cells]:
-        for row in self.head:
+        first = self._count < 0
+        for row in self.head if first else ():
             check_row(self._layout, row)
         plans = [
             plan(f"c{place}", kind, [row.cells[place] for row in self.head], self._file.signs)
@@ -55,7 +56,7 @@ class TextGrid:
         # What lies beyond the header must be empty in every row.
         plans += [Plan(f"c{place}") for place in range(len(self.names), self._layout.width)]
         columns = self._scan(plans)
-        unchecked, self._count = self._count < 0 and not self._tidied, len(columns[0])
+        unchecked, self._count = first and not self._tidied, len(columns[0])
         beyond = any(any(column.texts) for column in columns[len(wanted) :])
         if unchecked and (beyond or ('"' in self._file.signs and not self._has_a_row_a_line)):
             with working(f"Checking {self.title}"):
@@ -65,7 +66,7 @@ class TextGrid:
     def _scan(self, plans: list[Plan]) -> list[Cells]:
         cells = [f"c{place}" for place in range(self._layout.width)]
         # A copy evens out line ends quickly. Tidying does the rest, or names the fault.
-        remedies = [self._copy, self._tidy] if self._body == self._source.path else [self._tidy]
+        remedies = [self._copy] * (self._body == self._source.path) + [self._tidy] * (not self._tidied)
         while True:
             source = _READ.format(
                 path=file_literal(self._body),
@@ -118,8 +119,10 @@ class TextGrid:
     @cached_property
     def _has_a_row_a_line(self) -> bool:
         """Whether no line is empty, but at the end, and no row takes more than one."""
+        if self._tidied:
+            return False
         lines = sum(map(line_ends, blocks(self._body))) - self._tail[1] + 1
-        return not self._tidied and lines == self._count + (self._body == self._source.path)
+        return lines == self._count + (self._body == self._source.path)
 
     def rows(self, rows: Sequence[int]) -> list[Row]:
         start, delimiter = self._layout.start, self._layout.delimiter

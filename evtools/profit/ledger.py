@@ -153,7 +153,7 @@ def _zero(cuts: Cuts) -> Any:
 
 def open_ledger(sample: Sample, score: Floats, money: CostBenefit) -> Ledger:
     """Sort the sample by a score, and sum the money down each class."""
-    numbers = {name: term for name, term in money.terms.items() if isinstance(term, float)}
+    numbers = money.numbers
     needs = [
         [name for name in NEEDS[money.kind, positive] if name in sample.amounts] for positive in (True, False)
     ]

@@ -86,11 +86,11 @@ def _look_up(argument: str, name: str, data: Any) -> Any:
     asked = say().setting(argument, name)
     if data is None:
         raise InputError(f"{asked} names a column, so pass the table that holds it as data=.")
-    find_name(asked, name, _column_names(data), loose=False)
+    find_name(asked, name, column_names(data), loose=False)
     return data[name]
 
 
-def _column_names(data: Any) -> list[Any]:
+def column_names(data: Any) -> list[Any]:
     if isinstance(data, Mapping):
         return list(data)
     if isinstance(data, np.ndarray) and data.dtype.names:

@@ -9,7 +9,8 @@ from typing import Any
 from evtools import __version__
 from evtools.economics.formulas import FORMULAS
 from evtools.errors import Dialect, InputError, listing, quoted, speaking
-from evtools.files.output import POLICY_ENDINGS, check_target, located, replacing
+from evtools.files.output import POLICY_ENDINGS, check_target, replacing
+from evtools.files.paths import input_path, reading
 from evtools.profit.cutoff import Cutoff
 from evtools.profit.limits import Limits
 from evtools.ranking.confusion import ConfusionMatrix
@@ -58,11 +59,8 @@ def write(
 
 def read(path: Path) -> dict[str, Any]:
     """The fields of a `Policy`."""
-    try:
-        with (path if path.exists() else located(path)).open("rb") as file:
-            raw = file.read(_MOST_BYTES + 1)
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+    with reading(path), input_path(path).open("rb") as file:
+        raw = file.read(_MOST_BYTES + 1)
     if len(raw) > _MOST_BYTES:
         raise InputError(f"{path} is not an evtools policy: it is over the limit of {_MOST_BYTES:,} bytes.")
     try:

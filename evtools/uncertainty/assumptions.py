@@ -36,9 +36,9 @@ def assumptions(curve: ProfitCurve) -> dict[str, Assumption]:
         if isinstance(term, float):
             found[name] = Assumption(name, term, allowed, per_row=False)
         elif average := curve.averages[name]:
-            # Scaling must leave the largest row within the range too.
-            largest = max(float(np.max(book.terms.get(name, 0.0))) for book in curve.ledger.books)
-            if allowed.high == 1 and largest:
+            # Scaling must leave the largest row of a share within its range too.
+            rows = (float(np.max(book.terms.get(name, 0.0))) for book in curve.ledger.books)
+            if allowed.high == 1 and (largest := max(rows)):
                 allowed = Range(
                     0, average / largest, f"must be at most {average / largest:g}, where its largest row is 1"
                 )
@@ -62,9 +62,8 @@ def find_assumption(curve: ProfitCurve, name: object) -> Assumption:
 def check_value(curve: ProfitCurve, assumption: Assumption, given: Any) -> float:
     """A value that a `CostBenefit` would take too."""
     value, money = check_number(assumption.name, given, assumption.allowed), curve.cost_benefit
-    numbers = {name: term for name, term in money.terms.items() if isinstance(term, float)}
-    if assumption.name in numbers:
-        refuse_sign_slip(money.kind, numbers | {assumption.name: value})
+    if assumption.name in money.numbers:
+        refuse_sign_slip(money.kind, money.numbers | {assumption.name: value})
     return value
 
 

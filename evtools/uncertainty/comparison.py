@@ -15,7 +15,7 @@ from evtools.errors import InputError, listing, quoted, say
 from evtools.profit.curve import ProfitCurve, profit_curves, winner
 from evtools.profit.cutoff import Cutoff
 from evtools.profit.limits import Given, check_limits
-from evtools.sample.columns import PerRow, library
+from evtools.sample.columns import PerRow, column_names, library
 from evtools.sample.numbers import NOT_NEGATIVE, Seed, check_number
 from evtools.uncertainty.belief import Belief, believe, believe_gain
 from evtools.uncertainty.data_value import DataValue
@@ -98,7 +98,7 @@ def compare(
 
 def _named(scores: Any) -> dict[str, PerRow]:
     if library(scores) and len(getattr(scores, "shape", ())) == 2:
-        pairs = [(name, scores[name]) for name in getattr(scores, "column_names", scores.columns)]
+        pairs = [(name, scores[name]) for name in column_names(scores)]
     elif isinstance(scores, Mapping):
         pairs = list(scores.items())
     else:
@@ -145,8 +145,11 @@ class Comparison:
     @property
     def baselines(self) -> dict[str, Cutoff]:
         """As `ProfitCurve.baselines_at` the winner's share. One named like a model adds "(baseline)"."""
-        rivals = self._curves[self.winner].baselines_at(self._cutoffs[self.winner].share)
-        return {self._baseline(name): cutoff for name, cutoff in rivals.items()}
+        return {self._baseline(name): cutoff for name, cutoff in self._baselines.items()}
+
+    @cached_property
+    def _baselines(self) -> Mapping[str, Cutoff]:
+        return self._curves[self.winner].baselines_at(self._cutoffs[self.winner].share)
 
     def _baseline(self, name: str) -> str:
         return self._baseline(f"{name} (baseline)") if name in self._curves else name
@@ -206,6 +209,7 @@ class Comparison:
         ahead = draws >= draws.max(axis=0) - self._noise
         return dict(zip(self._curves, (ahead / ahead.sum(axis=0)).mean(axis=1).tolist(), strict=True))
 
+    @cached_property
     def _closest(self) -> tuple[str, Estimate] | None:
         """The nearest rival, among those that the winner does not clearly beat if there are any."""
         leads = {
@@ -216,16 +220,17 @@ class Comparison:
     @property
     def clear(self) -> bool:
         """Whether the winner's paired interval against every other model lies above zero, on enough rows."""
-        closest = self._closest()
-        return closest is None or (closest[1].low > 0 and self._carrying(self.winner) >= _FEWEST_ROWS)
+        closest = self._closest
+        return closest is None or (closest[1].low > 0 and self._carrying >= _FEWEST_ROWS)
 
-    def _carrying(self, name: str) -> float:
-        return carrying_rows(self._curves[name], self._cutoffs[name])
+    @cached_property
+    def _carrying(self) -> float:
+        return carrying_rows(self._curves[self.winner], self._cutoffs[self.winner])
 
     @property
     def verdict(self) -> str:
         """Whether the winner is clear, in a sentence."""
-        name, closest = display.printable(self.winner), self._closest()
+        name, closest = display.printable(self.winner), self._closest
         if not self._cutoffs[self.winner].targeted:
             return "No model earns more than doing nothing."
         if closest is None:
@@ -271,9 +276,7 @@ class Comparison:
 
     def totals(self) -> dict[str, Estimate]:
         """The total profit on new customers of each model, and of each baseline but the perfect one."""
-        nobody = believe(
-            self.baselines[self._baseline("nobody")].total_profit, self._trials[self.winner].nobody_error
-        )
+        nobody = believe(self._baselines["nobody"].total_profit, self._trials[self.winner].nobody_error)
         return {
             name: gain.plus(nobody).as_level(self.confidence, self._noise)
             for name, gain in self._gains.items()
@@ -292,7 +295,7 @@ class Comparison:
             price=price,
             p_worth=float((gap.draws > price + self._noise).mean()),
             confidence=self.confidence,
-            carrying_rows=self._carrying(with_data),
+            carrying_rows=carrying_rows(self._curves[with_data], self._cutoffs[with_data]),
         )
 
     def by_budget(self, budgets: "Sequence[float] | Floats | None" = None) -> "pd.DataFrame":
@@ -335,9 +338,7 @@ class Comparison:
 
     def __repr__(self) -> str:
         models = (f"{display.printable(name)}: {line}" for name, line in self._lines())
-        return "\n".join([self.verdict, *models, *few_rows(self._carrying(self.winner))])
+        return "\n".join([self.verdict, *models, *few_rows(self._carrying)])
 
     def _repr_html_(self) -> str:
-        return display.html_table(
-            " ".join([self.verdict, *few_rows(self._carrying(self.winner))]), self._lines()
-        )
+        return display.html_table(" ".join([self.verdict, *few_rows(self._carrying)]), self._lines())

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from evtools import display
+from evtools.arrays import in_precision_of
 from evtools.profit.curve import ProfitCurve
 from evtools.profit.cutoff import Cutoff
 from evtools.profit.limits import Given, check_limits
@@ -126,7 +127,7 @@ def carrying_rows(curve: ProfitCurve, best: Cutoff) -> float:
     """Kish's effective number, (sum of gains)^2 / sum of their squares, over the targeted rows that pay."""
     total = squares = 0.0
     for book, side in zip(curve.ledger.books, curve.ledger.ladder.sides, strict=True):
-        rows = int(side.rows_from(np.array([best.threshold], dtype=side.scores.dtype))[0])
+        rows = int(side.rows_from(in_precision_of(side.scores, best.threshold))[0])
         gain = amounts_of(book, side).gain
         paying, times = (
             (np.maximum(gain[:rows], 0), 1) if isinstance(gain, np.ndarray) else (max(gain, 0), rows)
