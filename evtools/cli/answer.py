@@ -1,6 +1,8 @@
 """What ``evtools cutoff`` found, as JSON and as files."""
 
 import json
+from collections.abc import Callable
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +16,13 @@ from evtools.uncertainty.leaders import by_limit, natural_limit
 class Answer:
     """A comparison of one model or more, with what else was asked for."""
 
-    def __init__(self, comparison: Comparison, with_gains: bool, with_sensitivity: bool) -> None:
+    def __init__(
+        self,
+        comparison: Comparison,
+        with_gains: bool,
+        with_sensitivity: bool,
+        priced: tuple[str, str, float] | None,
+    ) -> None:
         self.comparison, curves, given = comparison, comparison.curves, comparison.limits
         self.curve, self.forecast = curves[comparison.winner], comparison.forecast
         self.best = self.forecast.cutoff
@@ -26,6 +34,9 @@ class Answer:
         )
         self.gains = self.curve.gains_table() if with_gains else None
         self.sensitivity = comparison.sensitivity() if with_sensitivity else None
+        self.data_value = priced and comparison.value_of_data(
+            with_data=priced[0], without=priced[1], price=priced[2]
+        )
 
     def to_json(self) -> str:
         comparison, ranking = self.comparison, self.curve.ranking
@@ -68,14 +79,9 @@ class Answer:
             result["gains"] = table.where(table.notna(), None).to_dict("records")
         if self.sensitivity is not None:
             result["sensitivity"] = self.sensitivity.to_dict()
+        if self.data_value is not None:
+            result["data_value"] = asdict(self.data_value)
         return json.dumps(result, indent=2, allow_nan=False)
-
-    def save_chart(self, path: Path) -> None:
-        with working(f"Drawing {path}"), replacing(path) as draft:
-            from evtools.plots.style import slide
-
-            figure = self.comparison.plot(slide()).get_figure(root=True)
-            figure.savefig(draft, format=path.suffix[1:].lower(), dpi=150)  # type: ignore[union-attr]
 
     def save_policy(self, path: Path, source: str) -> None:
         from evtools.targeting.policy import Policy
@@ -90,3 +96,10 @@ class Answer:
 
         with working(f"Writing {path}"):
             write_table(self.curve.gains_table() if gains else self.curve.to_frame(), path)
+
+
+def save_chart(draw: Callable[[Any], Any], path: Path) -> None:
+    with working(f"Drawing {path}"), replacing(path) as draft:
+        from evtools.plots.style import slide
+
+        draw(slide()).figure.savefig(draft, format=path.suffix[1:].lower(), dpi=150)

@@ -44,6 +44,12 @@ if TYPE_CHECKING:
 @click.option("--gains", is_flag=True, help="Add the best model's table of deciles.")
 @click.option("--sensitivity", is_flag=True, help="Add how each assumption moves the profit and the winner.")
 @click.option(
+    "--data-value",
+    type=(str, str, float),
+    metavar="WITH WITHOUT PRICE",
+    help="Is the data behind one of the scores worth its price, against another that lacks it?",
+)
+@click.option(
     "--confidence", type=float, default=0.95, metavar="P", help="Of the intervals; 0.95 by default."
 )
 @click.option("--resamples", type=int, default=1000, metavar="N", help="For the forecast; 1000 by default.")
@@ -52,6 +58,12 @@ if TYPE_CHECKING:
 )
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 @click.option("--plot", type=PATH, metavar="FILE", help="Save the profit chart as .png, .svg or .pdf.")
+@click.option(
+    "--plot-budgets", type=PATH, metavar="FILE", help="Save the chart of who leads at which budget."
+)
+@click.option(
+    "--plot-sensitivity", type=PATH, metavar="FILE", help="Save the tornado chart; implies --sensitivity."
+)
 @click.option(
     "--save-policy", type=PATH, metavar="FILE", help="Save the decision as .json, for evtools target."
 )
@@ -74,11 +86,14 @@ def cutoff(
     drop_missing: bool,
     gains: bool,
     sensitivity: bool,
+    data_value: tuple[str, str, float] | None,
     confidence: float,
     resamples: int,
     seed: int,
     as_json: bool,
     plot: Path | None,
+    plot_budgets: Path | None,
+    plot_sensitivity: Path | None,
     save_policy: Path | None,
     save_curve: Path | None,
     save_gains: Path | None,
@@ -101,11 +116,13 @@ def cutoff(
     For example:
       evtools cutoff holdout.csv --label bought --score p --revenue 80 --cost 5 --budget 10000
     """
-    from evtools.cli.answer import Answer
+    from evtools.cli.answer import Answer, save_chart
     from evtools.uncertainty.comparison import compare
 
     outputs = {
         "chart": (plot, CHART_ENDINGS),
+        "budget chart": (plot_budgets, CHART_ENDINGS),
+        "tornado chart": (plot_sensitivity, CHART_ENDINGS),
         "curve": (save_curve, TABLE_ENDINGS),
         "gains table": (save_gains, TABLE_ENDINGS),
         "policy": (save_policy, POLICY_ENDINGS),
@@ -140,14 +157,18 @@ def cutoff(
                 n_resamples=resamples,
                 rng=seed,
             )
-            answer = Answer(comparison, with_gains=gains, with_sensitivity=sensitivity)
+            answer = Answer(comparison, gains, sensitivity or plot_sensitivity is not None, data_value)
         # The curve comes first: if it is refused for its length, nothing should have changed.
         if save_curve is not None:
             answer.save_table(save_curve, gains=False)
         if save_gains is not None:
             answer.save_table(save_gains, gains=True)
         if plot is not None:
-            answer.save_chart(plot)
+            save_chart(comparison.plot, plot)
+        if plot_budgets is not None:
+            save_chart(comparison.plot_budgets, plot_budgets)
+        if plot_sensitivity is not None and answer.sensitivity is not None:
+            save_chart(answer.sensitivity.plot, plot_sensitivity)
         if save_policy is not None:
             # A policy gets passed around, and should not tell the folders of this machine.
             answer.save_policy(save_policy, source=table.title.removeprefix(f"{file.parent}{os.sep}"))

@@ -15,6 +15,7 @@ _OPTIONS = {
     "pos_label": "positive",
     "sample_weight": "weight",
     "n_resamples": "resamples",
+    "price": "data-value",
 }
 
 

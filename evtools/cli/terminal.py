@@ -36,8 +36,9 @@ def show(answer: Answer) -> None:
         click.echo(_leaders(answer.leaders))
     if answer.gains is not None:
         click.echo(_gains(answer))
-    if answer.sensitivity is not None:
-        click.echo(f"{answer.sensitivity}\n")
+    for extra in (answer.data_value, answer.sensitivity):
+        if extra is not None:
+            click.echo(f"{extra}\n")
     click.secho(f"From {answer.curve.ranking.describe_sample()}.", dim=True)
 
 
@@ -72,7 +73,8 @@ def _leaders(leaders: Leaders) -> str:
         f"  {show(first)}{f' to {show(last)}' * (last > first)}: {display.printable(name or 'none pays')}"
         for name, first, last in leaders.stretches()
     ]
-    return "\n".join([f"The leader in sample, by {leaders.limit}:", *lines, ""])
+    heading = f"The leader in sample, by {leaders.limit}, checked at {len(leaders.levels)} levels only:"
+    return "\n".join([heading, *lines, ""])
 
 
 def _threshold(cutoff: Cutoff) -> str:

@@ -118,6 +118,22 @@ def test_the_forecast_is_pythons_with_the_same_options():
     )
 
 
+def test_data_is_priced_as_in_python():
+    options = f"{BASE} --score poor --revenue gift --cost 10 --data-value good poor 5"
+    money, data = ev.CostBenefit.campaign(revenue="gift", cost=10), ev.read_table("in.csv")
+    same = ev.compare("bought", ["good", "poor"], money, data=data)
+    worth = same.value_of_data(with_data="good", without="poor", price=5)
+    result = answer(options)["data_value"]
+    assert (result["net"], result["p_worth"]) == (worth.net.to_dict(), worth.p_worth)
+    assert repr(worth) in run(options).stdout
+
+
+def test_the_budget_chart_and_the_tornado_are_saved():
+    run(f"{BASE} --score poor --revenue gift --cost 10 --plot-budgets a.svg --plot-sensitivity b.svg")
+    assert "leads at every budget" in Path("a.svg").read_text(encoding="utf-8")
+    assert "Profit depends most on" in Path("b.svg").read_text(encoding="utf-8")
+
+
 def test_the_gains_table_in_both_forms():
     assert [row["total_profit"] for row in answer(f"{BASE} --tp 8 --fp -2 --gains")["gains"][:4]] == [
         4,
@@ -174,6 +190,8 @@ def test_a_chart_never_replaces_the_input():
         ("--tp 9 --budget 5", "Give --spend"),
         ("--tp 9 --capacity -1", "--capacity must be zero or positive"),
         ("--tp 9 --confidence 95", "--confidence must lie between"),
+        ("--tp 9 --data-value good poor 5", "no model 'poor'"),
+        ("--tp 9 --score poor --data-value good poor -5", "--data-value must be zero or positive"),
         ("--tp 9 --resamples 2", "--resamples must be"),
         ("--tp 9 --score good", "--score good is given twice"),
         ("--tp 9 --label status", "such as --positive won"),
