@@ -21,6 +21,7 @@ import scors
 from empulse.metrics import empb_score, max_profit_score
 from file_races import file_races
 from matplotlib.figure import Figure
+from metric_races import metric_races
 from race import Call, Race, simulate
 from sklearn.metrics import confusion_matrix_at_thresholds
 from uncertainty_races import uncertainty_races
@@ -126,6 +127,7 @@ def races(rng: np.random.Generator, folder: Path) -> Iterator[tuple[str, Callabl
     yield "`.roc_auc`, 3M rows, balanced", lambda: roc_auc(*draw(3 * 10**6, positives=0.5))
     yield "profit chart, 10M rows", lambda: chart(*draw(10**7))
     yield from uncertainty_races(rng)
+    yield from metric_races(rng)
     yield from file_races(rng, folder)
 
 

@@ -10,11 +10,14 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from evtools import metrics as metrics
     from evtools.economics.cost_benefit import CostBenefit as CostBenefit
     from evtools.economics.distributions import Mixture as Mixture
     from evtools.errors import InputError as InputError
     from evtools.files.frames import read_table as read_table
     from evtools.files.frames import write_table as write_table
+    from evtools.multiclass.confusion_table import ConfusionTable as ConfusionTable
+    from evtools.multiclass.payoff_table import PayoffTable as PayoffTable
     from evtools.profit.curve import ProfitCurve as ProfitCurve
     from evtools.profit.curve import profit_curve as profit_curve
     from evtools.profit.cutoff import Cutoff as Cutoff
@@ -32,12 +35,13 @@ if TYPE_CHECKING:
     from evtools.uncertainty.forecast import Forecast as Forecast
     from evtools.uncertainty.sensitivity import Sensitivity as Sensitivity
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # Each name is imported on first use, so that `evtools --help` need not wait for NumPy.
 _HOMES = {
     "Comparison": "uncertainty.comparison",
     "ConfusionMatrix": "ranking.confusion",
+    "ConfusionTable": "multiclass.confusion_table",
     "CostBenefit": "economics.cost_benefit",
     "Cutoff": "profit.cutoff",
     "DataValue": "uncertainty.data_value",
@@ -46,6 +50,7 @@ _HOMES = {
     "Forecast": "uncertainty.forecast",
     "InputError": "errors",
     "Mixture": "economics.distributions",
+    "PayoffTable": "multiclass.payoff_table",
     "Policy": "targeting.policy",
     "ProfitCurve": "profit.curve",
     "Ranking": "ranking.ranking",
@@ -60,13 +65,15 @@ _HOMES = {
 }
 
 if not TYPE_CHECKING:
-    __all__ = list(_HOMES)
+    __all__ = [*_HOMES, "metrics"]
 
     def __getattr__(name: str) -> object:
+        if name == "metrics":
+            return import_module("evtools.metrics")
         if name not in _HOMES:
             raise AttributeError(f"module 'evtools' has no attribute {name!r}")
         globals()[name] = getattr(import_module(f"evtools.{_HOMES[name]}"), name)
         return globals()[name]
 
     def __dir__() -> list[str]:
-        return [*_HOMES, "__version__"]
+        return [*__all__, "__version__"]

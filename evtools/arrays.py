@@ -13,6 +13,9 @@ Mask: TypeAlias = NDArray[np.bool_]
 #: One number for every row, or one for each.
 Values: TypeAlias = float | Floats
 
+#: A table as named arrays. The command line prints it without waiting for pandas.
+Columns: TypeAlias = dict[str, Any]
+
 #: Two results are equal when they differ by less than this part of what was added up to make them.
 #: Sums are accurate to the last bit at any length, so it only has to cover a few multiplications.
 ROUNDING = 2.0**-46
@@ -52,6 +55,27 @@ def ratio(top: Any, bottom: Any) -> Any:
     if isinstance(bottom, np.ndarray):
         return top / np.where(bottom == 0, np.nan, bottom)
     return top / (bottom or np.nan)
+
+
+def settled(amount: Any, noise: Any) -> Any:
+    """Zero where an amount is within its rounding noise: breaking even is 0, not a loss of 1e-9."""
+    return amount * (abs(amount) > noise) + 0.0
+
+
+def settled_sum(terms: Floats) -> float:
+    return float(settled(terms.sum(), ROUNDING * np.abs(terms).sum()))
+
+
+def per_run(ufunc: np.ufunc, values: NDArray[Any], edges: Integers, empty: float = 0.0) -> Floats:
+    """The sum, or another reduction, of each run of values. The edges rise from 0 to the last value's end.
+
+    >>> per_run(np.add, np.array([1.0, 2.0, 4.0]), np.array([0, 2, 2, 3])).tolist()
+    [3.0, 0.0, 4.0]
+    """
+    filled = edges[1:] > edges[:-1]
+    results = np.full(len(filled), empty)
+    results[filled] = ufunc.reduceat(values, edges[:-1][filled])
+    return results
 
 
 def are_whole(values: Floats) -> bool:

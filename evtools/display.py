@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from html import escape
 
 
@@ -20,10 +20,16 @@ def money(value: float, beside: Iterable[float] = ()) -> str:
     >>> money(611200.4), money(3175.5), money(-136), money(0.0042), money(12, beside=[0.5])
     ('611,200', '3,175.50', '-136', '0.0042', '12.00')
     """
-    sizes = [abs(each) for each in (value, *beside)]
-    largest = max(sizes)
-    decimals = 0 if largest >= 10_000 else max(_decimals(size) for size in sizes if size >= largest * 1e-9)
-    return f"{value:z,.{decimals}f}"
+    return amounts([value, *beside])[0]
+
+
+def amounts(values: Sequence[float]) -> list[str]:
+    """A column of `money`, all with the same decimals."""
+    sizes = [abs(value) for value in values if not math.isnan(value)]
+    largest = max(sizes, default=0)
+    shown = (size for size in sizes if size >= largest * 1e-9)
+    decimals = 0 if largest >= 10_000 else max(map(_decimals, shown), default=0)
+    return ["n/a" if math.isnan(value) else f"{value:z,.{decimals}f}" for value in values]
 
 
 def count(value: float) -> str:
@@ -47,6 +53,8 @@ def percent(share: float) -> str:
     >>> percent(0.184), percent(0.000034), percent(0.9999), percent(1)
     ('18.4%', '0.0034%', '99.990%', '100.0%')
     """
+    if math.isnan(share):
+        return "n/a"
     gap = min(share, 1 - share)
     decimals = max(1, -math.floor(math.log10(gap) + 1e-9) - 1) if gap > 1e-12 else 1
     return f"{share:.{decimals}%}"
@@ -66,6 +74,36 @@ def setting(value: float) -> str:
     return f"{value:,.0f}" if abs(value) >= 100 else f"{value:z.3g}"
 
 
+def figure(value: float) -> str:
+    """A metric of any size, to four decimals or four digits.
+
+    >>> figure(0.83849), figure(227.0), figure(1250.75), figure(0.0000123), figure(float("nan"))
+    ('0.8385', '227', '1,251', '1.23e-05', 'n/a')
+    """
+    if math.isnan(value):
+        return "n/a"
+    size = abs(value)
+    if size >= 1e15 or 1e-15 < size < 0.001:
+        return f"{value:.3g}"
+    if size >= 1000 or math.isclose(size, round(size), rel_tol=1e-12, abs_tol=1e-15):
+        return f"{value:z,.0f}"
+    return f"{value:.{4 if size < 10 else 2}f}"
+
+
+def exact(value: float) -> str:
+    """A number as it would be typed."""
+    return repr(value + 0.0).removesuffix(".0")
+
+
+def span(low: float, high: float) -> str:
+    """A range of shares, which may be a single one."""
+    return " to ".join(dict.fromkeys(map(percent, (low, high))))
+
+
+def rows(number: int) -> str:
+    return f"{number:,} row{'s' * (number != 1)}"
+
+
 def printable(name: str) -> str:
     """A user's name on one line, with control characters spelled out: they steer terminals and break SVG."""
     return re.sub(
@@ -73,9 +111,9 @@ def printable(name: str) -> str:
     )
 
 
-def html_table(caption: str, rows: Iterable[tuple[str, str]]) -> str:
+def html_table(caption: str, lines: Iterable[tuple[str, str]]) -> str:
     """Names and values as a table for a notebook."""
-    body = "".join(f"<tr><th>{escape(name)}</th><td>{escape(value)}</td></tr>" for name, value in rows)
+    body = "".join(f"<tr><th>{escape(name)}</th><td>{escape(value)}</td></tr>" for name, value in lines)
     return f"<table><caption>{escape(caption)}</caption>{body}</table>"
 
 

@@ -9,6 +9,10 @@ class InputError(ValueError):
     """Input that cannot give a trustworthy answer. The message names the cause and the fix."""
 
 
+class LabelsError(InputError):
+    """An outcome with more labels than two."""
+
+
 def listing(items: Sequence[object], most: int, total: int | None = None) -> str:
     """Join items as in a sentence.
 

@@ -1,12 +1,10 @@
 """What ``evtools cutoff`` found, as JSON and as files."""
 
-import json
-from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from evtools.files.output import replacing
+from evtools.cli.output import to_json
 from evtools.profit.limits import check_limits
 from evtools.progress import working
 from evtools.uncertainty.comparison import Comparison
@@ -75,13 +73,12 @@ class Answer:
             pairs = zip(self.leaders.levels, self.leaders.winners, strict=True)
             result["leaders"] = [{self.leaders.limit: level, "winner": name} for level, name in pairs]
         if self.gains is not None:
-            table = self.gains.reset_index().astype(object)
-            result["gains"] = table.where(table.notna(), None).to_dict("records")
+            result["gains"] = self.gains.reset_index().to_dict("records")
         if self.sensitivity is not None:
             result["sensitivity"] = self.sensitivity.to_dict()
         if self.data_value is not None:
             result["data_value"] = asdict(self.data_value)
-        return json.dumps(result, indent=2, allow_nan=False)
+        return to_json(result)
 
     def save_policy(self, path: Path, source: str) -> None:
         from evtools.targeting.policy import Policy
@@ -96,10 +93,3 @@ class Answer:
 
         with working(f"Writing {path}"):
             write_table(self.curve.gains_table() if gains else self.curve.to_frame(), path)
-
-
-def save_chart(draw: Callable[[Any], Any], path: Path) -> None:
-    with working(f"Drawing {path}"), replacing(path) as draft:
-        from evtools.plots.style import slide
-
-        draw(slide()).figure.savefig(draft, format=path.suffix[1:].lower(), dpi=150)

@@ -2,18 +2,16 @@
 
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
 from evtools.cli.money import money_options, named_columns, read_money
+from evtools.cli.output import save_chart
 from evtools.cli.progress import showing_progress
 from evtools.cli.reading import PATH, file_options, reading
+from evtools.cli.sample import sample_columns, sample_options
 from evtools.files.output import CHART_ENDINGS, POLICY_ENDINGS, TABLE_ENDINGS, check_targets
 from evtools.progress import working
-
-if TYPE_CHECKING:
-    from evtools.files.grid import Kind
 
 
 @click.command(short_help="Find the most profitable cutoff for a file of scored customers.")
@@ -27,14 +25,7 @@ if TYPE_CHECKING:
     help="Column of scores; repeat to compare models.",
 )
 @money_options
-@click.option(
-    "--positive", metavar="LABEL", help="The label to target, unless they are 0/1, yes/no or true/false."
-)
-@click.option("--weight", metavar="COL", help="Column of how many customers each row stands for.")
-@click.option(
-    "--prior", type=float, metavar="P", help="The population's positive rate, if the file's differs."
-)
-@click.option("--population", type=float, metavar="N", help="The customers that totals and limits refer to.")
+@sample_options
 @click.option("--budget", type=float, metavar="X", help="The most that may be spent.")
 @click.option("--capacity", type=float, metavar="N", help="The most customers that may be targeted.")
 @click.option(
@@ -116,7 +107,7 @@ def cutoff(
     For example:
       evtools cutoff holdout.csv --label bought --score p --revenue 80 --cost 5 --budget 10000
     """
-    from evtools.cli.answer import Answer, save_chart
+    from evtools.cli.answer import Answer
     from evtools.uncertainty.comparison import compare
 
     outputs = {
@@ -132,13 +123,7 @@ def cutoff(
     wanted = [label, *scores, *named_columns(money), *filter(None, [weight])]
     with showing_progress(), reading(file, wanted, sheet, encoding, decimal) as table:
         cost_benefit = read_money(money, table.names)
-        columns: list[tuple[str, str, Kind]] = [("y_true", label, "label")]
-        columns += [("y_score", name, "number") for name in scores]
-        columns += [
-            (term, name, "number") for term, name in cost_benefit.terms.items() if isinstance(name, str)
-        ]
-        columns += [] if weight is None else [("sample_weight", weight, "number")]
-        data = table.read_named(columns, drop_missing)
+        data = table.read_named(sample_columns(label, scores, weight, cost_benefit), drop_missing)
         with working("Finding the best cutoff"):
             comparison = compare(
                 label,

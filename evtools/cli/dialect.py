@@ -1,7 +1,7 @@
 """Errors in the command line's words: options and lines, not arguments and rows."""
 
 import shlex
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from evtools.errors import Dialect
@@ -12,6 +12,8 @@ if TYPE_CHECKING:
 _OPTIONS = {
     "y_true": "label",
     "y_score": "score",
+    "y_pred": "predicted",
+    "n_features": "features",
     "pos_label": "positive",
     "sample_weight": "weight",
     "n_resamples": "resamples",
@@ -25,14 +27,14 @@ def option(name: str) -> str:
 
 
 class CommandLine(Dialect):
-    def __init__(self, table: "Table | None" = None) -> None:
-        self.table = table
+    def __init__(self, table: "Table | None" = None, renamed: Mapping[str, str] | None = None) -> None:
+        self.table, self.renamed = table, renamed or {}
 
     def argument(self, name: str) -> str:
-        return option(name)
+        return option(self.renamed.get(name, name))
 
     def setting(self, name: str, value: object) -> str:
-        return option(name) if value is True else f"{option(name)} {shlex.quote(str(value))}"
+        return self.argument(name) + ("" if value is True else f" {shlex.quote(str(value))}")
 
     def rows(self, first: Sequence[int], total: int) -> str:
         return self.table.where(first, total) if self.table else super().rows(first, total)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import click
 
 from evtools.cli.dialect import option
-from evtools.cli.reading import Command
+from evtools.cli.reading import Command, with_options
 from evtools.errors import InputError, listing, say
 
 if TYPE_CHECKING:
@@ -62,6 +62,8 @@ _WAYS = (
     ),
 )
 
+MONEY_TERMS = [name for way in _WAYS for name in way.terms]
+
 _CHOICES = (
     "--tp --fp --fn --tn [--spend], or --revenue --cost, or --value --incentive --acceptance [--contact], "
     "or --amount --margin --loss-given-default"
@@ -70,10 +72,10 @@ _CHOICES = (
 
 def money_options(command: Command) -> Command:
     """Give a command every option that states the money."""
-    for way in reversed(_WAYS):
-        for name, meaning in reversed(way.terms.items()):
-            command = click.option(option(name), metavar="X|COL", help=meaning)(command)
-    return command
+    meanings = [pair for way in _WAYS for pair in way.terms.items()]
+    return with_options(
+        command, [click.option(option(name), metavar="X|COL", help=text) for name, text in meanings]
+    )
 
 
 def named_columns(options: Mapping[str, str | None]) -> list[str]:

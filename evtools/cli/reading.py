@@ -28,21 +28,31 @@ _OPTIONS = (
 )
 
 
-def file_options(command: Command) -> Command:
-    for option in reversed(_OPTIONS):
+def with_options(command: Command, options: Sequence[Callable[[Any], Any]]) -> Command:
+    """Add options in the order in which the help lists them."""
+    for option in reversed(options):
         command = option(command)
     return command
 
 
+def file_options(command: Command) -> Command:
+    return with_options(command, _OPTIONS)
+
+
 @contextmanager
 def reading(
-    file: Path, wanted: Sequence[str], sheet: str | None, encoding: str | None, decimal: str | None
+    file: Path,
+    wanted: Sequence[str],
+    sheet: str | None,
+    encoding: str | None,
+    decimal: str | None,
+    **renamed: str,
 ) -> Iterator["Table"]:
-    """Open the file, and let errors inside the block name its lines."""
+    """Open the file, and let errors inside the block name its lines, and some arguments by other options."""
     from evtools.files.table import open_table
 
     with (
         open_table(file, wanted, sheet=sheet, encoding=encoding, decimal=decimal) as table,
-        speaking(CommandLine(table)),
+        speaking(CommandLine(table, renamed)),
     ):
         yield table

@@ -1,11 +1,11 @@
 """``evtools target``: from a policy and a file of new customers to the list."""
 
-import json
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
+from evtools.cli.output import to_json
 from evtools.cli.progress import showing_progress
 from evtools.cli.reading import PATH, file_options, reading
 from evtools.files.output import TABLE_ENDINGS, check_target
@@ -75,7 +75,7 @@ def target(
 
     wanted = [*(name for _, name, _ in columns), *keep]
     with showing_progress(), reading(file, wanted, sheet, encoding, decimal) as table:
-        data = table.read_named(columns, drop_missing, beside=[("keep", name) for name in keep])
+        data = table.read_named(columns, drop_missing, beside=[("keep", name, "text") for name in keep])
         with working("Choosing the customers"):
             chosen = policy.target(
                 data,
@@ -93,5 +93,5 @@ def target(
             [(name, numbers_if_plain(each) if name in typed else each) for name, each in listed], output
         )
 
-    click.echo(json.dumps(chosen.to_dict(), indent=2, allow_nan=False) if as_json else chosen)
+    click.echo(to_json(chosen.to_dict()) if as_json else chosen)
     click.echo(f"Saved the list as {output}", err=as_json)

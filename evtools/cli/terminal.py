@@ -1,12 +1,10 @@
 """An answer laid out for people."""
 
-import unicodedata
-from collections.abc import Sequence
-
 import click
 
 from evtools import display
 from evtools.cli.answer import Answer
+from evtools.cli.layout import table
 from evtools.profit.cutoff import Cutoff
 from evtools.uncertainty.leaders import Leaders
 
@@ -54,9 +52,9 @@ def _comparison(answer: Answer) -> str:
         "Customers": [display.count(cutoff.targeted) for cutoff in cutoffs],
     }
     if answer.best.spend is not None:
-        columns["Spend"] = _amounts([cutoff.spend or 0.0 for cutoff in cutoffs])
-    columns["In sample"] = _amounts([cutoff.total_profit for cutoff in cutoffs])
-    columns["Forecast"] = [*_amounts([totals[name].value for name in models]), *blanks]
+        columns["Spend"] = display.amounts([cutoff.spend or 0.0 for cutoff in cutoffs])
+    columns["In sample"] = display.amounts([cutoff.total_profit for cutoff in cutoffs])
+    columns["Forecast"] = [*display.amounts([totals[name].value for name in models]), *blanks]
     if len(models) > 1:
         chances = comparison.p_best
         columns["P(best)"] = [*(f"{chances[name]:.0%}" for name in models), *blanks]
@@ -64,7 +62,7 @@ def _comparison(answer: Answer) -> str:
     notes = ["In sample and Forecast are total profits."]
     notes += ["The forecast at the top also allows for luck in picking the model."] * (len(models) > 1)
     notes += ["* goes over the limits"] * any(over)
-    return _table("", names, columns, len(models)) + "\n".join(["", *notes, ""])
+    return table("", names, columns, len(models)) + "\n".join(["", *notes, ""])
 
 
 def _leaders(leaders: Leaders) -> str:
@@ -89,33 +87,9 @@ def _gains(answer: Answer) -> str:
     columns = {
         "Response": list(map(display.percent, gains["bin_response_rate"])),
         "Lift": list(map(display.multiple, gains["bin_lift"])),
-        "Adds": _amounts(list(gains["bin_profit"])),
+        "Adds": display.amounts(list(gains["bin_profit"])),
         "Lift so far": list(map(display.multiple, gains["lift"])),
         "Captured": list(map(display.percent, gains["capture"])),
-        "Total profit": _amounts(list(gains["total_profit"])),
+        "Total profit": display.amounts(list(gains["total_profit"])),
     }
-    return _table("Decile", list(map(str, gains.index)), columns)
-
-
-def _table(corner: str, names: Sequence[str], columns: dict[str, list[str]], gap_after: int = 0) -> str:
-    """Names to the left and figures to the right, as wide as it takes never to cut one short."""
-    rows = [(corner, *columns), *zip(names, *columns.values(), strict=True)]
-    first, *widths = (max(map(_width, column)) for column in zip(*rows, strict=True))
-    lines = [
-        "  ".join([f" {name}{' ' * (first - _width(name))}", *map(str.rjust, figures, widths)]).rstrip()
-        for name, *figures in rows
-    ]
-    if gap_after:
-        lines.insert(1 + gap_after, "")
-    rule = " " + "-" * (first + sum(widths) + 2 * len(widths))
-    return "\n".join(["", click.style(lines[0], bold=True), rule, *lines[1:], ""])
-
-
-def _width(text: str) -> int:
-    return sum(
-        1 + (unicodedata.east_asian_width(each) in "WF") - bool(unicodedata.combining(each)) for each in text
-    )
-
-
-def _amounts(values: Sequence[float]) -> list[str]:
-    return [display.money(value, beside=values) for value in values]
+    return table("Decile", list(map(str, gains.index)), columns)

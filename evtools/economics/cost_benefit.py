@@ -7,7 +7,7 @@ from typing import Any, Self, TypeAlias, cast
 import numpy as np
 
 from evtools import display
-from evtools.arrays import Values, ratio, read_only
+from evtools.arrays import Floats, Values, ratio, read_only
 from evtools.economics.distributions import Distribution, Uncertain, check_distribution, is_distribution
 from evtools.economics.formulas import FORMULAS, Payoffs, refuse_sign_slip
 from evtools.errors import InputError, listing, quoted
@@ -202,6 +202,10 @@ class CostBenefit:
         [0.1, 0.25]
         """
         return self._with({name: _owned(each) for name, each in self.columns(data).items()})
+
+    def in_rows(self, amounts: Mapping[str, Floats]) -> Self:
+        """The same money for a checked sample's rows, given its per-row amounts."""
+        return self._with({name: Column(name, values) for name, values in amounts.items()})
 
     def _known(self, what: str, *places: tuple[int, str]) -> list[Any]:
         """Cells of the matrix, unless one of them depends on a column that is only named."""

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from evtools.arrays import Coded, Mask, Texts
-from evtools.errors import InputError, listing, quoted, say
+from evtools.errors import InputError, LabelsError, listing, quoted, say
 from evtools.files.convert import Numbers, as_labels, gaps_of
 from evtools.files.grid import Cells, Grid, Kind
 from evtools.files.names import find_name
@@ -97,11 +97,11 @@ class Table:
         self,
         columns: Sequence[tuple[str, str, Kind]],
         drop_missing: bool,
-        beside: Sequence[tuple[str, str]] = (),
+        beside: Sequence[tuple[str, str, Kind]] = (),
     ) -> dict[str, Any]:
-        """`read` by name: those in use with their argument and kind, and others ``beside`` them as text."""
+        """`read` by name, each with its argument and kind: those in use, and others that may have gaps."""
         places = {name: self.find(argument, name) for argument, name, *_ in (*columns, *beside)}
-        kinds: dict[int, Kind] = {places[name]: "text" for _, name in beside}
+        kinds = {places[name]: kind for _, name, kind in beside}
         in_use = {places[name]: kind for _, name, kind in columns}
         read, _ = self.read(kinds | in_use, in_use, drop_missing)
         read |= {place: Texts(read[place]) for place, kind in (kinds | in_use).items() if kind == "text"}
@@ -152,7 +152,7 @@ class Table:
         try:
             return as_labels(cells)
         except UnreadableError as error:
-            raise self._unreadable(place, error) from None
+            raise LabelsError(str(self._unreadable(place, error))) from None
 
     def _cell(self, row: int, place: int) -> tuple[str, str]:
         """Where a cell is, and what it holds."""

@@ -28,8 +28,11 @@ def finish(ax: Axes, title: str, xlabel: str, ylabel: str, entries: Sequence[tup
     root = ax.get_figure(root=True)
     alone = len(ax.figure.axes) == 1
     room = 0.86 * ax.figure.bbox.width if alone else ax.bbox.width
-    _title(ax, title, size + 2, room)
-    _legend(ax, entries, size - 1, room)
+    # Long names on the left push the title's centre to the right.
+    names = max((label.get_window_extent().width for label in ax.get_yticklabels()), default=0)
+    _title(ax, title, size + 2, min(room, 0.94 * ax.figure.bbox.width - names))
+    if entries:
+        _legend(ax, entries, size - 1, room)
     if root is not None and root.get_layout_engine() is None:
         _keep_inside(ax, alone)
     return ax

@@ -46,9 +46,9 @@ class ModelLine(Generic[Facts], Line2D):
         return shortened(str(self.get_label()))
 
 
-def shortened(name: str) -> str:
+def shortened(name: str, most: int = 40) -> str:
     name = printable(name)
-    return name if len(name) <= 40 else f"{name[:24]}…{name[-15:]}"
+    return name if len(name) <= most else f"{name[: most * 3 // 5]}…{name[1 - most * 2 // 5 :]}"
 
 
 class _Money(Formatter):

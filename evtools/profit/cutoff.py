@@ -11,6 +11,7 @@ from evtools import display
 from evtools.arrays import ROUNDING, Mask, in_precision_of, ratio
 from evtools.errors import InputError
 from evtools.ranking.confusion import ConfusionMatrix
+from evtools.ranking.counts import CELLS
 from evtools.sample.columns import PerRow, find_column
 from evtools.sample.numbers import SCORE, Seed, check_complete, check_rng
 
@@ -98,23 +99,12 @@ class Cutoff:
             name: value if value is not None and math.isfinite(value) else None
             for name, value in figures.items()
         }
-        return finite | {
-            "confusion": {cell: getattr(self.confusion, cell) for cell in ("tp", "fp", "fn", "tn")}
-        }
+        return finite | {"confusion": {cell: getattr(self.confusion, cell) for cell in CELLS}}
 
     @property
     def printed_threshold(self) -> str:
         """The threshold in six digits, or as many more as it takes to select the same rows of the sample."""
-        exact = repr(self.threshold)
-        if self.tie_share < 1 or not math.isfinite(self.threshold):
-            return exact.removesuffix(".0")
-        with np.errstate(over="ignore"):
-            # Scores that came in single precision are compared in it, so the short form must work there too.
-            precision = np.float32 if float(np.float32(self.next_score)) == self.next_score else np.float64
-            shorter = (float(Context(digits, ROUND_FLOOR).plus(Decimal(exact))) for digits in range(6, 17))
-            short = next((each for each in shorter if precision(each) > self.next_score), self.threshold)
-        # Rounding a long whole number would make it no shorter.
-        return min(exact, repr(short), key=len).removesuffix(".0")
+        return short_threshold(self.threshold, math.inf if self.tie_share < 1 else self.next_score)
 
     def rule(self, score: str = "score") -> str:
         """Whom to target, in a sentence."""
@@ -161,3 +151,17 @@ class Cutoff:
             ("Lift", display.multiple(self.lift)),
         ]
         return display.html_table(self.rule(), rows)
+
+
+def short_threshold(threshold: float, next_score: float) -> str:
+    """A threshold in six digits, or as many more as it takes to stay above the next score."""
+    exact = repr(threshold)
+    if not math.isfinite(threshold):
+        return exact
+    with np.errstate(over="ignore"):
+        # Scores that came in single precision are compared in it, so the short form must work there too.
+        precision = np.float32 if float(np.float32(next_score)) == next_score else np.float64
+        shorter = (float(Context(digits, ROUND_FLOOR).plus(Decimal(exact))) for digits in range(6, 17))
+        short = next((each for each in shorter if precision(each) > next_score), threshold)
+    # Rounding a long whole number would make it no shorter.
+    return min(exact, repr(short), key=len).removesuffix(".0")

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from evtools.arrays import ROUNDING, Floats, Mask, Values
+from evtools.arrays import ROUNDING, Floats, Integers, Mask, Values
 from evtools.economics.cost_benefit import CostBenefit
 from evtools.economics.formulas import FORMULAS, NEEDS, Payoffs
-from evtools.ranking.build import Rows, build_ladder
+from evtools.ranking.build import Classes, Rows, build_ladder
 from evtools.ranking.ladder import Cuts, Ladder
 from evtools.ranking.sorting import gather
 from evtools.ranking.tally import Tally
@@ -120,8 +120,8 @@ class Ledger(NamedTuple):
     def upside(self, cuts: Cuts) -> Any:
         return self.positives.upside.top(cuts.positives) + self.negatives.upside.top(cuts.negatives)
 
-    def noise(self, cut: Cuts) -> float:
-        """How far rounding may have moved the gain at one cut. It scales with the currency unit."""
+    def noise(self, cut: Cuts) -> Any:
+        """How far rounding may have moved the gain at a cut. It scales with the currency unit."""
         gross = 0.0
         for (targeted, left, spend, upside, _), rows in self._accounts(cut):
             gross += abs(targeted.top(rows)) + abs(left.top(rows)) + spend.top(rows) + upside.top(rows)
@@ -153,20 +153,27 @@ def _zero(cuts: Cuts) -> Any:
 
 def open_ledger(sample: Sample, score: Floats, money: CostBenefit) -> Ledger:
     """Sort the sample by a score, and sum the money down each class."""
-    numbers = money.numbers
-    needs = [
-        [name for name in NEEDS[money.kind, positive] if name in sample.amounts] for positive in (True, False)
-    ]
-    ladder, classes = build_ladder(sample, score, [bool(names) for names in needs])
+    return enter(*build_ladder(sample, score, needs_rows(sample, money)), sample, money)
 
-    def book(index: int) -> Book:
-        order, weight = classes[index]
-        arranged = (
-            {} if order is None else {name: gather(sample.amounts[name], order) for name in needs[index]}
-        )
-        return Book(money.kind, index == 0, numbers | arranged, weight)
 
-    return post(ladder, (book(0), book(1)))
+def needs_rows(sample: Sample, money: CostBenefit) -> list[bool]:
+    """For each class, whether its amounts differ by row and have to be sorted along."""
+    return [not sample.amounts.keys().isdisjoint(NEEDS[money.kind, positive]) for positive in (True, False)]
+
+
+def enter(ladder: Ladder, classes: Classes, sample: Sample, money: CostBenefit) -> Ledger:
+    """Put the money on a sample that is sorted already."""
+    numbers, amounts = money.numbers, sample.amounts
+
+    def book(positive: bool, order: Integers | None, weight: Floats | None) -> Book:
+        if order is None:
+            return Book(money.kind, positive, numbers, weight)
+        arranged = {
+            name: gather(amounts[name], order) for name in NEEDS[money.kind, positive] if name in amounts
+        }
+        return Book(money.kind, positive, {**numbers, **arranged}, weight)
+
+    return post(ladder, (book(True, *classes[0]), book(False, *classes[1])))
 
 
 def post(ladder: Ladder, books: tuple[Book, Book]) -> Ledger:

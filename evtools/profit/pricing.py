@@ -2,8 +2,9 @@
 
 import math
 from dataclasses import replace
+from typing import Any
 
-from evtools.arrays import ROUNDING
+from evtools.arrays import ROUNDING, settled
 from evtools.profit.cutoff import Cutoff
 from evtools.profit.ledger import Ledger
 from evtools.profit.limits import check_limits, stop_at
@@ -23,22 +24,26 @@ def best(ledger: Ledger, budget: float | None, capacity: float | None, max_share
 def price(ledger: Ledger, depth: Depth) -> Cutoff:
     """The cutoff at one place."""
     counts = ledger.ladder.counts(depth)
-    gross = depth.read(lambda cut: sum(map(abs, ledger.outcomes(cut))))
+    total, gain = earnings(ledger, depth)
     return _cutoff(
         ledger,
         threshold=float(depth.after.thresholds) + 0.0,
         tie_share=float(depth.part),
         confusion=ConfusionMatrix(**vars(counts)),
-        total=_settled(depth.read(ledger.profit), ROUNDING * gross),
-        gain=_settled(depth.read(ledger.gain), depth.read(ledger.noise)),
+        total=float(total),
+        gain=float(gain),
         spend=float(depth.read(ledger.spend)),
         next_score=ledger.ladder.score_below(depth.after),
     )
 
 
-def _settled(amount: float, noise: float) -> float:
-    """Breaking even is 0, not a loss of 1e-9."""
-    return 0.0 if abs(amount) <= noise else float(amount)
+def earnings(ledger: Ledger, depth: Depth) -> tuple[Any, Any]:
+    """The total profit, and the gain over targeting nobody, at one place or many."""
+    gross = depth.read(lambda cut: sum(map(abs, ledger.outcomes(cut))))
+    return (
+        settled(depth.read(ledger.profit), ROUNDING * gross),
+        settled(depth.read(ledger.gain), depth.read(ledger.noise)),
+    )
 
 
 def baselines(ledger: Ledger, share: float) -> dict[str, Cutoff]:
@@ -47,11 +52,10 @@ def baselines(ledger: Ledger, share: float) -> dict[str, Cutoff]:
     # Without a model, all customers are one block.
     start, end = ladder.nobody, ladder.everyone._replace(thresholds=-math.inf)
     nobody, everyone = (price(ledger, Depth.at(cut)) for cut in (start, end))
-    positives, negatives = (side.customers.total for side in ladder.sides)
     return {
         "nobody": nobody,
         "everyone": everyone,
-        "majority": everyone if positives > negatives * (1 + ROUNDING) else nobody,
+        "majority": everyone if nobody.confusion.mostly_positive else nobody,
         "random": price(ledger, Depth(start, end, share)) if share else nobody,
         "perfect": _perfect(ledger, nobody),
     }

@@ -1,13 +1,16 @@
 """From a checked sample to its ladder."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from evtools.arrays import Floats, Integers, Values
 from evtools.ranking.ladder import Ladder, Side
 from evtools.ranking.sorting import gather, sort_class
 from evtools.ranking.tally import Tally, running_sum
 from evtools.sample.checked import Sample
+
+#: For each class, best first: its row numbers where they were asked for, and its weights where it has any.
+Classes: TypeAlias = list[tuple[Integers | None, Floats | None]]
 
 
 class Rows(NamedTuple):
@@ -20,16 +23,13 @@ class Rows(NamedTuple):
         """The running sum of an amount per customer: one number, or one for each arranged row."""
         if isinstance(amount, float):
             return self.side.customers.times(amount)
-        return self.side.customers._replace(sums=running_sum(amount, self.weight))
+        return self.side.customers.of(amount, self.weight)
 
 
 def build_ladder(
     sample: Sample, score: Floats, with_rows: Sequence[bool] = (False, False)
-) -> tuple[Ladder, list[tuple[Integers | None, Floats | None]]]:
-    """Sort a sample by one score.
-
-    Each class also gets its row numbers, if ``with_rows`` asks for them, and its weights: both best first.
-    """
+) -> tuple[Ladder, Classes]:
+    """Sort a sample by one score."""
     sides, classes = [], []
     for member, wanted in zip((sample.positive, ~sample.positive), with_rows, strict=True):
         scores, rows = sort_class(score, member, wanted or sample.weight is not None)

@@ -1,20 +1,24 @@
 """The confusion matrix of one decision."""
 
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from evtools import display
 from evtools.errors import InputError
 from evtools.ranking.build import build_ladder
-from evtools.ranking.counts import Counts
+from evtools.ranking.counts import CELLS, Counts
 from evtools.sample.checked import check_sample
 from evtools.sample.columns import PerRow
 from evtools.sample.numbers import LARGEST, SHARE, Range, check_number
 
-_CELLS = ("tp", "fp", "fn", "tn")
-_COUNT = Range(0, LARGEST**2, "must be a finite count, zero or positive")
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    import pandas as pd
+
+COUNT = Range(0, LARGEST**2, "must be a finite count, zero or positive")
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -41,8 +45,8 @@ class ConfusionMatrix(Counts[float]):
     dropped: int = field(default=0, compare=False)
 
     def __post_init__(self) -> None:
-        for cell in _CELLS:
-            object.__setattr__(self, cell, check_number(cell, getattr(self, cell), _COUNT))
+        for cell in CELLS:
+            object.__setattr__(self, cell, check_number(cell, getattr(self, cell), COUNT))
         if not self.total:
             raise InputError(
                 "tp, fp, fn and tn are all zero. A confusion matrix needs at least one customer."
@@ -94,8 +98,31 @@ class ConfusionMatrix(Counts[float]):
         counts = ladder.counts(ladder.cuts(np.ones(1)).one(0))
         return cls(**vars(counts), dropped=sample.origin.dropped)
 
+    @property
+    def majority(self) -> "ConfusionMatrix":
+        """The same customers, all treated as the commoner class.
+
+        >>> matrix = ConfusionMatrix(tp=1, fp=1, fn=8, tn=90)
+        >>> matrix.accuracy, matrix.majority.accuracy
+        (0.91, 0.91)
+        """
+        positives, negatives = self.tp + self.fn, self.fp + self.tn
+        if self.mostly_positive:
+            return ConfusionMatrix(tp=positives, fp=negatives, fn=0, tn=0)
+        return ConfusionMatrix(tp=0, fp=0, fn=positives, tn=negatives)
+
+    def rates(self, beta: "float | Sequence[float]" = ()) -> "pd.Series[float]":
+        """The four outcomes and every rate, with F0.5, F1, F2 and the F-score of any further ``beta``.
+
+        >>> float(ConfusionMatrix(tp=90_000, fp=10_000, fn=10_000, tn=90_000).rates()["mcc"])
+        0.8
+        """
+        import pandas as pd
+
+        return pd.Series(self.figures(beta))
+
     def __repr__(self) -> str:
-        tp, fp, fn, tn = (display.count(getattr(self, cell)) for cell in _CELLS)
+        tp, fp, fn, tn = (display.count(getattr(self, cell)) for cell in CELLS)
         width = max(map(len, ("positive", tp, fp, fn, tn))) + 2
         rows = [("", "positive", "negative"), ("targeted", tp, fp), ("not targeted", fn, tn)]
         lines = [f"{name:<12}{left:>{width}}{right:>{width}}" for name, left, right in rows]
@@ -110,6 +137,6 @@ class ConfusionMatrix(Counts[float]):
         )
         rows = [
             (f"{name} ({cell})", display.count(getattr(self, cell)))
-            for name, cell in zip(names, _CELLS, strict=True)
+            for name, cell in zip(names, CELLS, strict=True)
         ]
         return display.html_table(". ".join(["Confusion matrix", *display.dropped_rows(self.dropped)]), rows)

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from evtools.arrays import ROUNDING, Floats, Integers
+from evtools.arrays import ROUNDING, Columns, Floats, Integers
 from evtools.ranking.counts import Counts
 from evtools.ranking.sorting import spans
 from evtools.ranking.tally import Tally
@@ -75,6 +75,14 @@ class Side(NamedTuple):
     def rows_from(self, thresholds: Floats) -> Integers:
         """How many rows are at or above each threshold."""
         return len(self.scores) - self.scores.searchsorted(thresholds)
+
+    def score_at(self, places: Any, beyond: float) -> Any:
+        """The score at one place from the top, or at many; ``beyond`` where there is no such row."""
+        size = len(self.scores)
+        if not isinstance(places, np.ndarray):
+            return float(self.scores[-1 - places]) if 0 <= places < size else beyond
+        found = self.scores.take(size - 1 - places, mode="clip").astype(float)
+        return np.where((places >= 0) & (places < size), found, beyond)
 
     @property
     def stride(self) -> int:
@@ -144,6 +152,12 @@ class Ladder(NamedTuple):
         rows -= above
         return Cuts(scores, above, rows) if few is self.positives else Cuts(scores, rows, above)
 
+    def rates(self, beta: Any) -> Columns:
+        """Every rate at every cut of the `table`."""
+        cuts = self.table()
+        counts = self.counts(cuts)
+        return {"threshold": cuts.exact_thresholds, "share": counts.share, **counts.figures(beta)}
+
     def around_positives(self) -> tuple[Cuts, Cuts]:
         """The cuts just before and just after each block that holds a positive: where TPR moves."""
         scores, others = self.positives.scores, self.negatives.scores
@@ -199,12 +213,12 @@ class Ladder(NamedTuple):
             field[shares == 1] = value
         return depth
 
-    def score_below(self, cut: Cuts) -> float:
-        """The highest score that one cut leaves out."""
-        left = zip(self.sides, (cut.positives, cut.negatives), strict=True)
-        return max(
-            float(side.scores[-1 - rows]) if rows < len(side.scores) else -math.inf for side, rows in left
+    def score_below(self, cuts: Cuts) -> Any:
+        """The highest score that a cut leaves out."""
+        first, second = (
+            side.score_at(rows, -math.inf) for side, rows in zip(self.sides, cuts[1:], strict=True)
         )
+        return np.maximum(first, second) if isinstance(first, np.ndarray) else max(first, second)
 
 
 def descending(parts: Sequence[Any]) -> Any:

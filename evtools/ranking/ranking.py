@@ -4,13 +4,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, overload
 
-import numpy as np
-
 from evtools import display
 from evtools.arrays import Floats
 from evtools.ranking.build import build_ladder
 from evtools.ranking.counts import Counts
 from evtools.ranking.ladder import Ladder
+from evtools.ranking.steps import Steps, gini
 from evtools.sample.checked import Origin, check_sample
 from evtools.sample.columns import PerRow, find_column
 from evtools.sample.numbers import SHARE, check_complete, check_number, is_number
@@ -110,22 +109,18 @@ class Ranking:
     @cached_property
     def roc_auc(self) -> float:
         """The chance that a positive outscores a negative; a tie counts half."""
-        before, after = self.ladder.around_positives()
-        positives, negatives = (side.customers.unscaled for side in self.ladder.sides)
-        caught = positives.top(after.positives) - positives.top(before.positives)
-        outscored = negatives.rest(before.negatives) + negatives.rest(after.negatives)
-        return min(1.0, float((caught * outscored).sum()) / (2 * positives.total * negatives.total))
+        return float(Steps.of(self.ladder).roc_auc)
 
     @property
     def gini(self) -> float:
         """2 x ROC AUC - 1."""
-        return 2 * self.roc_auc - 1
+        return float(gini(self.roc_auc))
 
     @cached_property
     def widest_gap(self) -> Counts[float]:
         """The counts at which the two classes' cumulative shares are furthest apart."""
-        edges = [self.ladder.counts(cuts) for cuts in self.ladder.around_positives()]
-        gaps = [np.abs(counts.tpr - counts.fpr) for counts in edges]
+        steps = Steps.of(self.ladder)
+        edges, gaps = steps.counts, steps.gaps
         edge = int(gaps[1].max() >= gaps[0].max())
         return Counts(
             **{cell: float(values[gaps[edge].argmax()]) for cell, values in vars(edges[edge]).items()}
@@ -134,13 +129,12 @@ class Ranking:
     @property
     def ks(self) -> float:
         """The Kolmogorov-Smirnov statistic: the largest absolute difference between TPR and FPR."""
-        return abs(self.widest_gap.tpr - self.widest_gap.fpr)
+        return abs(self.widest_gap.youden)
 
     @cached_property
     def average_precision(self) -> float:
         """The precision at each positive's score, averaged over the positives."""
-        counts = self.ladder.counts(self.ladder.around_positives()[1])
-        return min(1.0, float((np.diff(counts.tp, prepend=0) * counts.precision).sum() / counts.tp[-1]))
+        return float(Steps.of(self.ladder).average_precision)
 
     @overload
     def lift(self, share: float) -> float: ...
@@ -182,6 +176,16 @@ class Ranking:
         from evtools.ranking.tables import by_threshold
 
         return by_threshold(self.ladder, self.ladder.table(), "tpr", "fpr", "precision", "lift")
+
+    def rates(self, beta: "float | Sequence[float]" = ()) -> "pd.DataFrame":
+        """A row per threshold, from nobody to everyone, with every rate of `ConfusionMatrix.rates`.
+
+        >>> rank([1, 0, 1], [0.9, 0.6, 0.4]).rates()["f1"].round(2).tolist()
+        [0.0, 0.67, 0.5, 0.8]
+        """
+        import pandas as pd
+
+        return pd.DataFrame(self.ladder.rates(beta), copy=False)
 
     def plot_lift(self, ax: "Axes | None" = None, *, label: str | None = None) -> "Axes":
         """Draw lift against the share targeted. Pass the returned axes to another ranking to add it."""

@@ -1,7 +1,7 @@
 """Running sums down a sorted class, accurate to the last bit at any length."""
 
 import math
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -33,23 +33,28 @@ class Tally(NamedTuple):
     @property
     def unscaled(self) -> "Tally":
         """In the sample's own rows or weights, which keeps ratios of whole numbers exact."""
-        return Tally(1.0, self.size, self.sums)
+        return type(self)(1.0, self.size, self.sums)
 
     def times(self, factor: float) -> "Tally":
-        return Tally(self.factor * factor, self.size, self.sums)
+        return type(self)(self.factor * factor, self.size, self.sums)
+
+    def of(self, values: Floats, weight: Floats | None = None) -> "Tally":
+        """A tally of other values over the same rows, at the same scale."""
+        return Tally(self.factor, self.size, running_sum(values, weight))
 
 
-def running_sum(values: Floats, weight: Floats | None = None) -> Floats:
+def running_sum(values: Floats, weight: Floats | None = None, apart: bool = False) -> Floats:
     """Zero, then the running sum of ``values * weight``.
 
     ``np.cumsum`` drifts, and differently for each row order: ten million times 0.1 is off in the tenth digit,
     enough to break a budget that fits exactly. Here each term is split into a part on a grid so coarse that
-    its sums are exact, and a remainder so small that its errors vanish.
+    its sums are exact, and a remainder so small that its errors vanish. ``apart`` keeps the two as the
+    halves of a complex number, so that a small difference of two large sums is accurate too.
 
     >>> float(running_sum(np.full(10, 0.1))[-1])
     1.0
     """
-    sums = np.zeros(len(values) + 1)
+    sums: Any = np.zeros(len(values) + 1, dtype=complex if apart else float)
     exact = remainder = 0.0
     for start in range(0, len(values), CHUNK):
         chunk = slice(start, start + CHUNK)
@@ -63,6 +68,10 @@ def running_sum(values: Floats, weight: Floats | None = None) -> Floats:
         np.subtract(terms, parts.real, out=parts.imag)
         parts[0] += complex(carried, remainder + (exact - carried))
         parts.cumsum(out=parts)
-        np.add(parts.real, parts.imag, out=sums[start + 1 : start + 1 + len(terms)])
+        out = sums[start + 1 : start + 1 + len(terms)]
+        if apart:
+            out[:] = parts
+        else:
+            np.add(parts.real, parts.imag, out=out)
         exact, remainder = float(parts[-1].real), float(parts[-1].imag)
-    return sums
+    return cast("Floats", sums)

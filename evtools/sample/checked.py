@@ -1,25 +1,25 @@
 """The checked sample that every analysis starts from."""
 
 from collections.abc import Mapping, Sequence
-from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from evtools.arrays import Floats, Mask
 from evtools.errors import InputError, say
-from evtools.sample.columns import Column, PerRow, find_column, require_same_rows, where
+from evtools.sample.columns import Column, PerRow, find_column, require_same_rows
 from evtools.sample.labels import positive_label, predicted_positive, read_labels
 from evtools.sample.numbers import (
     AMOUNT,
-    LARGEST,
     NOT_NEGATIVE,
     POSITIVE,
     PRIOR,
     SCORE,
+    Range,
     check_number,
     check_numbers,
 )
+from evtools.sample.rows import incomplete_rows, kept_rows
 
 
 class Origin(NamedTuple):
@@ -49,6 +49,8 @@ class Sample(NamedTuple):
     population: float | None
     origin: Origin
     amounts: dict[str, Floats]
+    #: Which of the rows given are kept; None if all are.
+    kept: Mask | None
 
 
 def check_sample(
@@ -57,6 +59,8 @@ def check_sample(
     *,
     y_pred: PerRow | None = None,
     amounts: Mapping[str, Column] | None = None,
+    beside: Sequence[Column] = (),
+    scale: Range = SCORE,
     data: Any,
     pos_label: object,
     sample_weight: PerRow | None,
@@ -66,7 +70,8 @@ def check_sample(
 ) -> Sample:
     """Check outcomes, any number of scores and per-row amounts together, so that all keep the same rows.
 
-    Predicted labels count as a score: 1 where targeted and 0 elsewhere.
+    Predicted labels count as a score: 1 where targeted and 0 elsewhere. The columns ``beside`` only have
+    to match the rows.
     """
     prior = None if prior is None else check_number("prior", prior, PRIOR)
     population = None if population is None else check_number("population", population, POSITIVE)
@@ -75,11 +80,11 @@ def check_sample(
     label_columns = [find_column("y_true", y_true, data)]
     if y_pred is not None:
         label_columns.append(find_column("y_pred", y_pred, data))
-    numeric = [(find_column("y_score", score, data), SCORE) for score in scores]
+    numeric = [(find_column("y_score", score, data), scale) for score in scores]
     numeric += [(column, AMOUNT) for column in amounts.values()]
     if sample_weight is not None:
         numeric.append((find_column("sample_weight", sample_weight, data), NOT_NEGATIVE))
-    require_same_rows([*label_columns, *(column for column, _ in numeric)])
+    require_same_rows([*label_columns, *(column for column, _ in numeric), *beside])
     if not len(label_columns[0]):
         raise InputError(f"{label_columns[0]} has no rows. Give at least one positive and one negative row.")
 
@@ -93,12 +98,9 @@ def check_sample(
     arrays: list[Floats] = [predicted_positive(each, truth, meaning).astype(float) for each in labels[1:]]
     arrays += [column.values for column, _ in numbers]
 
-    absent = incomplete
-    if sample_weight is not None and not arrays[-1].min() >= 1 / LARGEST:
-        zero = _zero_weights(numbers[-1][0])
-        absent = zero if absent is None else absent | zero
-    if absent is not None:
-        positive, arrays = positive[~absent], [array[~absent] for array in arrays]
+    kept = kept_rows(incomplete, None if sample_weight is None else numbers[-1][0])
+    if kept is not None:
+        positive, arrays = positive[kept], [array[kept] for array in arrays]
         if positive.all() or not positive.any():
             others = f" and rows of zero {say().argument('sample_weight')}" * (sample_weight is not None)
             raise InputError(
@@ -123,30 +125,5 @@ def check_sample(
             0 if incomplete is None else int(np.count_nonzero(incomplete)),
         ),
         amounts=dict(zip(amounts, arrays[n_scores:], strict=True)),
+        kept=kept,
     )
-
-
-def incomplete_rows(columns: list[tuple[Column, Mask | None]], drop_missing: bool) -> Mask | None:
-    """The rows that any column misses, which are refused unless they may be dropped."""
-    gaps = [(column, missing) for column, missing in columns if missing is not None]
-    if not gaps:
-        return None
-    column, missing = next((gap for gap in gaps if gap[1].all()), gaps[0])
-    if missing.all():
-        raise InputError(f"{column} is missing in every row. Check that it is the right column.")
-    if not drop_missing:
-        raise InputError(
-            f"{column} is missing in {where(missing)}. "
-            f"Fill it in, or leave incomplete rows out with {say().setting('drop_missing', True)}."
-        )
-    return reduce(np.logical_or, (missing for _, missing in gaps))
-
-
-def _zero_weights(column: Column) -> Mask:
-    zero: Mask = column.values == 0
-    tiny = (column.values < 1 / LARGEST) & ~zero
-    if tiny.any():
-        raise InputError(
-            f"{column} is below {1 / LARGEST:g} in {where(tiny)}. Rescale the weights, or set those to zero."
-        )
-    return zero

@@ -1,6 +1,6 @@
 """Find the values that an argument stands for: its own, or a column of ``data``."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -120,6 +120,12 @@ def require_same_rows(columns: Iterable[Column]) -> None:
                     f"{indexed} and {column} have different pandas indexes, so their rows may not match. "
                     f"Align them with .reindex(), or pass .to_numpy() to pair them by position."
                 )
+
+
+def require_distinct(argument: str, models: Sequence[str]) -> None:
+    for name in models:
+        if models.count(name) > 1:
+            raise InputError(f"{say().setting(argument, name)} is given twice. Name each model once.")
 
 
 def where(bad: Mask) -> str:

@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from evtools.arrays import Coded, Mask
-from evtools.errors import InputError, listing, quoted, say
+from evtools.errors import InputError, LabelsError, listing, quoted, say
 from evtools.files.names import loosely
 from evtools.sample.columns import Column, library, where
 
 _WORDS: dict[str, Hashable] = {"true": 1, "false": 0}
-_WHOLE = re.compile(r"-?\d(?=(?:[.,]0+)?$)")
+_WHOLE = re.compile(r"-?\d(?=(?:[.,]0+)?$)|-?[1-9]\d{1,14}(?=(?:[.,]00?)?$)")
 _USUAL_POSITIVE: dict[frozenset[Hashable], Hashable] = {
     frozenset({0, 1}): 1,
     frozenset({-1, 1}): 1,
@@ -45,7 +45,7 @@ def read_labels(column: Column) -> Labels:
     while len(rows) < _MOST_LABELS and not seen[row := int(seen.argmin())]:
         label, like = label_at(row), rows_like(row)
         seen |= like
-        meaning = _meaning(label)
+        meaning = meaning_of(label)
         if meaning in (math.inf, -math.inf):
             raise InputError(f"{column} is infinite in {where(like)}. Give those rows a real label.")
         if meaning == "":
@@ -57,7 +57,7 @@ def read_labels(column: Column) -> Labels:
     labels = Labels(column, rows, spelled, missing if missing is not None and missing.any() else None)
     if len(rows) > 2:
         rarest = min(rows, key=lambda meaning: np.count_nonzero(rows[meaning]))
-        raise InputError(
+        raise LabelsError(
             f"{column} must have two labels, but has {labels.names()}{', among others' * (not seen.all())}: "
             f"{quoted(spelled[rarest])} is in {where(rows[rarest])}. Recode the outcome as two classes."
         )
@@ -76,8 +76,8 @@ def positive_label(labels: Labels, pos_label: object) -> Hashable:
         if usual is not None:
             return usual
         problem = ""
-    elif isinstance(pos_label, Hashable) and _meaning(pos_label) in labels.rows:
-        return _meaning(pos_label)
+    elif isinstance(pos_label, Hashable) and meaning_of(pos_label) in labels.rows:
+        return meaning_of(pos_label)
     else:
         problem = f", not {quoted(pos_label)}"
     rarer = min(labels.rows, key=lambda meaning: np.count_nonzero(labels.rows[meaning]))
@@ -105,7 +105,8 @@ def _are_booleans(labels: Labels) -> bool:
     return all(isinstance(label, (bool, np.bool_)) for label in labels.spelled.values())
 
 
-def _meaning(label: Hashable) -> Hashable:
+def meaning_of(label: Hashable) -> Hashable:
+    """What all spellings of a label have in common."""
     if not isinstance(label, str):
         return label
     bare = loosely(label) or label.strip()

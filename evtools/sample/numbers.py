@@ -27,9 +27,12 @@ class Range:
     low: float
     high: float
     rule: str
+    #: Whether the values are ranked, so that distinct ones must stay distinct.
+    ranked: bool = False
 
 
-SCORE = Range(-_FLOAT_MAX, _FLOAT_MAX, "must be finite")
+SCORE = Range(-_FLOAT_MAX, _FLOAT_MAX, "must be finite", ranked=True)
+PROBABILITY = Range(0, 1, "must be a probability, from 0 to 1", ranked=True)
 THRESHOLD = Range(-math.inf, math.inf, "must be a number")
 AMOUNT = Range(-LARGEST, LARGEST, f"must be finite and no larger than {LARGEST:g}")
 NOT_NEGATIVE = Range(0, LARGEST, f"must be zero or positive (up to {LARGEST:g})")
@@ -80,7 +83,7 @@ def check_numbers(column: Column, allowed: Range) -> tuple[Column, Mask | None]:
 
     Scores keep single precision, which sorts faster and is exact; everything else is summed, in double.
     """
-    values = _to_floats(column, exact=allowed is SCORE)
+    values = _to_floats(column, exact=allowed.ranked)
     missing = None
     if len(values) and not allowed.low <= float(values.min()) <= float(values.max()) <= allowed.high:
         bad = (values < np.float64(allowed.low)) | (values > np.float64(allowed.high))

@@ -14,9 +14,9 @@ from evtools.files.cells import numbers_or_text
 from evtools.files.names import loosely, name_list
 from evtools.ranking.sorting import sort_class
 from evtools.ranking.tally import running_sum
-from evtools.sample.checked import incomplete_rows
 from evtools.sample.columns import Column, find_column, require_same_rows
 from evtools.sample.numbers import SCORE, Range, check_number, check_numbers, check_rng
+from evtools.sample.rows import incomplete_rows
 from evtools.targeting.identifiers import lots, read_identifiers
 from evtools.targeting.target_list import TargetList
 

@@ -11,11 +11,11 @@ import numpy as np
 from evtools import display
 from evtools.arrays import Floats
 from evtools.economics.cost_benefit import CostBenefit
-from evtools.errors import InputError, listing, quoted, say
+from evtools.errors import InputError, listing, quoted
 from evtools.profit.curve import ProfitCurve, profit_curves, winner
 from evtools.profit.cutoff import Cutoff
 from evtools.profit.limits import Given, check_limits
-from evtools.sample.columns import PerRow, column_names, library
+from evtools.sample.columns import PerRow, column_names, library, require_distinct
 from evtools.sample.numbers import NOT_NEGATIVE, Seed, check_number
 from evtools.uncertainty.belief import Belief, believe, believe_gain
 from evtools.uncertainty.data_value import DataValue
@@ -111,9 +111,7 @@ def _named(scores: Any) -> dict[str, PerRow]:
         raise InputError(
             "scores must name each model, with a text: give a dict like {'tree': p}, or column names."
         )
-    for name in names:
-        if names.count(name) > 1:
-            raise InputError(f"{say().setting('y_score', name)} is given twice. Name each model once.")
+    require_distinct("y_score", names)
     return dict(pairs)
 
 

@@ -52,6 +52,13 @@ def central(draws: Floats, confidence: float) -> Floats:
     return ordered[[outside, -1 - outside]]
 
 
+def normal_reach(confidence: Any) -> float:
+    """How many standard errors a normal interval reaches to either side."""
+    from statistics import NormalDist
+
+    return NormalDist().inv_cdf((1 + check_number("confidence", confidence, CONFIDENCE)) / 2)
+
+
 class Resampling(NamedTuple):
     confidence: float
     resamples: int

@@ -105,7 +105,7 @@ def forecast_curve(
 
 def rounding(curve: ProfitCurve) -> float:
     """How far rounding may have moved a resample's totals."""
-    return 64 * curve.ledger.noise(curve.ledger.ladder.everyone)
+    return 64 * float(curve.ledger.noise(curve.ledger.ladder.everyone))
 
 
 def summarise(curve: ProfitCurve, best: Cutoff, trials: Trials, confidence: float) -> Forecast:

@@ -1,6 +1,4 @@
-import io
 import pickle
-from itertools import combinations
 
 import matplotlib as mpl
 import matplotlib.pyplot as plt
@@ -9,6 +7,7 @@ import pytest
 from matplotlib.text import Annotation
 
 import evtools as ev
+from tests.legibility import assert_legible
 
 OFFER = ev.CostBenefit.campaign(revenue=10, cost=2)
 SMALL = ([1, 0, 1, 0, 0], [0.9, 0.7, 0.6, 0.3, 0.1])
@@ -45,17 +44,6 @@ def line(ax, start):
     return next(
         each for each in ax.lines if (each.get_color(), each.get_linestyle(), each.get_marker()) == look
     )
-
-
-def assert_legible(ax):
-    ax.figure.savefig(io.BytesIO())
-    texts = [ax.title, ax.xaxis.label, ax.yaxis.label, *ax.texts, *ax.get_legend().get_texts()]
-    for axis in (ax.xaxis, ax.yaxis):
-        low, high = sorted(axis.get_view_interval())
-        texts += [tick.label1 for tick in axis.get_major_ticks() if low <= tick.get_loc() <= high]
-    boxes = [text.get_window_extent() for text in texts]
-    assert not any(one.overlaps(other) for one, other in combinations(boxes, 2))
-    assert all(ax.figure.bbox.count_contains(box.corners()) == 4 for box in boxes)
 
 
 @pytest.mark.parametrize("own_axes", [False, True])

@@ -1,0 +1,1 @@
+"""The command ``evtools metrics``, with a module for each kind of outcome."""

@@ -1,0 +1,177 @@
+"""The options of ``evtools metrics``, and which of them go together."""
+
+from collections.abc import Collection
+from dataclasses import fields
+from importlib import import_module
+from typing import Any
+
+import click
+from click.core import ParameterSource
+
+from evtools.cli.dialect import option
+from evtools.cli.metrics.request import Findings, Request
+from evtools.cli.money import MONEY_TERMS, money_options
+from evtools.cli.output import save_chart, to_json
+from evtools.cli.progress import showing_progress
+from evtools.cli.reading import PATH, file_options
+from evtools.cli.sample import sample_options
+from evtools.errors import InputError, listing
+from evtools.files.output import CHART_ENDINGS, TABLE_ENDINGS, check_targets
+
+_ANY = {"file", "label", "weight", "sheet", "encoding", "decimal", "drop_missing", "as_json"}
+_SLICES = {"by", "ranges", "save_slices"}
+
+#: For each kind of outcome: its module, its name in a message, and the options that it takes.
+_KINDS = {
+    "two_classes": (
+        "scores of two classes",
+        {"score", "positive", "prior", "trained_prior", "population", "threshold", "beta", "severity_ratio"}
+        | {"min_precision", "min_recall", "confidence", "calibration", "bins", "strategy", "net_benefit"}
+        | {"plot_calibration", "plot_net_benefit", "save_rates", "save_isotonic", *MONEY_TERMS, *_SLICES},
+    ),
+    "many_classes": (
+        "predicted classes or actions",
+        {"predicted", "payoffs", "class_prior", "population", "beta", "keep"}
+        | {"plot_counts", "plot_money", "save_actions"},
+    ),
+    "amounts": ("a regression", {"regression", "score", "predicted", "features", *_SLICES}),
+}
+_NEEDS = {
+    "ranges": "by",
+    "save_slices": "by",
+    "plot_money": "payoffs",
+    "save_actions": "payoffs",
+    "keep": "save_actions",
+}
+
+
+@click.command(short_help="Score models by the usual metrics, beside a baseline and in money.")
+@click.option("--label", required=True, metavar="COL", help="Column of outcomes.")
+@click.option("--score", multiple=True, metavar="COL", help="Column of scores; repeat to compare models.")
+@click.option("--predicted", multiple=True, metavar="COL", help="Column of predicted classes, or of actions.")
+@click.option(
+    "--payoffs", type=PATH, metavar="FILE", help="A table with a column 'action' and one for each outcome."
+)
+@click.option("--regression", is_flag=True, help="The outcomes are amounts, which --score predicts.")
+@sample_options
+@click.option(
+    "--threshold", type=float, metavar="X", help="Predict positive from this score; 0.5 by default."
+)
+@click.option("--beta", type=float, multiple=True, metavar="B", help="Add this F-score; repeat for more.")
+@click.option(
+    "--severity-ratio",
+    type=float,
+    metavar="X",
+    help="For H: a false positive's cost over a false negative's.",
+)
+@click.option("--min-precision", type=float, metavar="P", help="Add the cutoff for this floor on precision.")
+@click.option("--min-recall", type=float, metavar="P", help="Add the cutoff for this floor on recall.")
+@click.option(
+    "--confidence", type=float, default=0.95, metavar="P", help="Of the intervals; 0.95 by default."
+)
+@money_options
+@click.option(
+    "--calibration", is_flag=True, help="Add the reliability table, and what trusting the scores loses."
+)
+@click.option("--bins", type=int, default=10, metavar="N", help="For calibration; 10 by default.")
+@click.option(
+    "--strategy",
+    type=click.Choice(["uniform", "quantile"]),
+    default="uniform",
+    help="Bins of equal width (the default), or of equal size.",
+)
+@click.option(
+    "--trained-prior",
+    type=float,
+    metavar="P",
+    help="First correct probabilities learnt at this positive rate.",
+)
+@click.option("--net-benefit", is_flag=True, help="Add the decision curve.")
+@click.option(
+    "--by", multiple=True, metavar="COL", help="Add a row for each value of a column; repeat for more."
+)
+@click.option("--ranges", type=int, metavar="N", help="Cut the numbers of --by into so many ranges.")
+@click.option(
+    "--class-prior",
+    type=(str, float),
+    multiple=True,
+    metavar="LABEL P",
+    help="An outcome's share; repeat for each.",
+)
+@click.option("--features", type=int, metavar="N", help="A regression's inputs, for adjusted R2.")
+@file_options
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+@click.option(
+    "--plot-calibration", type=PATH, metavar="FILE", help="Save the reliability chart as .png, .svg or .pdf."
+)
+@click.option("--plot-net-benefit", type=PATH, metavar="FILE", help="Save the chart of decision curves.")
+@click.option("--plot-counts", type=PATH, metavar="FILE", help="Save the heat map of customers.")
+@click.option("--plot-money", type=PATH, metavar="FILE", help="Save the heat map of profit.")
+@click.option(
+    "--save-slices", type=PATH, metavar="FILE", help="Save all figures of all slices as .csv or .xlsx."
+)
+@click.option("--save-rates", type=PATH, metavar="FILE", help="Save every rate at every threshold.")
+@click.option("--save-isotonic", type=PATH, metavar="FILE", help="Save the map from scores to probabilities.")
+@click.option("--save-actions", type=PATH, metavar="FILE", help="Save each row's best action.")
+@click.option(
+    "--keep", multiple=True, metavar="COL", help="A column to save with the actions; repeat for more."
+)
+@click.pass_context
+def metrics(context: click.Context, /, **options: Any) -> None:
+    """Set a model's metrics beside those of having no model, and say what the usual cutoffs cost.
+
+    FILE holds customers whose outcome is known. It is CSV, TSV, Excel or Parquet, or - for standard input.
+
+    \b
+      two classes   --score COL, with the money if you know it (see evtools cutoff --help)
+      more classes  --predicted COL, --payoffs FILE or both; alone, --payoffs picks each
+                    row's best action from columns of probabilities named as the outcomes
+      amounts       --score COL --regression
+
+    \b
+    For example:
+      evtools metrics holdout.csv --label bought --score p --revenue 80 --cost 5 --by region
+    """
+    given = [name for name in options if context.get_parameter_source(name) is not ParameterSource.DEFAULT]
+    kind = _kind(given)
+    outputs = {name: options[name] for name in given if name.startswith(("save_", "plot_"))}
+    check_targets(
+        [
+            (path, CHART_ENDINGS if name.startswith("plot_") else TABLE_ENDINGS)
+            for name, path in outputs.items()
+        ],
+        inputs=list(filter(None, [options["file"], options["payoffs"]])),
+    )
+    options["calibration"] |= not {"bins", "strategy", "plot_calibration"}.isdisjoint(given)
+    options["net_benefit"] |= "plot_net_benefit" in given
+    options |= {"money": {name: options[name] for name in MONEY_TERMS}, "outputs": outputs}
+    request = Request(**{each.name: options[each.name] for each in fields(Request)})
+
+    with showing_progress():
+        findings: Findings = import_module(f"evtools.cli.metrics.{kind}").answer(request)
+        # Tables come first: if one is refused for its length, no chart should have changed.
+        for name in filter(findings.tables.__contains__, outputs):
+            from evtools.files.export import write_columns
+
+            write_columns(list(findings.tables[name]().items()), outputs[name])
+        for name in filter(findings.charts.__contains__, outputs):
+            save_chart(findings.charts[name], outputs[name])
+    click.echo(to_json(findings.json) if options["as_json"] else "\n".join(findings.text()))
+    for path in outputs.values():
+        click.echo(f"Saved {path}", err=options["as_json"])
+
+
+def _kind(given: Collection[str]) -> str:
+    """The kind of outcome that the options are for. One that would have no effect is refused."""
+    if {"score", "predicted", "payoffs"}.isdisjoint(given):
+        raise InputError(
+            "Name the model's column: --score for scores or amounts, or --predicted for classes."
+        )
+    kind = "amounts" if "regression" in given else "two_classes" if "score" in given else "many_classes"
+    words, taken = _KINDS[kind]
+    if idle := [option(name) for name in given if name not in taken | _ANY]:
+        raise InputError(f"{listing(idle, most=5)} cannot be used with {words}. See evtools metrics --help.")
+    for name, needed in _NEEDS.items():
+        if name in given and needed not in given:
+            raise InputError(f"{option(name)} needs {option(needed)}.")
+    return kind

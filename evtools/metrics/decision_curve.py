@@ -1,0 +1,100 @@
+"""Net benefit: the decision curve of Vickers and Elkin (2006)."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from evtools.arrays import ROUNDING, Columns, Floats, ratio
+from evtools.errors import InputError
+from evtools.metrics.scored import Scored, sort_scores
+from evtools.sample.columns import PerRow
+from evtools.sample.numbers import PROBABILITY, SHARE, some_numbers
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.axes import Axes
+
+_COLUMNS = ("threshold", "model", "everyone")
+
+
+def net_benefit(
+    y_true: PerRow,
+    y_score: PerRow,
+    thresholds: float | Sequence[float] | Floats | None = None,
+    *,
+    data: Any = None,
+    pos_label: object = None,
+    sample_weight: PerRow | None = None,
+    prior: float | None = None,
+    population: float | None = None,
+    drop_missing: bool = False,
+) -> "pd.DataFrame":
+    """What following the probabilities is worth to someone whose break-even probability is t, for each t.
+
+    Net benefit is (tp - fp x t / (1 - t)) / customers: profit per customer, in units of one true positive.
+    The columns are ``threshold``, ``model`` and ``everyone``. Targeting nobody has a net benefit of 0.
+
+    Parameters
+    ----------
+    thresholds
+        From 0 to 1, where the result is NaN. By default 0, 0.01, ..., 0.99.
+    data, pos_label, sample_weight, prior, population, drop_missing
+        As in `evtools.rank`.
+
+    Examples
+    --------
+    >>> net_benefit([1, 0, 0, 0], [0.9, 0.3, 0.1, 0.1], thresholds=[0.2, 0.5])
+       threshold   model  everyone
+    0        0.2  0.1875    0.0625
+    1        0.5  0.2500   -0.5000
+    """
+    from evtools.metrics.series import as_frame
+
+    (scored,) = sort_scores(
+        y_true,
+        [y_score],
+        scale=PROBABILITY,
+        data=data,
+        pos_label=pos_label,
+        sample_weight=sample_weight,
+        prior=prior,
+        population=population,
+        drop_missing=drop_missing,
+    )
+    table = as_frame(decision_curve(scored, thresholds), scored.ranking.dropped)
+    table.attrs["name"] = scored.ranking.name
+    return table
+
+
+def decision_curve(scored: Scored, thresholds: Any) -> Columns:
+    ladder = scored.ladder
+    levels = (
+        np.arange(100) / 100
+        if thresholds is None
+        else np.array(some_numbers("thresholds", thresholds, SHARE))
+    )
+    odds = ratio(levels, 1 - levels)
+    choices = (
+        ladder.counts(cuts) for cuts in (ladder.cuts(levels.astype(scored.score.dtype)), ladder.everyone)
+    )
+    benefits = ((counts.tp - counts.fp * odds) / ladder.population for counts in choices)
+    return dict(zip(_COLUMNS, (levels, *benefits), strict=True))
+
+
+def plot_net_benefit(table: "pd.DataFrame", ax: "Axes | None" = None, *, label: str | None = None) -> "Axes":
+    """Draw a table from `net_benefit`. Pass the returned axes on, to add another model."""
+    from evtools.plots.net_benefit import plot_decision_curve
+
+    if not set(_COLUMNS) <= set(getattr(table, "columns", ())):
+        raise InputError("table must be what net_benefit(y_true, y_score) returns.")
+    columns = {name: table[name].to_numpy() for name in _COLUMNS}
+    return plot_decision_curve(columns, ax, table.attrs.get("name") if label is None else label)
+
+
+def useful_range(curve: Columns) -> tuple[float, float] | None:
+    """The widest run of rising thresholds at which the model beats both everyone and nobody."""
+    ahead = curve["model"] > np.maximum(curve["everyone"], 0) + ROUNDING
+    starts, stops = np.flatnonzero(np.diff(ahead, prepend=False, append=False)).reshape(-1, 2).T
+    ends = zip(curve["threshold"][starts].tolist(), curve["threshold"][stops - 1].tolist(), strict=True)
+    return max(ends, key=lambda run: run[1] - run[0], default=None)

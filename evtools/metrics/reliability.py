@@ -1,0 +1,230 @@
+"""Whether probabilities mean what they say."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+
+from evtools import display
+from evtools.arrays import ROUNDING, Columns, Floats, Integers, per_run, ratio
+from evtools.economics.cost_benefit import CostBenefit
+from evtools.errors import InputError, quoted, say
+from evtools.metrics.losses import class_sums
+from evtools.metrics.recalibration import fit_isotonic, shift_odds
+from evtools.metrics.scored import Scored, sort_scores
+from evtools.metrics.trust import Trust, trust
+from evtools.ranking.ladder import descending
+from evtools.sample.columns import PerRow
+from evtools.sample.numbers import PROBABILITY, check_count
+from evtools.uncertainty.estimate import normal_reach
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.axes import Axes
+
+MOST_BINS = 1000
+
+
+def calibration(
+    y_true: PerRow,
+    y_score: PerRow,
+    cost_benefit: CostBenefit | None = None,
+    *,
+    bins: int = 10,
+    strategy: Literal["uniform", "quantile"] = "uniform",
+    confidence: float = 0.95,
+    data: Any = None,
+    pos_label: object = None,
+    sample_weight: PerRow | None = None,
+    prior: float | None = None,
+    population: float | None = None,
+    drop_missing: bool = False,
+) -> "Calibration":
+    """Set predicted probabilities against observed rates. A break-even probability needs the two to agree.
+
+    Parameters
+    ----------
+    cost_benefit
+        Adds what is lost by trusting the probabilities as they are.
+    bins, strategy
+        "uniform" bins are equally wide; "quantile" bins hold about as many customers each, which suits a rare
+        class. A bin includes its upper edge, equal scores stay together, and empty bins are left out.
+    confidence
+        Of the interval around each observed rate.
+    data, pos_label, sample_weight, prior, population, drop_missing
+        As in `evtools.rank`.
+
+    Examples
+    --------
+    >>> round(calibration([0, 0, 1, 1], [0.1, 0.3, 0.6, 1.0], bins=2).error, 2)
+    0.2
+    """
+    (scored,) = sort_scores(
+        y_true,
+        [y_score],
+        cost_benefit,
+        scale=PROBABILITY,
+        data=data,
+        pos_label=pos_label,
+        sample_weight=sample_weight,
+        prior=prior,
+        population=population,
+        drop_missing=drop_missing,
+    )
+    return calibrate(scored, scored.money, bins, strategy, confidence)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Calibration:
+    """Predicted against observed, as made by `calibration`."""
+
+    _bins: Columns
+    #: What following the probabilities earns, if the money was given.
+    trust: Trust | None
+    confidence: float
+    name: str | None
+    dropped: int
+
+    @property
+    def columns(self) -> Columns:
+        """The columns of `to_frame`, as arrays."""
+        return {name: values.copy() for name, values in self._bins.items()}
+
+    @property
+    def _gaps(self) -> Any:
+        return np.abs(self._bins["predicted"] - self._bins["observed"])
+
+    @property
+    def error(self) -> float:
+        """The expected calibration error: the gap between predicted and observed, averaged over customers."""
+        return float(self._gaps @ self._bins["share"])
+
+    @property
+    def max_error(self) -> float:
+        """The widest gap in any bin."""
+        return float(self._gaps.max())
+
+    @property
+    def predicted(self) -> float:
+        """The mean probability."""
+        return float(self._bins["predicted"] @ self._bins["share"])
+
+    @property
+    def observed(self) -> float:
+        """The positive rate."""
+        return float(self._bins["observed"] @ self._bins["share"])
+
+    def to_frame(self) -> "pd.DataFrame":
+        """The reliability table, from the lowest bin.
+
+        ``above`` and ``up_to`` are a bin's edges, and ``rows`` and ``share`` its size. ``predicted`` is its
+        mean probability, and ``observed`` its positive rate, with Wilson's interval ``low`` to ``high``.
+        """
+        from evtools.metrics.series import as_frame
+
+        return as_frame(self._bins, self.dropped)
+
+    def plot(self, ax: "Axes | None" = None, *, label: str | None = None) -> "Axes":
+        """Draw observed against predicted. Pass the returned axes to another model's to add it."""
+        from evtools.plots.reliability import plot_reliability
+
+        return plot_reliability(self, ax, label)
+
+    def summary(self) -> list[str]:
+        """The findings, a sentence or two to a line."""
+        bins, predicted, observed = len(self._gaps), *map(display.percent, (self.predicted, self.observed))
+        summary = (
+            f"Calibration error {100 * self.error:.2f} points over {bins} bin{'s' * (bins > 1)}. "
+            f"The mean probability is {predicted}, and {observed} are positive."
+        )
+        return [summary, *([] if self.trust is None else str(self.trust).splitlines())]
+
+    def __repr__(self) -> str:
+        return "\n".join(self.summary() + display.dropped_rows(self.dropped))
+
+    def _repr_html_(self) -> str:
+        lines = [
+            (
+                f"Predicted {display.percent(predicted)}",
+                f"observed {display.percent(observed)} in {display.rows(rows)}",
+            )
+            for predicted, observed, rows in zip(
+                *(self._bins[name] for name in ("predicted", "observed", "rows")), strict=True
+            )
+        ]
+        return display.html_table(" ".join(self.summary() + display.dropped_rows(self.dropped)), lines)
+
+
+def calibrate(
+    scored: Scored, money: CostBenefit | None, bins: int, strategy: str, confidence: float
+) -> Calibration:
+    table, ranking = (
+        _reliability(scored, _edges(scored, bins, strategy), normal_reach(confidence)),
+        scored.ranking,
+    )
+    followed = None
+    if money is not None:
+        followed = trust(scored, money, fit_isotonic(scored.steps, 0).probability(scored.score))
+    return Calibration(table, followed, float(confidence), ranking.name, ranking.dropped)
+
+
+def _edges(scored: Scored, bins: int, strategy: str) -> Floats:
+    """The edges between bins, from the highest."""
+    bins = check_count("bins", bins, 1, MOST_BINS)
+    steps = np.arange(1, bins) / bins
+    if strategy == "uniform":
+        return steps[::-1]
+    if strategy != "quantile":
+        raise InputError(
+            f"{say().argument('strategy')} must be 'uniform' or 'quantile', not {quoted(strategy)}."
+        )
+    ladder = scored.ladder
+    _, after = ladder.crossing(ladder.targeted, steps * ladder.population * (1 + ROUNDING))
+    edges: Floats = descending([after.exact_thresholds])
+    return edges
+
+
+def _reliability(scored: Scored, edges: Floats, reach: float) -> Columns:
+    ladder = scored.ladder
+    inner = ladder.cuts(np.nextafter(edges.astype(scored.score.dtype), np.inf))
+    ends = [
+        np.concatenate([[0], above, [size]])
+        for above, size in zip(inner[1:], ladder.everyone[1:], strict=True)
+    ]
+    (positives, by_positive), (negatives, by_negative) = (
+        _customers(scored, index, ends[index]) for index in (0, 1)
+    )
+    promised = sum(
+        class_sums(ladder, scored.classes, index, side.scores[::-1].astype(float, copy=False), ends[index])
+        for index, side in enumerate(ladder.sides)
+    )
+    customers, rows = positives + negatives, np.diff(ends[0] + ends[1])
+    # The interval is that of the rows, and is then shifted as their weights shift the rate.
+    low, high = _wilson(positives / by_positive, negatives / by_negative, reach)
+    columns = {
+        "above": np.append(edges, 0.0),
+        "up_to": np.append(1.0, edges),
+        "rows": rows,
+        "share": customers / ladder.population,
+        "predicted": ratio(promised, customers),
+        "observed": ratio(positives, customers),
+        "low": shift_odds(low, by_positive / by_negative),
+        "high": shift_odds(high, by_positive / by_negative),
+    }
+    return {name: values[rows > 0][::-1] for name, values in columns.items()}
+
+
+def _customers(scored: Scored, index: int, ends: Integers) -> tuple[Floats, Floats]:
+    """A class's customers in each bin, and how many of them make one observation."""
+    factor, weight = scored.ladder.sides[index].customers.factor, scored.classes[index][1]
+    if weight is None:
+        return factor * np.diff(ends), np.full(len(ends) - 1, factor)
+    sums, squares = (per_run(np.add, each, ends) for each in (weight, weight * weight))
+    return factor * sums, factor * np.where(sums > 0, ratio(squares, sums), squares.sum() / sums.sum())
+
+
+def _wilson(positives: Floats, negatives: Floats, z: float) -> tuple[Floats, Floats]:
+    rows = positives + negatives
+    centre, half = positives + z * z / 2, z * np.sqrt(ratio(positives * negatives, rows) + z * z / 4)
+    low, high = (centre - half) / (rows + z * z), (centre + half) / (rows + z * z)
+    return np.where(positives > 0, low, 0.0), np.where(negatives > 0, high, 1.0)

@@ -1,0 +1,121 @@
+"""The cutoffs that the usual rules choose, and what each loses against the most profitable one."""
+
+import math
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from evtools.arrays import ROUNDING, Columns, Floats, Mask, settled
+from evtools.display import exact
+from evtools.economics.cost_benefit import CostBenefit
+from evtools.metrics.scored import Scored, sort_scores
+from evtools.profit.pricing import earnings
+from evtools.profit.search import most_profitable
+from evtools.ranking.ladder import Cuts, Depth
+from evtools.sample.columns import PerRow
+from evtools.sample.numbers import SHARE, THRESHOLD, check_number
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def cutoff_rules(
+    y_true: PerRow,
+    y_score: PerRow,
+    cost_benefit: CostBenefit | None = None,
+    *,
+    threshold: float = 0.5,
+    min_precision: float | None = None,
+    min_recall: float | None = None,
+    data: Any = None,
+    pos_label: object = None,
+    sample_weight: PerRow | None = None,
+    prior: float | None = None,
+    population: float | None = None,
+    drop_missing: bool = False,
+) -> "pd.DataFrame":
+    """The cutoff of each usual rule: a fixed threshold, and the best accuracy, F1 and Youden's J.
+
+    Every distinct score is a candidate, and so is nobody. Among equals, the fewest customers win.
+
+    Parameters
+    ----------
+    cost_benefit
+        Adds the most profitable cutoff, each rule's ``total_profit``, and what it has ``lost`` against that.
+    threshold
+        The fixed threshold.
+    min_precision, min_recall
+        A floor on one adds the cutoff that is best by the other. If none reaches it, the row is NaN.
+    data, pos_label, sample_weight, prior, population, drop_missing
+        As in `evtools.rank`.
+
+    Examples
+    --------
+    >>> offer = CostBenefit.campaign(revenue=10, cost=1)
+    >>> cutoff_rules([1, 0, 0, 1, 0], [0.9, 0.6, 0.4, 0.3, 0.2], offer)[["threshold", "lost"]]
+                     threshold  lost
+    rule
+    most profitable        0.3   0.0
+    score >= 0.5           0.5   8.0
+    best accuracy          0.9   7.0
+    best F1                0.9   7.0
+    best Youden's J        0.9   7.0
+    """
+    from evtools.metrics.series import as_frame
+
+    (scored,) = sort_scores(
+        y_true,
+        [y_score],
+        cost_benefit,
+        data=data,
+        pos_label=pos_label,
+        sample_weight=sample_weight,
+        prior=prior,
+        population=population,
+        drop_missing=drop_missing,
+    )
+    names, columns = by_rule(scored, threshold, min_precision, min_recall)
+    return as_frame(columns, scored.ranking.dropped, ("rule", names))
+
+
+def by_rule(
+    scored: Scored, threshold: float, min_precision: float | None, min_recall: float | None
+) -> tuple[list[str], Columns]:
+    ladder, ledger, steps = scored.ladder, scored.ledger, scored.steps
+    counts, nobody = steps.counts[1], ladder.counts(ladder.nobody)
+
+    # None of these measures rises on a negative, so each is best at nobody or at a positive's score.
+    def best(merit: Floats, of_nobody: float = -math.inf, allowed: Mask | bool = True) -> Cuts | None:
+        merit = np.where(allowed, merit, -math.inf)
+        level = merit.max() - ROUNDING * abs(merit.max())
+        if of_nobody >= level:
+            return ladder.nobody if of_nobody > -math.inf else None
+        return steps.after.one((merit >= level).argmax())
+
+    threshold = check_number("threshold", threshold, THRESHOLD)
+    chosen: dict[str, Cuts | None] = {}
+    if ledger is not None:
+        chosen["most profitable"] = most_profitable(ledger, None).after
+    chosen[f"score >= {exact(threshold)}"] = scored.depth(threshold).after._replace(thresholds=threshold)
+    chosen["best accuracy"] = best(counts.accuracy, nobody.accuracy)
+    chosen["best F1"] = best(counts.f1)
+    # It is 2 x balanced accuracy - 1, and that form does not lose digits near zero.
+    chosen["best Youden's J"] = best(counts.balanced_accuracy, nobody.balanced_accuracy)
+    for name, floor, other in (("precision", min_precision, "recall"), ("recall", min_recall, "precision")):
+        if floor is not None:
+            floor = check_number(f"min_{name}", floor, SHARE)
+            enough = getattr(counts, name) >= floor * (1 - ROUNDING)
+            chosen[f"{name} >= {exact(floor)}"] = best(getattr(counts, other), allowed=enough)
+
+    cuts = Cuts(*map(np.array, zip(*(cut or ladder.nobody for cut in chosen.values()), strict=True)))
+    counts = ladder.counts(cuts)
+    columns: Columns = {"threshold": cuts.exact_thresholds}
+    columns |= {
+        name: getattr(counts, name) for name in ("share", "accuracy", "precision", "recall", "f1", "youden")
+    }
+    if ledger is not None:
+        total, gain = earnings(ledger, Depth.at(cuts))
+        noise = ledger.noise(cuts)
+        columns |= {"total_profit": total, "lost": settled(gain[0] - gain, noise + noise[0])}
+    reached = [cut is not None for cut in chosen.values()]
+    return list(chosen), {name: np.where(reached, values, np.nan) for name, values in columns.items()}

@@ -1,0 +1,61 @@
+"""Metrics as pandas objects."""
+
+from collections.abc import Sequence
+from html import escape
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+
+from evtools import display
+from evtools.arrays import Columns
+from evtools.metrics.card import Card
+
+if TYPE_CHECKING:
+    _Series = pd.Series[float]
+else:
+    _Series = pd.Series
+
+
+class Scorecard(_Series):
+    """A Series of metrics that prints beside its baseline. Whatever is made from it is a plain Series."""
+
+    _metadata: ClassVar[list[str]] = ["_name", "_card"]
+    _card: Card
+
+    @classmethod
+    def of(cls, card: Card, dropped: int) -> Self:
+        series = cls(np.array(list(card.figures.values())), index=list(card.figures), name="model")
+        series._card = card._replace(notes=card.notes + display.dropped_rows(dropped))
+        series.attrs["dropped"] = dropped
+        return series
+
+    @property
+    def _constructor(self) -> Any:
+        return pd.Series
+
+    @property
+    def baseline(self) -> _Series:
+        """The same figures without a model."""
+        return pd.Series(self._card.baseline, name=self._card.baseline_name)
+
+    def beside_baseline(self) -> pd.DataFrame:
+        """The model and the baseline as two columns."""
+        return pd.concat([self, self.baseline], axis=1)
+
+    def _shown(self) -> pd.DataFrame:
+        return self.beside_baseline().map(display.figure)
+
+    def __repr__(self) -> str:
+        return "\n".join([self._shown().to_string(), *self._card.notes])
+
+    def _repr_html_(self) -> str:
+        return "".join([self._shown().to_html(), *(f"<p>{escape(note)}</p>" for note in self._card.notes)])
+
+
+def as_frame(columns: Columns, dropped: int, index: tuple[str, Sequence[Any]] | None = None) -> pd.DataFrame:
+    """A table that counts the incomplete rows left out, as `read_table` does."""
+    rows = None if index is None else pd.Index(index[1], name=index[0], tupleize_cols=False)
+    frame = pd.DataFrame(columns, index=rows)
+    frame.attrs["dropped"] = dropped
+    return frame

@@ -1,0 +1,1 @@
+"""What are decisions worth among more than two classes, or more than two actions?"""

@@ -1,0 +1,141 @@
+"""Rows grouped by a column of any type: the slices of a sample, or the classes of an outcome."""
+
+import math
+from collections.abc import Hashable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evtools.arrays import Coded, Floats, Mask, Texts, are_whole
+from evtools.errors import InputError, quoted
+from evtools.files.convert import gaps_of, numbers_if_plain
+from evtools.sample.columns import Column, library, where
+from evtools.sample.labels import meaning_of
+from evtools.sample.numbers import SCORE, check_count, check_numbers
+
+#: A table of counts has the square of this many cells.
+MOST_CLASSES = 1000
+MOST_RANGES = 1000
+
+
+class Groups(NamedTuple):
+    """Each row's place in ``names``. The name of the rows without a value is None, and comes last."""
+
+    codes: NDArray[Any]
+    names: list[Any]
+
+    @property
+    def missing(self) -> Mask | None:
+        return self.codes == len(self.names) - 1 if self.names and self.names[-1] is None else None
+
+    @property
+    def shown(self) -> list[Any]:
+        """The names, with one for the rows that have none."""
+        blank = "(missing)"
+        while blank in self.names:
+            blank = f"({blank})"
+        return [blank if name is None else name for name in self.names]
+
+    @property
+    def narrow(self) -> NDArray[Any]:
+        """The codes in few bits. Up to 16, NumPy sorts them by counting, in linear time."""
+        return self.codes.astype(np.min_scalar_type(len(self.names)), copy=False)
+
+    def renamed(self, names: Sequence[Any], sort: bool = False) -> "Groups":
+        """With a new name for each group, where groups of equal names become one."""
+        distinct = sorted(dict.fromkeys(names), key=lambda name: (name is None, str(name) if sort else ""))
+        if distinct == list(names):
+            return Groups(self.codes, distinct)
+        places = {name: place for place, name in enumerate(distinct)}
+        return Groups(np.array([places[name] for name in names])[self.codes], distinct)
+
+    def among(self, rows: Mask | slice | None) -> "Groups":
+        """The groups of some rows only, without those that are left empty."""
+        codes = self.codes if rows is None else self.codes[rows]
+        present = np.bincount(codes, minlength=len(self.names)) > 0
+        if present.all():
+            return Groups(codes, self.names)
+        names = [name for name, there in zip(self.names, present, strict=True) if there]
+        return Groups((present.cumsum() - 1)[codes], names)
+
+
+def slice_rows(
+    column: Column, ranges: int | None, rows: Mask | slice | None, weight: Floats | None
+) -> Groups:
+    """The slice of each row that counts: its value, or with ``ranges`` the range that holds it."""
+    return _by_value(column).among(rows) if ranges is None else _by_range(column, ranges, rows, weight)
+
+
+def _by_value(column: Column) -> Groups:
+    """A group for each value, in their order. Spaces around a text do not count."""
+    values = column.values
+    groups = _file_groups(values) if isinstance(values, (Coded, Texts)) else _factorized(column)
+    stripped = [name.strip() if isinstance(name, str) else name for name in groups.names]
+    return groups.renamed([None if name == "" else name for name in stripped], sort=stripped != groups.names)
+
+
+def _file_groups(values: Coded | Texts) -> Groups:
+    cells = values.texts if isinstance(values, Coded) else values.values.tolist()
+    texts = np.array(sorted(set(cells)), dtype=object)
+    gaps = gaps_of(texts)
+    # 9 comes before 10.
+    known = texts[~gaps][numbers_if_plain(texts[~gaps]).argsort(kind="stable")].tolist()
+    places = {text: place for place, text in enumerate(known)} | dict.fromkeys(texts[gaps], len(known))
+    codes = np.fromiter(map(places.__getitem__, cells), np.intp, len(cells))
+    return Groups(codes[values.codes] if isinstance(values, Coded) else codes, [*known, None]).among(None)
+
+
+def _factorized(column: Column) -> Groups:
+    import pandas as pd
+
+    values = column.values
+    if library(values) == "polars":
+        # Through NumPy, whole numbers with a gap would be rounded to floats.
+        exact = values.dtype.is_integer() and values.has_nulls()
+        values = np.array(values.to_list(), dtype=object) if exact else np.asarray(values)
+    try:
+        codes, distinct = pd.factorize(values, sort=True)
+    except (TypeError, NotImplementedError) as error:
+        raise InputError(f"{column} must hold numbers, texts or dates that can be sorted: {error}.") from None
+    names = pd.Index(distinct).tolist()
+    if len(codes) and codes.min() < 0:
+        return Groups(np.where(codes < 0, len(names), codes), [*names, None])
+    return Groups(codes, names)
+
+
+def _by_range(column: Column, ranges: int, rows: Mask | slice | None, weight: Floats | None) -> Groups:
+    """Some rows in ranges of a number that weigh about the same. Equal numbers are never split."""
+    ranges = check_count("ranges", ranges, 1, MOST_RANGES)
+    values = check_numbers(column, SCORE)[0].values[slice(None) if rows is None else rows] + 0.0
+    known = ~np.isnan(values)
+    if not known.any():
+        return Groups(np.zeros(len(values), dtype=np.intp), [None])
+    shares, weights = np.arange(1, ranges + 1) / ranges, None if weight is None else weight[known]
+    ordered = np.sort(values[known])
+    highs = np.unique(np.quantile(values[known], shares, method="inverted_cdf", weights=weights))
+    highs[-1] = ordered[-1]
+    lows = ordered[np.append(0, ordered.searchsorted(highs[:-1], "right"))]
+    ends = np.column_stack([lows, highs])
+    names = [
+        " to ".join(dict.fromkeys(pair))
+        for pair in (ends.astype(int) if are_whole(ends) else ends).astype(str).tolist()
+    ]
+    return Groups(highs.searchsorted(values), [*names, None]).among(None)
+
+
+def by_label(column: Column) -> Groups:
+    """A group for each label, under its first spelling."""
+    groups = _by_value(column)
+    if len(groups.names) > MOST_CLASSES:
+        raise InputError(
+            f"{column} has {len(groups.names):,} different values, such as {quoted(groups.names[0])}. "
+            f"The limit is {MOST_CLASSES:,} classes; a quantity needs the metrics of a regression."
+        )
+    spelled: dict[Hashable, Any] = {}
+    for code, name in enumerate(groups.names):
+        if name in (math.inf, -math.inf):
+            raise InputError(
+                f"{column} is infinite in {where(groups.codes == code)}. Give those rows a real label."
+            )
+    return groups.renamed([spelled.setdefault(meaning_of(name), name) for name in groups.names])
