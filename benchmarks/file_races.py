@@ -28,6 +28,14 @@ chosen = rows[rows["score"] >= {threshold!r}].sort_values("score", ascending=Fal
 chosen.assign(rank=range(1, len(chosen) + 1)).{write}(sys.argv[2], index=False)
 """
 
+METRICS_SCRIPT = """
+import sys, pandas, sklearn.metrics as sk
+rows = pandas.read_csv(sys.argv[1])
+y, p = rows["y"], rows["score"]
+print(sk.classification_report(y, p >= 0.5), sk.matthews_corrcoef(y, p >= 0.5), sk.roc_auc_score(y, p))
+print(sk.average_precision_score(y, p), sk.log_loss(y, p), sk.brier_score_loss(y, p))
+"""
+
 #: How pandas writes and reads each form of file.
 FORMS = {
     "CSV": ("csv", {}, "read_csv(sys.argv[1])"),
@@ -58,6 +66,14 @@ def cutoff(frame: pd.DataFrame, form: str, folder: Path) -> Race:
     money = ["--label", "y", "--score", "score", "--revenue", "10", "--cost", "1"]
     peer = python("-c", CUTOFF_SCRIPT.format(read=read), path)
     return Race(python("-m", "evtools", "cutoff", path, *money), "a script of pandas and empulse", peer)
+
+
+def metrics(frame: pd.DataFrame, folder: Path, sliced: bool) -> Race:
+    frame.assign(shop="shop " + frame["id"].str[-3:]).to_csv(path := folder / "scores.csv", index=False)
+    command = ["-m", "evtools", "metrics", path, "--label", "y", "--score", "score"]
+    if sliced:
+        return Race(python(*command, "--by", "shop"), "the same without `--by`", python(*command))
+    return Race(python(*command), "a script of pandas and scikit-learn", python("-c", METRICS_SCRIPT, path))
 
 
 def target(frame: pd.DataFrame, ending: str, folder: Path) -> Race:
@@ -114,6 +130,11 @@ def file_races(rng: np.random.Generator, folder: Path) -> Iterator[tuple[str, Ca
         yield (
             f"`evtools cutoff`, {size} rows, {form}",
             lambda size=size, form=form: cutoff(draw(sizes[size]), form, folder),
+        )
+    for size, sliced in [("1k", False), ("1M", False), ("1M", True)]:
+        yield (
+            f"`evtools metrics`, {size} rows{', 1,000 slices' * sliced}",
+            lambda size=size, sliced=sliced: metrics(draw(sizes[size]), folder, sliced),
         )
     for size, ending in [("1k", "csv"), ("5M", "csv"), ("200k", "xlsx")]:
         yield (

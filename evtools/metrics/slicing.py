@@ -10,7 +10,7 @@ from evtools.metrics.losses import mean_losses
 from evtools.metrics.scorecard import ranking_figures
 from evtools.metrics.scored import Scored, sort_scores
 from evtools.profit.cutoff import Cutoff
-from evtools.profit.ledger import Ledger, enter
+from evtools.profit.ledger import Ledger, enter, needs_rows
 from evtools.profit.pricing import best, earnings
 from evtools.ranking.ladder import Cuts, Depth
 from evtools.ranking.sliced import Sliced, regroup
@@ -100,7 +100,8 @@ def common_cutoff(scored: Scored, threshold: float | Cutoff | None) -> float | C
 
 def by_slice(scored: Scored, groups: Groups, threshold: float | Cutoff, beta: Any) -> Columns:
     """The scored sample must know its rows."""
-    sliced = regroup(scored.ladder, scored.classes, groups)
+    with_rows = [False, False] if scored.money is None else needs_rows(scored.sample, scored.money)
+    sliced = regroup(scored.ladder, scored.classes, groups, with_rows)
     steps = sliced.steps()
     ledger = (
         None if scored.money is None else enter(sliced.ladder, sliced.classes, scored.sample, scored.money)

@@ -4,6 +4,7 @@ Each class's sorted rows are regrouped, slice after slice. A score becomes the c
 -slice + i x score, which NumPy orders by slice and then by score, so the ladder's searches work unchanged.
 """
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from numpy.typing import NDArray
 from evtools.arrays import Floats, Integers
 from evtools.ranking.build import Classes
 from evtools.ranking.ladder import Cuts, Ladder, Side
+from evtools.ranking.sorting import gather
 from evtools.ranking.steps import Steps
 from evtools.ranking.tally import Tally, running_sum
 from evtools.ranking.threads import at_once
@@ -91,23 +93,26 @@ def _keys(slices: NDArray[Any], scores: Any) -> Any:
     return keys
 
 
-def regroup(ladder: Ladder, classes: Classes, groups: Groups) -> Sliced:
+def regroup(ladder: Ladder, classes: Classes, groups: Groups, with_rows: Sequence[bool]) -> Sliced:
     """Regroup a ladder that knows its rows."""
-    codes, size = groups.narrow, len(groups.names)
+    codes = groups.narrow
 
-    def one(index: int) -> tuple[Side, tuple[Integers, Floats | None], Integers]:
+    def one(index: int) -> tuple[Side, tuple[Integers | None, Floats | None], Integers]:
         side, (rows, weight) = ladder.sides[index], classes[index]
         assert rows is not None
-        slices = codes[rows]
-        order = slices.argsort(kind="stable")
-        slices = slices[order]
+        slices = codes.take(rows)
+        sizes, order = np.bincount(slices, minlength=len(groups.names)), slices.argsort(kind="stable")
         customers = SlicedTally(side.customers.factor, len(rows))
         if weight is not None:
-            weight = weight[order]
+            weight = gather(weight, order)
             customers = customers.of(weight)
-        keys = _keys(slices[::-1], side.scores[::-1][order][::-1])
-        edges = slices.searchsorted(np.arange(size + 1, dtype=slices.dtype))
-        return Side(keys, customers), (rows[order], weight), edges
+        keys = _keys(np.arange(len(sizes)), 0)[::-1].repeat(sizes[::-1])
+        keys.imag[::-1] = gather(side.scores[::-1], order)
+        return (
+            Side(keys, customers),
+            (rows[order] if with_rows[index] else None, weight),
+            np.append(0, sizes.cumsum()),
+        )
 
     first, second = at_once(len(codes), lambda: one(0), lambda: one(1))
     return Sliced(

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from evtools.arrays import Coded, Floats, Mask, Texts, are_whole
+from evtools.arrays import CHUNK, Coded, Floats, Mask, Texts, are_whole
 from evtools.errors import InputError, quoted
 from evtools.files.convert import gaps_of, numbers_if_plain
 from evtools.sample.columns import Column, library, where
@@ -64,7 +64,10 @@ def slice_rows(
     column: Column, ranges: int | None, rows: Mask | slice | None, weight: Floats | None
 ) -> Groups:
     """The slice of each row that counts: its value, or with ``ranges`` the range that holds it."""
-    return _by_value(column).among(rows) if ranges is None else _by_range(column, ranges, rows, weight)
+    if ranges is not None:
+        return _by_range(column, ranges, rows, weight)
+    groups = _by_value(column)
+    return groups.among(rows) if isinstance(rows, np.ndarray) else groups
 
 
 def _by_value(column: Column) -> Groups:
@@ -87,13 +90,28 @@ def _file_groups(values: Coded | Texts) -> Groups:
 
 
 def _factorized(column: Column) -> Groups:
+    values = column.values
+    if library(values) == "polars" and not (values.dtype.is_float() or values.dtype.is_nested()):
+        known = values.drop_nulls().unique().sort()
+        codes = (
+            values.replace_strict(known, range(len(known)), default=len(known))
+            if len(known)
+            else [0] * len(values)
+        )
+        return Groups(np.asarray(codes, dtype=np.intp), [*known.to_list(), None]).among(None)
+    if library(values) != "pandas" or isinstance(values.dtype, np.dtype):
+        values = np.asarray(values)
+        # Small whole numbers are their own codes.
+        if (
+            values.dtype.kind in "iu"
+            and len(values)
+            and values.min() >= 0
+            and (top := int(values.max())) < CHUNK
+        ):
+            return Groups(values.astype(np.intp, copy=False), list(range(top + 1))).among(None)
+
     import pandas as pd
 
-    values = column.values
-    if library(values) == "polars":
-        # Through NumPy, whole numbers with a gap would be rounded to floats.
-        exact = values.dtype.is_integer() and values.has_nulls()
-        values = np.array(values.to_list(), dtype=object) if exact else np.asarray(values)
     try:
         codes, distinct = pd.factorize(values, sort=True)
     except (TypeError, NotImplementedError) as error:
