@@ -24,6 +24,7 @@ from matplotlib.figure import Figure
 from metric_races import metric_races
 from race import Call, Race, simulate
 from sklearn.metrics import confusion_matrix_at_thresholds
+from targeting_races import targeting_races
 from uncertainty_races import uncertainty_races
 
 import evtools as ev
@@ -129,6 +130,7 @@ def races(rng: np.random.Generator, folder: Path) -> Iterator[tuple[str, Callabl
     yield from uncertainty_races(rng)
     yield from metric_races(rng)
     yield from file_races(rng, folder)
+    yield from targeting_races(rng, folder)
 
 
 def fastest(calls: list[Call]) -> list[float]:

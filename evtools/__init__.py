@@ -11,8 +11,12 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from evtools import metrics as metrics
+    from evtools.allocation.allocation import Allocation as Allocation
+    from evtools.allocation.allocation import allocate as allocate
     from evtools.economics.cost_benefit import CostBenefit as CostBenefit
     from evtools.economics.distributions import Mixture as Mixture
+    from evtools.economics.expected_value import ExpectedValue as ExpectedValue
+    from evtools.economics.incentive import incentive_value as incentive_value
     from evtools.errors import InputError as InputError
     from evtools.files.frames import read_table as read_table
     from evtools.files.frames import write_table as write_table
@@ -34,11 +38,15 @@ if TYPE_CHECKING:
     from evtools.uncertainty.expected_max import expected_max_profit as expected_max_profit
     from evtools.uncertainty.forecast import Forecast as Forecast
     from evtools.uncertainty.sensitivity import Sensitivity as Sensitivity
+    from evtools.uplift.curve import UpliftCurve as UpliftCurve
+    from evtools.uplift.curve import uplift_curve as uplift_curve
+    from evtools.uplift.cutoff import UpliftCutoff as UpliftCutoff
 
 __version__ = "0.3.0"
 
 # Each name is imported on first use, so that `evtools --help` need not wait for NumPy.
 _HOMES = {
+    "Allocation": "allocation.allocation",
     "Comparison": "uncertainty.comparison",
     "ConfusionMatrix": "ranking.confusion",
     "ConfusionTable": "multiclass.confusion_table",
@@ -47,6 +55,7 @@ _HOMES = {
     "DataValue": "uncertainty.data_value",
     "Estimate": "uncertainty.estimate",
     "ExpectedMaxProfit": "uncertainty.expected_max",
+    "ExpectedValue": "economics.expected_value",
     "Forecast": "uncertainty.forecast",
     "InputError": "errors",
     "Mixture": "economics.distributions",
@@ -56,11 +65,16 @@ _HOMES = {
     "Ranking": "ranking.ranking",
     "Sensitivity": "uncertainty.sensitivity",
     "TargetList": "targeting.target_list",
+    "UpliftCurve": "uplift.curve",
+    "UpliftCutoff": "uplift.cutoff",
+    "allocate": "allocation.allocation",
     "compare": "uncertainty.comparison",
     "expected_max_profit": "uncertainty.expected_max",
+    "incentive_value": "economics.incentive",
     "profit_curve": "profit.curve",
     "rank": "ranking.ranking",
     "read_table": "files.frames",
+    "uplift_curve": "uplift.curve",
     "write_table": "files.frames",
 }
 

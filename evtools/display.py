@@ -95,6 +95,15 @@ def exact(value: float) -> str:
     return repr(value + 0.0).removesuffix(".0")
 
 
+def points(gap: float) -> str:
+    """A difference of two shares.
+
+    >>> points(0.1476), points(0.0169), points(0.00049)
+    ('14.8 points', '1.7 points', '0.049 points')
+    """
+    return f"{100 * gap:{'.2g' if 1e-12 < abs(gap) < 0.01 else '.1f'}} points"
+
+
 def span(low: float, high: float) -> str:
     """A range of shares, which may be a single one."""
     return " to ".join(dict.fromkeys(map(percent, (low, high))))

@@ -1,12 +1,12 @@
 """``evtools cutoff``: from a file of scored customers to the most profitable cutoff."""
 
-import os
 from pathlib import Path
 
 import click
 
-from evtools.cli.money import money_options, named_columns, read_money
-from evtools.cli.output import save_chart
+from evtools.cli.decision import forecast_options, limit_options, source_of
+from evtools.cli.money import money_options, money_to_rank_by, named_columns, read_money
+from evtools.cli.output import announce, save_chart
 from evtools.cli.progress import showing_progress
 from evtools.cli.reading import PATH, file_options, reading
 from evtools.cli.sample import sample_columns, sample_options
@@ -26,10 +26,11 @@ from evtools.progress import working
 )
 @money_options
 @sample_options
-@click.option("--budget", type=float, metavar="X", help="The most that may be spent.")
-@click.option("--capacity", type=float, metavar="N", help="The most customers that may be targeted.")
+@limit_options
 @click.option(
-    "--max-share", type=float, metavar="P", help="The largest share that may be targeted, from 0 to 1."
+    "--rank-value",
+    metavar="X|COL",
+    help="Also rank by expected value, with this value known or predicted beforehand.",
 )
 @file_options
 @click.option("--gains", is_flag=True, help="Add the best model's table of deciles.")
@@ -40,13 +41,7 @@ from evtools.progress import working
     metavar="WITH WITHOUT PRICE",
     help="Is the data behind one of the scores worth its price, against another that lacks it?",
 )
-@click.option(
-    "--confidence", type=float, default=0.95, metavar="P", help="Of the intervals; 0.95 by default."
-)
-@click.option("--resamples", type=int, default=1000, metavar="N", help="For the forecast; 1000 by default.")
-@click.option(
-    "--seed", type=click.IntRange(min=0), default=0, metavar="N", help="The seed for the resamples."
-)
+@forecast_options
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 @click.option("--plot", type=PATH, metavar="FILE", help="Save the profit chart as .png, .svg or .pdf.")
 @click.option(
@@ -71,6 +66,7 @@ def cutoff(
     budget: float | None,
     capacity: float | None,
     max_share: float | None,
+    rank_value: str | None,
     sheet: str | None,
     encoding: str | None,
     decimal: str | None,
@@ -108,6 +104,8 @@ def cutoff(
       evtools cutoff holdout.csv --label bought --score p --revenue 80 --cost 5 --budget 10000
     """
     from evtools.cli.answer import Answer
+    from evtools.economics.expected_value import ExpectedValue, value_name
+    from evtools.sample.columns import require_distinct
     from evtools.uncertainty.comparison import compare
 
     outputs = {
@@ -120,14 +118,23 @@ def cutoff(
     }
     check_targets(outputs.values(), inputs=[file])
 
-    wanted = [label, *scores, *named_columns(money), *filter(None, [weight])]
+    wanted = [label, *scores, *named_columns(money | {"rank_value": rank_value}), *filter(None, [weight])]
     with showing_progress(), reading(file, wanted, sheet, encoding, decimal) as table:
         cost_benefit = read_money(money, table.names)
-        data = table.read_named(sample_columns(label, scores, weight, cost_benefit), drop_missing)
+        known = None if rank_value is None else money_to_rank_by(money, rank_value, table.names)
+        columns = sample_columns(label, scores, weight, cost_benefit)
+        data = table.read_named(
+            columns + ([] if known is None else sample_columns(label, (), None, known)), drop_missing
+        )
+        rules = (
+            [] if known is None else [ExpectedValue(name, known).under(budget is not None) for name in scores]
+        )
+        by_value = [(value_name(str(rule.probability), rule.per_spend), rule) for rule in rules]
+        require_distinct("y_score", [*scores, *dict(by_value)])
         with working("Finding the best cutoff"):
             comparison = compare(
                 label,
-                scores,
+                dict([*zip(scores, scores, strict=True), *by_value]),
                 cost_benefit,
                 data=data,
                 pos_label=positive,
@@ -155,8 +162,7 @@ def cutoff(
         if plot_sensitivity is not None and answer.sensitivity is not None:
             save_chart(answer.sensitivity.plot, plot_sensitivity)
         if save_policy is not None:
-            # A policy gets passed around, and should not tell the folders of this machine.
-            answer.save_policy(save_policy, source=table.title.removeprefix(f"{file.parent}{os.sep}"))
+            answer.save_policy(save_policy, source_of(file, table.title))
 
     if as_json:
         click.echo(answer.to_json())
@@ -164,6 +170,4 @@ def cutoff(
         from evtools.cli.terminal import show
 
         show(answer)
-    for what, (path, _) in outputs.items():
-        if path is not None:
-            click.echo(f"Saved the {what} as {path}", err=as_json)
+    announce(outputs, as_json)

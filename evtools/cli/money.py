@@ -98,7 +98,17 @@ def read_money(options: Mapping[str, str | None], header: list[str]) -> "CostBen
     if lacking:
         raise InputError(f"{option(next(iter(given)))} also needs {listing(lacking, most=4)}.")
     build = getattr(CostBenefit, ways[0].builder) if ways[0].builder else CostBenefit
-    return build(**{name: _amount(name, text, header) for name, text in given.items()})
+    return build(**{name: read_amount(name, text, header) for name, text in given.items()})
+
+
+def money_to_rank_by(options: Mapping[str, str | None], rank_value: str, header: list[str]) -> "CostBenefit":
+    """The same money, with the value that is known beforehand in place of the one realised."""
+    stated = [name for name in ("revenue", "value", "amount", "tp", "fn") if options[name] is not None]
+    if not stated:
+        raise InputError(
+            "--rank-value takes the place of --revenue, --value, --amount, --tp or --fn. Give one."
+        )
+    return read_money({**options, stated[0]: rank_value}, header)
 
 
 def _number(text: str) -> float | None:
@@ -108,7 +118,8 @@ def _number(text: str) -> float | None:
         return None
 
 
-def _amount(name: str, text: str, header: list[str]) -> float | str:
+def read_amount(name: str, text: str, header: list[str]) -> float | str:
+    """An option that is a number or a column."""
     number = _number(text)
     if number is None:
         if text not in header and re.fullmatch(r"[\W\d]*\d[\W\d]*", text):

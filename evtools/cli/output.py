@@ -1,10 +1,12 @@
-"""What any command puts out besides text: JSON and charts."""
+"""What any command puts out besides text: JSON, charts and tables."""
 
 import json
 import math
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
+
+import click
 
 from evtools.files.output import replacing
 from evtools.progress import working
@@ -34,3 +36,16 @@ def save_chart(draw: Callable[[Any], Any], path: Path) -> None:
         from evtools.plots.style import slide
 
         draw(slide()).figure.savefig(draft, format=path.suffix[1:].lower(), dpi=150)
+
+
+def save_columns(columns: Mapping[str, Any], path: Path) -> None:
+    from evtools.files.export import write_columns
+
+    write_columns(list(columns.items()), path)
+
+
+def announce(outputs: Mapping[str, tuple[Path | None, Any]], as_json: bool) -> None:
+    """Say which files were saved, but never inside JSON."""
+    for what, (path, _) in outputs.items():
+        if path is not None:
+            click.echo(f"Saved the {what} as {path}", err=as_json)

@@ -1,13 +1,18 @@
-"""``evtools target``: from a policy and a file of new customers to the list."""
+"""``evtools target``: from a file of new customers to the list."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
+from evtools.cli.decision import limit_options
+from evtools.cli.dialect import option
+from evtools.cli.lists import list_columns_to_read, save_list
+from evtools.cli.money import money_options, named_columns, read_money
 from evtools.cli.output import to_json
 from evtools.cli.progress import showing_progress
 from evtools.cli.reading import PATH, file_options, reading
+from evtools.errors import InputError
 from evtools.files.output import TABLE_ENDINGS, check_target
 from evtools.progress import working
 
@@ -15,14 +20,16 @@ if TYPE_CHECKING:
     from evtools.files.grid import Kind
 
 
-@click.command(short_help="List the new customers that a saved policy targets.")
-@click.option(
-    "--policy", "saved", required=True, type=PATH, metavar="FILE", help="From evtools cutoff --save-policy."
-)
+@click.command(short_help="List the new customers to target, by a saved policy or by expected value.")
+@click.option("--policy", "saved", type=PATH, metavar="FILE", help="From --save-policy of cutoff or uplift.")
 @click.option("--id", "identifier", required=True, metavar="COL", help="Column that identifies customers.")
 @click.option("-o", "--output", required=True, type=PATH, metavar="FILE", help="The list, as .csv or .xlsx.")
 @click.option("--keep", multiple=True, metavar="COL", help="A further column for the list; repeat for more.")
-@click.option("--score", metavar="COL", help="Column of scores, if not named as in the policy.")
+@click.option(
+    "--score",
+    metavar="COL",
+    help="Column of scores, if not named as in the policy; without one, of probabilities.",
+)
 @click.option(
     "--control",
     type=float,
@@ -37,61 +44,72 @@ if TYPE_CHECKING:
     metavar="N",
     help="The seed for ties and the control group.",
 )
+@money_options
+@limit_options
 @file_options
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 def target(
     file: Path,
-    saved: Path,
+    saved: Path | None,
     identifier: str,
     output: Path,
     keep: tuple[str, ...],
     score: str | None,
     control: float,
     seed: int,
+    budget: float | None,
+    capacity: float | None,
+    max_share: float | None,
     sheet: str | None,
     encoding: str | None,
     decimal: str | None,
     drop_missing: bool,
     as_json: bool,
+    **money: str | None,
 ) -> None:
-    """List whom to target, best first, never beyond the policy's budget or capacity.
+    """List whom to target, best first, never beyond the budget or the capacity.
 
-    FILE has one row per customer, scored by the policy's model. It is CSV, TSV, Excel or Parquet, or - for
-    standard input.
+    FILE has one row per customer. It is CSV, TSV, Excel or Parquet, or - for standard input. Give a saved
+    --policy; or probabilities as --score, with the money and any limits, to rank by expected value.
 
     \b
     For example:
       evtools target march.csv --policy policy.json --id customer -o list.xlsx --control 0.1
+      evtools target march.csv --score p --revenue usual_gift --cost 2 --budget 900 --id donor -o list.csv
     """
-    from evtools.files.convert import numbers_if_plain
-    from evtools.files.export import write_columns
+    from evtools.economics.expected_value import ExpectedValue
     from evtools.targeting.policy import Policy
 
-    check_target(output, TABLE_ENDINGS, inputs=[file, saved])
-    policy = Policy.load(saved)
-    columns: list[tuple[str, str, Kind]] = [("id", identifier, "text")]
-    columns += [("score", policy.score if score is None else score, "number")]
-    columns += [(term, name, "number") for term, name in policy.money.columns.items()]
-
-    wanted = [*(name for _, name, _ in columns), *keep]
-    with showing_progress(), reading(file, wanted, sheet, encoding, decimal) as table:
-        data = table.read_named(columns, drop_missing, beside=[("keep", name, "text") for name in keep])
-        with working("Choosing the customers"):
-            chosen = policy.target(
-                data,
-                id=identifier,
-                keep=keep,
-                score=score,
-                control=control,
-                rng=seed,
-                drop_missing=drop_missing,
+    check_target(output, TABLE_ENDINGS, inputs=[file, *filter(None, [saved])])
+    limits = {"budget": budget, "capacity": capacity, "max_share": max_share}
+    policy = None if saved is None else Policy.load(saved)
+    if policy is not None:
+        for name in (name for name, given in (money | limits).items() if given is not None):
+            raise InputError(
+                f"{option(name)} cannot be used with --policy, which has its own money and limits."
             )
-        # Kept columns are copied as written, but a sheet should be able to add up plain numbers.
-        typed = set(keep) - {identifier} if output.suffix.lower() == ".xlsx" else set()
-        listed = chosen.columns.items()
-        write_columns(
-            [(name, numbers_if_plain(each) if name in typed else each) for name, each in listed], output
-        )
+        score = policy.score if score is None else score
+    elif score is None:
+        raise InputError("Give a --policy; or --score with probabilities, and the money.")
+
+    amounts = named_columns(money) if policy is None else [name for _, name in policy.columns]
+    with (
+        showing_progress(),
+        reading(
+            file, [identifier, score, *amounts, *keep], sheet, encoding, decimal, probability="score"
+        ) as table,
+    ):
+        rule = ExpectedValue(score, read_money(money, table.names)) if policy is None else policy
+        terms = rule.columns if isinstance(rule, Policy) else rule.cost_benefit.terms.items()
+        columns: list[tuple[str, str, Kind]] = [("id", identifier, "text"), ("score", score, "number")]
+        columns += [(term, name, "number") for term, name in terms if isinstance(name, str)]
+        data = table.read_named(columns, drop_missing, list_columns_to_read(None, keep))
+        own: dict[str, Any] = {"score": score} if isinstance(rule, Policy) else limits
+        with working("Choosing the customers"):
+            chosen = rule.target(
+                data, id=identifier, keep=keep, control=control, rng=seed, drop_missing=drop_missing, **own
+            )
+        save_list(chosen.columns, keep, identifier, output)
 
     click.echo(to_json(chosen.to_dict()) if as_json else chosen)
     click.echo(f"Saved the list as {output}", err=as_json)

@@ -7,9 +7,9 @@ from typing import Any, Self, TypeAlias, cast
 import numpy as np
 
 from evtools import display
-from evtools.arrays import Floats, Values, ratio, read_only
+from evtools.arrays import Values, ratio, read_only
 from evtools.economics.distributions import Distribution, Uncertain, check_distribution, is_distribution
-from evtools.economics.formulas import FORMULAS, Payoffs, refuse_sign_slip
+from evtools.economics.formulas import FORMULAS, Payoffs, expected_gain, refuse_sign_slip
 from evtools.errors import InputError, listing, quoted
 from evtools.ranking.confusion import ConfusionMatrix
 from evtools.sample.columns import Column, PerRow, find_column, require_same_rows
@@ -69,7 +69,7 @@ class CostBenefit:
         >>> CostBenefit.from_costs(fp=1, fn=5) == CostBenefit(fp=-1, fn=-5)
         True
         """
-        return cls._build("from_costs", tp=tp, fp=fp, fn=fn, tn=tn, spend=spend)
+        return cls.of_kind("from_costs", tp=tp, fp=fp, fn=fn, tn=tn, spend=spend)
 
     @classmethod
     def campaign(cls, *, revenue: Amount, cost: Amount) -> Self:
@@ -80,7 +80,7 @@ class CostBenefit:
         >>> CostBenefit.campaign(revenue=100, cost=1).tp
         99.0
         """
-        return cls._build("campaign", revenue=revenue, cost=cost)
+        return cls.of_kind("campaign", revenue=revenue, cost=cost)
 
     @classmethod
     def churn(cls, *, value: Amount, incentive: Amount, acceptance: Amount, contact: Amount = 0) -> Self:
@@ -92,7 +92,7 @@ class CostBenefit:
         >>> CostBenefit.churn(value=200, incentive=10, acceptance=0.3, contact=1).tp
         56.0
         """
-        return cls._build("churn", value=value, incentive=incentive, acceptance=acceptance, contact=contact)
+        return cls.of_kind("churn", value=value, incentive=incentive, acceptance=acceptance, contact=contact)
 
     @classmethod
     def credit(cls, *, amount: Amount, margin: Amount, loss_given_default: Amount) -> Self:
@@ -103,10 +103,11 @@ class CostBenefit:
         >>> CostBenefit.credit(amount=1000, margin=0.1, loss_given_default=0.4).break_even
         0.2
         """
-        return cls._build("credit", amount=amount, margin=margin, loss_given_default=loss_given_default)
+        return cls.of_kind("credit", amount=amount, margin=margin, loss_given_default=loss_given_default)
 
     @classmethod
-    def _build(cls, kind: str, **terms: Any) -> Self:
+    def of_kind(cls, kind: str, **terms: Any) -> Self:
+        """By a builder's name, as in `kind`."""
         built = cls.__new__(cls)
         built._set(kind, terms)
         return built
@@ -171,7 +172,7 @@ class CostBenefit:
         vars(changed).update(kind=self.kind, _terms={**self._terms, **terms})
         return changed
 
-    def _matrix(self, per_row: Mapping[str, Any]) -> tuple[Payoffs, Payoffs]:
+    def payoffs(self, per_row: Mapping[str, Any]) -> tuple[Payoffs, Payoffs]:
         """What a positive and a negative are worth, with per-row terms taken from ``per_row``."""
         self.require_certain()
         term, payoffs = {**self._terms, **per_row}.get, FORMULAS[self.kind].payoffs
@@ -180,7 +181,7 @@ class CostBenefit:
     def _complete_matrix(self, data: Any, *beside: Column) -> tuple[Payoffs, Payoffs]:
         columns = self.columns(data)
         require_same_rows([*beside, *columns.values()])
-        return self._matrix({name: check_complete(each, AMOUNT).values for name, each in columns.items()})
+        return self.payoffs({name: check_complete(each, AMOUNT).values for name, each in columns.items()})
 
     @property
     def terms(self) -> dict[str, Values | str | Uncertain]:
@@ -203,16 +204,12 @@ class CostBenefit:
         """
         return self._with({name: _owned(each) for name, each in self.columns(data).items()})
 
-    def in_rows(self, amounts: Mapping[str, Floats]) -> Self:
-        """The same money for a checked sample's rows, given its per-row amounts."""
-        return self._with({name: Column(name, values) for name, values in amounts.items()})
-
     def _known(self, what: str, *places: tuple[int, str]) -> list[Any]:
         """Cells of the matrix, unless one of them depends on a column that is only named."""
         terms = self.terms
         # An empty array stands in for a named column, and leaves empty every cell that it reaches.
         stand_ins = {name: np.empty((0, 1)) for name, term in terms.items() if isinstance(term, str)}
-        matrix = self._matrix(terms | stand_ins)
+        matrix = self.payoffs(terms | stand_ins)
         cells = [getattr(matrix[side], payoff) for side, payoff in places]
         if any(np.ndim(cell) == 2 for cell in cells if cell is not None):
             names = listing([quoted(terms[name]) for name in stand_ins], most=5)
@@ -289,9 +286,7 @@ class CostBenefit:
             column = check_complete(find_column("probability", probability, data), SHARE)
             chance = column.values
             positive, negative = self._complete_matrix(data, column)
-        return chance * (positive.targeted - positive.left) + (1 - chance) * (
-            negative.targeted - negative.left
-        )
+        return expected_gain(chance, positive, negative)
 
     def expected_profit(self, confusion: ConfusionMatrix, prior: float | None = None) -> float:
         """The profit per customer: prior x (TPR x tp + FNR x fn) + (1 - prior) x (FPR x fp + TNR x tn).
@@ -316,14 +311,14 @@ class CostBenefit:
         return sum(
             float(share * ratio(targeted * payoffs.targeted + left * payoffs.left, targeted + left))
             for share, payoffs, (targeted, left) in zip(
-                (prior, 1 - prior), self._matrix({}), counts, strict=True
+                (prior, 1 - prior), self.payoffs({}), counts, strict=True
             )
             if share
         )
 
     def _identity(self) -> tuple[object, ...]:
         if not self.per_row and not self.uncertain:
-            return tuple((each.targeted, each.left, each.spend) for each in self._matrix({}))
+            return tuple((each.targeted, each.left, each.spend) for each in self.payoffs({}))
         terms = self.terms.items()
         return self.kind, *(
             (name, term.tobytes() if isinstance(term, np.ndarray) else term) for name, term in terms

@@ -28,6 +28,11 @@ class Payoffs(NamedTuple):
         return 0.0 - cast("Values", self.spend) if self.stated is None else self.stated
 
 
+def expected_gain(chance: Values, positive: Payoffs, negative: Payoffs) -> Values:
+    """What targeting a customer with that chance of being positive earns above leaving them alone."""
+    return chance * (positive.targeted - positive.left) + (1 - chance) * (negative.targeted - negative.left)
+
+
 #: Gives a term by name. A formula asks only for what one class needs, so that nothing else gets sorted.
 Term = Callable[[str], Any]
 

@@ -1,5 +1,6 @@
 """Net benefit: the decision curve of Vickers and Elkin (2006)."""
 
+import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -38,7 +39,8 @@ def net_benefit(
     Parameters
     ----------
     thresholds
-        From 0 to 1, where the result is NaN. By default 0, 0.01, ..., 0.99.
+        From 0 to 1, where the result is NaN. By default 0, 0.01, ..., 0.99, with finer steps near 0 if the
+        prior is under 5%.
     data, pos_label, sample_weight, prior, population, drop_missing
         As in `evtools.rank`.
 
@@ -70,7 +72,7 @@ def net_benefit(
 def decision_curve(scored: Scored, thresholds: Any) -> Columns:
     ladder = scored.ladder
     levels = (
-        np.arange(100) / 100
+        _usual_levels(scored.ranking.prior)
         if thresholds is None
         else np.array(some_numbers("thresholds", thresholds, SHARE))
     )
@@ -80,6 +82,13 @@ def decision_curve(scored: Scored, thresholds: Any) -> Columns:
     )
     benefits = ((counts.tp - counts.fp * odds) / ladder.population for counts in choices)
     return dict(zip(_COLUMNS, (levels, *benefits), strict=True))
+
+
+def _usual_levels(prior: float) -> Floats:
+    """Hundredths, and ever finer steps near zero until five of them fit under the prior."""
+    finest = max(2, math.ceil(math.log10(5 / prior) - 1e-9))
+    finer = [np.arange(10, 100) / 10.0**digits for digits in range(finest - 1, 1, -1)]
+    return np.concatenate([np.arange(100) / 10.0**finest, *finer])
 
 
 def plot_net_benefit(table: "pd.DataFrame", ax: "Axes | None" = None, *, label: str | None = None) -> "Axes":

@@ -79,8 +79,8 @@ def roc_auc(
 
 def roc_auc_difference(
     y_true: PerRow,
-    first: PerRow,
-    second: PerRow,
+    y_score: PerRow,
+    other_score: PerRow,
     *,
     confidence: float = 0.95,
     data: Any = None,
@@ -90,14 +90,14 @@ def roc_auc_difference(
     population: float | None = None,
     drop_missing: bool = False,
 ) -> AucDifference:
-    """The ROC AUC of the ``first`` scores minus that of the ``second``, with DeLong's paired test.
+    """The ROC AUC of ``y_score`` minus that of ``other_score``, with DeLong's paired test.
 
     >>> roc_auc_difference([1, 1, 0, 1, 0, 0], [6, 5, 4, 3, 2, 1], [6, 1, 4, 3, 2, 5])
     0.4444 (95% interval -0.1715 to 1.0000), p = 0.16
     """
     one, other = sort_scores(
         y_true,
-        [first, second],
+        [y_score, other_score],
         with_rows=True,
         data=data,
         pos_label=pos_label,

@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from evtools import display
-from evtools.arrays import ROUNDING, Columns, Floats, Integers, per_run, ratio
+from evtools.arrays import Columns, Floats, Integers, per_run, ratio
 from evtools.economics.cost_benefit import CostBenefit
 from evtools.errors import InputError, quoted, say
 from evtools.metrics.losses import class_sums
+from evtools.metrics.ranges import even_ends
 from evtools.metrics.recalibration import fit_isotonic, shift_odds
 from evtools.metrics.scored import Scored, sort_scores
 from evtools.metrics.trust import Trust, trust
-from evtools.ranking.ladder import descending
 from evtools.sample.columns import PerRow
 from evtools.sample.numbers import PROBABILITY, check_count
 from evtools.uncertainty.estimate import normal_reach
@@ -134,7 +134,7 @@ class Calibration:
         """The findings, a sentence or two to a line."""
         bins, predicted, observed = len(self._gaps), *map(display.percent, (self.predicted, self.observed))
         summary = (
-            f"Calibration error {100 * self.error:.2f} points over {bins} bin{'s' * (bins > 1)}. "
+            f"Calibration error {display.points(self.error)} over {bins} bin{'s' * (bins > 1)}. "
             f"The mean probability is {predicted}, and {observed} are positive."
         )
         return [summary, *([] if self.trust is None else str(self.trust).splitlines())]
@@ -171,16 +171,15 @@ def calibrate(
 def _edges(scored: Scored, bins: int, strategy: str) -> Floats:
     """The edges between bins, from the highest."""
     bins = check_count("bins", bins, 1, MOST_BINS)
-    steps = np.arange(1, bins) / bins
     if strategy == "uniform":
-        return steps[::-1]
+        return np.arange(bins - 1, 0, -1) / bins
     if strategy != "quantile":
         raise InputError(
             f"{say().argument('strategy')} must be 'uniform' or 'quantile', not {quoted(strategy)}."
         )
-    ladder = scored.ladder
-    _, after = ladder.crossing(ladder.targeted, steps * ladder.population * (1 + ROUNDING))
-    edges: Floats = descending([after.exact_thresholds])
+    cuts = scored.ladder.table()
+    # An edge is the highest score of the bin below it.
+    edges: Floats = cuts.exact_thresholds[2 + even_ends(scored.ladder.targeted(cuts)[1:], bins)]
     return edges
 
 

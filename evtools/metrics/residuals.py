@@ -9,9 +9,10 @@ import numpy as np
 from evtools.arrays import Columns, Floats, Integers, per_run, ratio
 from evtools.errors import InputError, say
 from evtools.metrics.card import Card
+from evtools.metrics.ranges import slice_rows
 from evtools.metrics.slicing import FEW_ROWS
 from evtools.sample.columns import Column, PerRow, find_column
-from evtools.sample.groups import Groups, slice_rows
+from evtools.sample.groups import Groups
 from evtools.sample.numbers import AMOUNT, check_count, check_numbers
 from evtools.sample.rows import Kept, check_rows
 

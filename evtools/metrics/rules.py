@@ -8,7 +8,9 @@ import numpy as np
 from evtools.arrays import ROUNDING, Columns, Floats, Mask, settled
 from evtools.display import exact
 from evtools.economics.cost_benefit import CostBenefit
+from evtools.errors import InputError
 from evtools.metrics.scored import Scored, sort_scores
+from evtools.profit.cutoff import Cutoff
 from evtools.profit.pricing import earnings
 from evtools.profit.search import most_profitable
 from evtools.ranking.ladder import Cuts, Depth
@@ -92,6 +94,8 @@ def by_rule(
             return ladder.nobody if of_nobody > -math.inf else None
         return steps.after.one((merit >= level).argmax())
 
+    if isinstance(threshold, Cutoff):
+        raise InputError("threshold must be a number here, such as a cutoff's .threshold.")
     threshold = check_number("threshold", threshold, THRESHOLD)
     chosen: dict[str, Cuts | None] = {}
     if ledger is not None:

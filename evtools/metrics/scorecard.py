@@ -81,6 +81,7 @@ def score_card(scored: Scored, threshold: float | Cutoff, beta: Any, severity_ra
     losses, notes = {"log_loss": math.nan, "brier": math.nan}, []
     if not scored.are_probabilities:
         notes.append("The scores are not probabilities, so they have no log loss or Brier score.")
+        notes += ["A threshold of 0.5 may mean nothing on their scale."] * (threshold == 0.5)
     else:
         losses = {
             name: float(each[0])

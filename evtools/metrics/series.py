@@ -26,7 +26,7 @@ class Scorecard(_Series):
     @classmethod
     def of(cls, card: Card, dropped: int) -> Self:
         series = cls(np.array(list(card.figures.values())), index=list(card.figures), name="model")
-        series._card = card._replace(notes=card.notes + display.dropped_rows(dropped))
+        series._card = card
         series.attrs["dropped"] = dropped
         return series
 
@@ -43,14 +43,24 @@ class Scorecard(_Series):
         """The model and the baseline as two columns."""
         return pd.concat([self, self.baseline], axis=1)
 
+    def __deepcopy__(self, memo: object = None) -> Self:
+        figures = {str(name): value for name, value in self.items()}
+        return self.of(self._card._replace(figures=figures), self.attrs["dropped"])
+
+    __copy__ = __deepcopy__
+
+    @property
+    def _notes(self) -> list[str]:
+        return self._card.notes + display.dropped_rows(self.attrs.get("dropped", 0))
+
     def _shown(self) -> pd.DataFrame:
         return self.beside_baseline().map(display.figure)
 
     def __repr__(self) -> str:
-        return "\n".join([self._shown().to_string(), *self._card.notes])
+        return "\n".join([self._shown().to_string(), *self._notes])
 
     def _repr_html_(self) -> str:
-        return "".join([self._shown().to_html(), *(f"<p>{escape(note)}</p>" for note in self._card.notes)])
+        return "".join([self._shown().to_html(), *(f"<p>{escape(note)}</p>" for note in self._notes)])
 
 
 def as_frame(columns: Columns, dropped: int, index: tuple[str, Sequence[Any]] | None = None) -> pd.DataFrame:

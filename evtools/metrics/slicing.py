@@ -7,6 +7,7 @@ import numpy as np
 from evtools.arrays import Columns, Integers, per_run
 from evtools.economics.cost_benefit import CostBenefit
 from evtools.metrics.losses import mean_losses
+from evtools.metrics.ranges import slice_rows
 from evtools.metrics.scorecard import ranking_figures
 from evtools.metrics.scored import Scored, sort_scores
 from evtools.profit.cutoff import Cutoff
@@ -16,7 +17,7 @@ from evtools.ranking.ladder import Cuts, Depth
 from evtools.ranking.sliced import Sliced, regroup
 from evtools.ranking.steps import Steps
 from evtools.sample.columns import PerRow, find_column
-from evtools.sample.groups import Groups, slice_rows
+from evtools.sample.groups import Groups
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -87,7 +88,7 @@ def slices(
         population=population,
         drop_missing=drop_missing,
     )
-    groups = slice_rows(column, ranges, scored.sample.kept, scored.sample.weight)
+    groups = slice_rows(column, ranges, scored.sample.kept, scored.sample.reweighted)
     columns = by_slice(scored, groups, common_cutoff(scored, threshold), beta)
     return as_frame(columns, scored.ranking.dropped, (column.name or "slice", groups.shown))
 

@@ -7,6 +7,7 @@ import numpy as np
 from evtools import display
 from evtools.arrays import ROUNDING, Floats, settled_sum
 from evtools.economics.cost_benefit import CostBenefit
+from evtools.economics.formulas import expected_gain
 from evtools.metrics.scored import Scored
 
 
@@ -45,16 +46,17 @@ class Trust:
 
 def trust(scored: Scored, money: CostBenefit, recalibrated: Floats) -> Trust:
     sample, ladder = scored.sample, scored.ladder
-    money = money.in_rows(sample.amounts)
-    gain, loss = money.value_of_targeting(1.0), money.value_of_targeting(0.0)
-    noise = ROUNDING * (np.abs(gain) + np.abs(loss))
+    payoffs = money.payoffs(sample.amounts)
+    gain, loss = (expected_gain(chance, *payoffs) for chance in (1.0, 0.0))
+    size = np.abs(gain) + np.abs(loss)
     factors = [side.customers.factor for side in ladder.sides]
     customers = np.where(sample.positive, *factors) * (1.0 if sample.weight is None else sample.weight)
     realised = customers * np.where(sample.positive, gain, loss)
 
     def follow(probability: Floats) -> tuple[float, float, float]:
-        value = money.value_of_targeting(probability)
-        # As at any threshold, a probability that just reaches the break-even is targeted.
+        value = expected_gain(probability.astype(float, copy=False), *payoffs)
+        # As at any threshold, a probability that reaches the break-even in its own precision is targeted.
+        noise = size * (ROUNDING + np.spacing(probability).astype(float) / 2)
         chosen = np.where(gain > np.maximum(loss, 0), value >= -noise, value > noise)
         return (
             min(1.0, settled_sum(customers[chosen]) / ladder.population),

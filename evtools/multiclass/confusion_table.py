@@ -1,8 +1,10 @@
 """The confusion matrix of any number of classes."""
 
+import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from html import escape
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -10,12 +12,11 @@ import numpy as np
 from evtools import display
 from evtools.arrays import Columns, Floats, ratio, read_only
 from evtools.errors import InputError
-from evtools.multiclass.labelled import Labelled, check_priors, check_table, names_of, places_of
+from evtools.multiclass.labelled import Labelled, check_priors, check_table, match, names_of, refuse_margins
 from evtools.ranking.confusion import COUNT
 from evtools.ranking.counts import CELLS, Agreement, Counts
 from evtools.sample.columns import PerRow, find_column
 from evtools.sample.groups import by_label
-from evtools.sample.labels import meaning_of
 from evtools.sample.numbers import POSITIVE, check_number
 from evtools.sample.rows import check_rows
 
@@ -47,6 +48,8 @@ class ConfusionTable:
     counts: Labelled
     #: Incomplete rows that `from_labels` was asked to leave out.
     dropped: int
+    #: Whether the rows are predictions of the outcomes, and not actions.
+    has_classes: bool
 
     def __init__(self, *, by_prediction: Any = None, by_outcome: Any = None) -> None:
         if (by_prediction is None) == (by_outcome is None):
@@ -55,25 +58,32 @@ class ConfusionTable:
             counts = check_table("by_prediction", by_prediction, COUNT)
         else:
             counts = check_table("by_outcome", by_outcome, COUNT).turned
+        refuse_margins(counts)
         if not counts.values.any():
             raise InputError("All counts are zero. A confusion table needs at least one customer.")
         self._set(counts, 0)
 
-    def _set(self, counts: Labelled, dropped: int) -> Self:
+    def _set(self, counts: Labelled, dropped: int, actions: bool = False) -> Self:
         """Where predictions are classes, each outcome gets a row, in the same order, before any others."""
-        outcomes = places_of("The table", counts.columns)
-        places = [outcomes.get(meaning_of(row)) for row in counts.rows]
-        if any(place is not None for place in places):
+        places, outcomes = match(counts.rows, counts.columns), len(counts.columns)
+        has_classes = not actions and any(place is not None for place in places)
+        if has_classes:
             others = [row for row, place in zip(counts.rows, places, strict=True) if place is None]
-            free = iter(range(len(outcomes), len(outcomes) + len(others)))
-            values = np.zeros((len(outcomes) + len(others), len(outcomes)))
-            values[[next(free) if place is None else place for place in places]] = counts.values
+            free = itertools.count(outcomes)
+            values = np.zeros((outcomes + len(others), outcomes))
+            np.add.at(values, [next(free) if place is None else place for place in places], counts.values)
             counts = Labelled(values, (*counts.columns, *others), counts.columns)
-        vars(self).update(counts=counts._replace(values=read_only(counts.values)), dropped=dropped)
+        vars(self).update(
+            counts=counts._replace(values=read_only(counts.values)), dropped=dropped, has_classes=has_classes
+        )
         return self
 
     def _with(self, values: Floats) -> Self:
-        return type(self).__new__(type(self))._set(self.counts._replace(values=values), self.dropped)
+        return (
+            type(self)
+            .__new__(type(self))
+            ._set(self.counts._replace(values=values), self.dropped, not self.has_classes)
+        )
 
     @classmethod
     def from_labels(
@@ -81,6 +91,7 @@ class ConfusionTable:
         y_true: PerRow,
         y_pred: PerRow,
         *,
+        actions: bool = False,
         data: Any = None,
         sample_weight: PerRow | None = None,
         prior: Mapping[Any, float] | None = None,
@@ -89,6 +100,7 @@ class ConfusionTable:
     ) -> Self:
         """Count predictions, or actions, against outcomes.
 
+        ``actions`` says that ``y_pred`` holds actions, even if some are named like an outcome.
         ``prior`` gives each outcome's share of the population. Other keywords are as in `evtools.rank`.
         """
         columns = [find_column("y_true", y_true, data), find_column("y_pred", y_pred, data)]
@@ -99,7 +111,7 @@ class ConfusionTable:
         shape = len(predictions.names), len(outcomes.names)
         cells = np.bincount(predictions.codes * shape[1] + outcomes.codes, kept.weight, shape[0] * shape[1])
         counts = Labelled(cells.reshape(shape).astype(float), tuple(predictions.names), tuple(outcomes.names))
-        table = cls.__new__(cls)._set(counts, kept.dropped).with_prior(prior)
+        table = cls.__new__(cls)._set(counts, kept.dropped, actions).with_prior(prior)
         if population is None:
             return table
         return table._with(
@@ -118,17 +130,18 @@ class ConfusionTable:
     def total(self) -> float:
         return float(self.counts.values.sum())
 
-    @property
-    def has_classes(self) -> bool:
-        """Whether the rows are predictions of the outcomes, and not actions."""
-        return self.counts.rows[: len(self.counts.columns)] == self.counts.columns
+    def notes(self) -> list[str]:
+        """What a reader should know of the rates."""
+        strays = self.counts.rows[len(self.counts.columns) :] if self.has_classes else ()
+        note = f"Predicted, but never an outcome, and so always wrong: {names_of(strays)}"
+        return [note] * bool(strays) + display.dropped_rows(self.dropped)
 
     def _require_classes(self) -> None:
         if not self.has_classes:
+            rows, columns = map(names_of, self.counts[1:])
             raise InputError(
-                f"The predictions are {names_of(self.counts.rows)}, and the outcomes "
-                f"{names_of(self.counts.columns)}, so none can be right. Use the same labels for both, or "
-                f"price the predictions as actions with a table of payoffs."
+                f"The rows are {rows}, and the outcomes {columns}. Rates need predictions with the "
+                f"outcomes' labels; actions have only a profit, by a table of payoffs."
             )
 
     @cached_property
@@ -197,7 +210,7 @@ class ConfusionTable:
         by_class, pooled = self.by_class(beta), self._pooled.figures(beta)
 
         def averaged(name: str) -> Floats:
-            known = ~np.isnan(by_class[name])
+            known = ~np.isnan(by_class[name]) | (by_class["customers"] > 0)
             rates, sizes = by_class[name][known], by_class["customers"][known]
             return np.array([ratio(rates.sum(), len(rates)), ratio(rates @ sizes, sizes.sum()), pooled[name]])
 
@@ -213,7 +226,7 @@ class ConfusionTable:
     def averages(self, beta: float | Sequence[float] = ()) -> "pd.DataFrame":
         """Rates averaged over classes (``macro``), over customers (``weighted``) and pooled (``micro``).
 
-        A class whose rate is undefined is left out of that rate's average.
+        An average is NaN if the rate of a class that occurs is, as the precision of one never predicted.
         """
         import pandas as pd
 
@@ -238,8 +251,10 @@ class ConfusionTable:
 
     def __repr__(self) -> str:
         shown = self.to_frame().map(display.count)
-        return "\n".join([repr(shown), self.summary(), *display.dropped_rows(self.dropped)])
+        return "\n".join([repr(shown), self.summary(), *self.notes()])
 
     def _repr_html_(self) -> str:
-        caption = ". ".join([self.summary(), *display.dropped_rows(self.dropped)])
-        return f"{self.to_frame().map(display.count).to_html(max_rows=60, max_cols=30)}<p>{caption}</p>"
+        caption = ". ".join([self.summary(), *self.notes()])
+        return (
+            f"{self.to_frame().map(display.count).to_html(max_rows=60, max_cols=30)}<p>{escape(caption)}</p>"
+        )

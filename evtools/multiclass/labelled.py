@@ -1,12 +1,16 @@
 """Numbers that are found by their labels, never by their places."""
 
+import math
+import re
+from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from evtools.arrays import Floats
+from evtools.arrays import Floats, Integers
 from evtools.errors import InputError, listing, quoted, say
+from evtools.files.cells import as_text
 from evtools.sample.columns import library
 from evtools.sample.groups import MOST_CLASSES
 from evtools.sample.labels import meaning_of
@@ -26,6 +30,10 @@ class Labelled(NamedTuple):
     @property
     def turned(self) -> "Labelled":
         return Labelled(self.values.T, self.columns, self.rows)
+
+    def pick(self, rows: Integers, columns: Integers) -> "Labelled":
+        names = tuple(self.rows[row] for row in rows), tuple(self.columns[column] for column in columns)
+        return Labelled(self.values[np.ix_(rows, columns)], *names)
 
     def to_frame(self, rows: str) -> "pd.DataFrame":
         import pandas as pd
@@ -49,8 +57,8 @@ def places_of(what: str, labels: Iterable[Any]) -> dict[Hashable, int]:
     """Each label's place, by what it means."""
     places: dict[Hashable, int] = {}
     for place, label in enumerate(labels):
-        if label is None or label != label or meaning_of(label) == "":
-            raise InputError(f"{what} has an entry without a name.")
+        if not isinstance(label, Hashable) or isinstance(label, tuple) or not as_text(label):
+            raise InputError(f"{what} has an entry named {quoted(label)}. A label is a text or a number.")
         if places.setdefault(meaning_of(label), place) != place:
             raise InputError(f"{what} has {quoted(label)} twice. Case and spacing do not tell labels apart.")
     if len(places) > MOST_CLASSES:
@@ -67,6 +75,30 @@ def look_up(what: str, labels: Sequence[Any], wanted: Iterable[Any]) -> list[int
     return [places[meaning_of(label)] for label in wanted]
 
 
+def match(labels: Sequence[Any], others: Sequence[Any]) -> list[int | None]:
+    """Each label's place among others, if it has one. Failing its spelling, 1 finds 01 and 0.5 finds 0.50."""
+
+    def number(label: Any) -> float:
+        text = as_text(label).replace(",", ".")
+        return float(text) if re.fullmatch(r"-?\d+(\.\d+)?", text) else math.nan
+
+    by_meaning, by_number = places_of("The table", others), defaultdict(list)
+    for place, other in enumerate(others):
+        by_number[number(other)].append(place)
+    alike = ([] if math.isnan(each) else by_number[each] for each in map(number, labels))
+    return [
+        by_meaning.get(meaning_of(label), same[0] if len(same) == 1 else None)
+        for label, same in zip(labels, alike, strict=True)
+    ]
+
+
+def refuse_margins(table: Labelled) -> None:
+    for each in (table, table.turned):
+        named = meaning_of(each.rows[-1]) in ("all", "total", "grandtotal", "sum")
+        if named and np.allclose(each.values[-1], each.values[:-1].sum(axis=0), atol=0):
+            raise InputError(f"{quoted(each.rows[-1])} is the sum of the other counts. Leave the totals out.")
+
+
 def pairs_of(what: str, given: Any) -> tuple[list[Any], list[Any]]:
     """The names and the values of a dict or a pandas Series."""
     if not (isinstance(given, Mapping) or (library(given) == "pandas" and given.ndim == 1)) or not len(given):
@@ -79,7 +111,10 @@ def pairs_of(what: str, given: Any) -> tuple[list[Any], list[Any]]:
 
 def check_table(argument: str, given: Any, allowed: Range) -> Labelled:
     """A dict of rows, each a dict of columns, or a pandas DataFrame. Every cell must be there."""
+    if library(given) and hasattr(given, "to_pandas"):
+        given = given.to_pandas()
     if library(given) == "pandas" and given.ndim == 2 and given.size:
+        given = given.set_index("action") if "action" in given.columns else given
         rows, cells = given.index.tolist(), [row for _, row in given.iterrows()]
     elif isinstance(given, Mapping) and given:
         rows, cells = pairs_of(argument, given)
@@ -106,7 +141,7 @@ def check_priors(given: Any, outcomes: Sequence[Any], present: Any) -> Floats:
     what = say().argument("prior")
     names, values = pairs_of(what, given)
     shares = np.array([check_number("prior", value, SHARE) for value in values])
-    if abs(shares.sum() - 1) > 1e-6:
+    if abs(shares.sum() - 1) > 0.0005 * len(shares):
         raise InputError(f"{what} must add up to 1, but adds up to {shares.sum():g}.")
     places = look_up(
         what, names, [outcome for outcome, there in zip(outcomes, present, strict=True) if there]

@@ -51,26 +51,22 @@ class PayoffTable:
     def outcomes(self) -> tuple[Any, ...]:
         return self.payoffs.columns
 
-    def _facing(self, confusion: ConfusionTable, prior: Prior) -> tuple[Labelled, Floats]:
-        """The counts of the outcomes that occur, and each action's payoffs under those."""
+    def _facing(self, confusion: ConfusionTable, prior: Prior) -> tuple[Labelled, list[int]]:
+        """The counts that are not all zero, and the places of their outcomes among this table's."""
         if not isinstance(confusion, ConfusionTable):
             raise InputError(f"confusion must be a ConfusionTable, not a {type(confusion).__name__}.")
         counts = confusion.with_prior(prior).counts
-        rows, columns = (np.flatnonzero(counts.values.any(axis=axis)) for axis in (1, 0))
-        counts = Labelled(
-            counts.values[np.ix_(rows, columns)],
-            tuple(counts.rows[row] for row in rows),
-            tuple(counts.columns[column] for column in columns),
+        counts = counts.pick(
+            np.flatnonzero(counts.values.any(axis=1)), np.flatnonzero(counts.values.any(axis=0))
         )
-        return counts, self.payoffs.values[
-            :, look_up("The payoffs' list of outcomes", self.outcomes, counts.columns)
-        ]
+        return counts, look_up("The payoffs' list of outcomes", self.outcomes, counts.columns)
 
     def money(self, confusion: ConfusionTable, prior: Prior = None) -> Labelled:
         """The table of `profits`, without pandas."""
-        counts, payoffs = self._facing(confusion, prior)
+        counts, outcomes = self._facing(confusion, prior)
         actions = look_up("The payoffs' list of actions", self.actions, counts.rows)
-        return counts._replace(values=counts.values * payoffs[actions] + 0.0)
+        money = counts._replace(values=counts.values * self.payoffs.values[np.ix_(actions, outcomes)] + 0.0)
+        return money.pick(np.argsort(actions), np.argsort(outcomes))
 
     def profits(self, confusion: ConfusionTable, prior: Prior = None) -> "pd.DataFrame":
         """The total profit in each cell of a confusion table whose rows are actions of this table."""
@@ -89,7 +85,8 @@ class PayoffTable:
 
     def baselines(self, confusion: ConfusionTable, prior: Prior = None) -> dict[Any, float]:
         """The total profit of taking one action for all these customers, by action."""
-        counts, payoffs = self._facing(confusion, prior)
+        counts, outcomes = self._facing(confusion, prior)
+        payoffs = self.payoffs.values[:, outcomes]
         return dict(zip(self.actions, map(settled_sum, payoffs * counts.values.sum(axis=0)), strict=True))
 
     def decide(self, chances: Floats) -> tuple[Floats, Integers]:
@@ -121,7 +118,7 @@ class PayoffTable:
 
         chances, index = check_probabilities(probabilities, classes, self.outcomes)
         return pd.Series(
-            pd.Categorical.from_codes(self.decide(chances)[1], pd.Index(self.actions)),
+            pd.Index(self.actions).take(self.decide(chances)[1]),
             index=index,
             name="action",
         )

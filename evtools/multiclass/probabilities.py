@@ -1,6 +1,6 @@
 """Rows of probabilities, one for each outcome."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,9 +11,6 @@ from evtools.multiclass.labelled import look_up, names_of
 from evtools.sample.columns import Column, column_names, find_column, library, require_same_rows, where
 from evtools.sample.labels import meaning_of
 from evtools.sample.numbers import SHARE, check_complete, is_number
-
-#: How far from 1 a row may add up, as it does when written to two decimals.
-_SLACK = 0.0201
 
 
 def check_probabilities(
@@ -32,9 +29,13 @@ def check_probabilities(
 
 
 def add_up_to_one(chances: Floats, outcomes: Sequence[Any]) -> Floats:
-    """Take out the rounding by which rows miss 1, and refuse those that miss it by more."""
+    """Take out what rounding to three decimals, or to two, makes rows miss 1 by; refuse any more."""
     sums = chances.sum(axis=0)
-    off = np.abs(sums - 1) > _SLACK
+    off = np.abs(sums - 1) > 0.00051 * len(outcomes)
+    cents = chances[:, off] * 100
+    off[off] = (np.abs(cents - cents.round()) > 1e-4).any(axis=0) | (
+        np.abs(sums[off] - 1) > 0.0051 * len(outcomes)
+    )
     if off.any():
         raise InputError(
             f"The probabilities of {names_of(outcomes)} must add up to 1, but do not in {where(off)}: they "
@@ -46,17 +47,18 @@ def add_up_to_one(chances: Floats, outcomes: Sequence[Any]) -> Floats:
 
 def _by_name(given: Any, classes: Sequence[Any] | None) -> Any:
     if classes is None:
-        if isinstance(given, (np.ndarray, list, tuple)):
+        if not (library(given) or isinstance(given, Mapping)):
             raise InputError(
-                "The columns of a bare array of probabilities cannot be known. Name them with classes=, "
-                "such as a model's classes_."
+                "probabilities needs a named column for each outcome. Name those of a bare array with "
+                "classes=, such as a model's classes_."
             )
         return given.to_dict() if library(given) == "pandas" and given.ndim == 1 else given
     if library(given) or hasattr(given, "keys"):
         raise InputError(
             "classes names the columns of a bare array, but these probabilities have names already."
         )
-    array, names = np.array(given, ndmin=2, copy=None), list(classes)
+    array = np.array(given, dtype=None if isinstance(given, np.ndarray) else object, ndmin=2, copy=None)
+    names = list(classes) if isinstance(classes, Iterable) else [classes]
     look_up("classes", names, ())
     if array.shape[1:] != (len(names),):
         raise InputError(

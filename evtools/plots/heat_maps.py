@@ -8,7 +8,6 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap, Normalize
 
 from evtools import display
-from evtools.errors import InputError
 from evtools.multiclass.confusion_table import ConfusionTable
 from evtools.multiclass.labelled import Labelled
 from evtools.multiclass.payoff_table import PayoffTable, Prior
@@ -41,10 +40,7 @@ def plot_profits(payoffs: PayoffTable, confusion: ConfusionTable, prior: Prior, 
 def _heat_map(
     table: Labelled, ax: Axes | None, title: str, rows: str, unit: str, show: Callable[[float], str]
 ) -> Axes:
-    ax, earlier = style.add_model(ax, "a heat map", [], [], None, None)
-    if len(earlier) > 1:
-        earlier[-1].remove()
-        raise InputError("These axes already show a heat map. Draw this one on other axes.")
+    ax, _ = style.add_only(ax, "a heat map", [], [])
     values, size = table.values, style.font_size(ax)
     reach = float(np.abs(values).max()) or 1.0
     image = ax.imshow(values, _SHADES, Normalize(-reach, reach), aspect="auto", interpolation="nearest")

@@ -35,16 +35,18 @@ def plot_decision_curve(columns: Columns, ax: Axes | None, label: str | None) ->
     entries += [(everyone, "Target everyone"), (style.level(ax, 0, ":", linewidth=1.8), "Target nobody")]
 
     found = [(model, ends) for model, ends in zip(models, ranges, strict=True) if ends]
-    title = "No model beats both targeting everyone and nobody"
+    title = "No model beats targeting everyone or nobody at any of these break-evens"
     if found:
         lead, ends = max(found, key=lambda pair: pair[1][1] - pair[1][0])
         name = lead.name if len(models) > 1 else "The model"
-        title = f"{name} beats everyone and nobody at a break-even of {display.span(*ends)}"
+        title = f"{name} beats targeting everyone or nobody at break-evens of {display.span(*ends)}"
     return finish(ax, title, "Break-even probability (the threshold)", "Net benefit per customer", entries)
 
 
 def _last_move(curve: Columns) -> float:
     """A little past the threshold beyond which the model targets nobody."""
     moving = np.flatnonzero(curve["model"])
-    last = moving[-1] if len(moving) else len(curve["model"])
-    return float(curve["threshold"].take(last + 2 + last // 10, mode="clip"))
+    end = float(curve["threshold"][-1])
+    return (
+        min(end, 1.15 * float(curve["threshold"].take(moving[-1] + 1, mode="clip"))) if len(moving) else end
+    )

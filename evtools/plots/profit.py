@@ -59,7 +59,7 @@ def plot_profit(
     for model in models:
         best = model.facts.best
         style.dot(ax, model.facts.best_x, best.total_profit, model.get_color(), zorder=5 + (model is lead))
-        entries.append((model, f"{model.name}: {_result(best)}"))
+        entries.append((model, f"{model.name}: {style.result_at_share(best)}"))
 
     entries += _draw_doubt(ax, lead, by_share, f" ({lead.name})" * (len(models) > 1))
     same = all(_ends(model.facts) == _ends(lead.facts) for model in models)
@@ -69,13 +69,12 @@ def plot_profit(
         words, place = lead.facts.limit
         limits = [model.facts.limit or ("", np.inf) for model in models]
         shared = all(text == words and np.isclose(where, place, rtol=1e-3) for text, where in limits)
-        line = style.guide(ax, [place] * 2, [ax.get_ylim()[0], free_above], "-.", color=style.INK)
-        style.shade(ax, place, ax.get_xlim()[by_share])
+        line = style.limit_line(ax, place, free_above, ax.get_xlim()[by_share])
         entries.append((line, words if shared else f"{words} ({lead.name})"))
 
     best = lead.facts.best
     threshold_says_all = best.targeted and best.tie_share == 1
-    where = _result_at_threshold(best) if threshold_says_all and not by_share else _result(best)
+    where = _result_at_threshold(best) if threshold_says_all and not by_share else style.result_at_share(best)
     kind = f"Best within the {lead.facts.limit[0].split()[0].lower()}" if lead.facts.limit else "Best"
     style.callout(ax, f"{kind}: {where}", (lead.facts.best_x, best.total_profit), free_above)
     if by_share:
@@ -104,10 +103,7 @@ def _gather(curve: ProfitCurve, by_share: bool, given: Given, confidence: float 
     limit = stop and (limits.describe(stop[0]), place(price(ledger, stop[1])))
     ends = None
     if confidence is not None:
-        # The band's width changes slowly, so a few cuts give it for all.
-        wide, depths = band(curve, confidence), ledger.ladder.targeted(cuts)
-        below, above = (np.interp(depths, ledger.ladder.targeted(wide.cuts), each) for each in wide[1:])
-        ends = (f"{100 * confidence:g}% band", y - below, y + above)
+        ends = (f"{100 * confidence:g}% band", *band(curve, confidence).around(ledger.ladder, cuts, y))
     near = curve.near_best(*given) if by_share and best.targeted else None
     return _Facts(x, y, best, place(best), curve.baselines_at(best.share), limit, ends, near)
 
@@ -191,11 +187,6 @@ def _draw_baselines(ax: Axes, facts: _Facts, by_share: bool) -> list[tuple[Artis
 
 def _ends(facts: _Facts) -> list[str]:
     return [display.money(facts.baselines[name].total_profit) for name in ("nobody", "everyone", "perfect")]
-
-
-def _result(best: Cutoff) -> str:
-    share = f"at {display.percent(best.share)}" if best.targeted else "targeting nobody"
-    return f"{display.money(best.total_profit)} {share}"
 
 
 def _result_at_threshold(best: Cutoff) -> str:

@@ -4,6 +4,7 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
+from evtools import display
 from evtools.metrics.reliability import Calibration
 from evtools.plots import style
 from evtools.plots.layout import finish
@@ -27,12 +28,12 @@ def plot_reliability(calibration: Calibration, ax: Axes | None, label: str | Non
         spans = np.column_stack([table["low"], table["high"], gaps]).ravel()
         style.guide(ax, table["predicted"].repeat(3), spans, "-", color=colour, alpha=0.55)
         style.guide(ax, table["predicted"], table["observed"], "none", color=colour, marker="o", zorder=4)
-        entries.append((model, f"{model.name}: off by {100 * model.facts.error:.1f} points"))
+        entries.append((model, f"{model.name}: off by {display.points(model.facts.error)}"))
     entries.append((style.guide(ax, [0, 1], [0, 1]), "Perfectly calibrated"))
     levels = " or ".join(dict.fromkeys(f"{100 * model.facts.confidence:g}%" for model in models))
     entries.append((style.guide(ax, [], [], "none", marker="|", markersize=12), f"{levels} interval"))
 
     lead = min(models, key=lambda model: model.facts.error)
-    finding = f"off by {100 * lead.facts.error:.1f} points on average"
+    finding = f"off by {display.points(lead.facts.error)} on average"
     title = f"{lead.name} is closest: {finding}" if len(models) > 1 else f"The probabilities are {finding}"
     return finish(ax, title, "Predicted probability", "Observed rate of positives", entries)

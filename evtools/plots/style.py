@@ -14,8 +14,9 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import Formatter, PercentFormatter
 from matplotlib.transforms import Bbox
 
-from evtools.display import printable
+from evtools.display import money, percent, printable
 from evtools.errors import InputError
+from evtools.profit.decision import Decision
 
 # Okabe and Ito's palette, which stays distinct under the common kinds of colour blindness.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
@@ -104,6 +105,14 @@ def add_model(
     return ax, [*models, line]
 
 
+def add_only(ax: Axes | None, chart: str, x: Any, y: Any) -> tuple[Axes, ModelLine[None]]:
+    """Start a chart that has room for one result only."""
+    if isinstance(ax, Axes) and any(isinstance(line, ModelLine) for line in ax.lines):
+        raise InputError(f"These axes already show a chart. Draw {chart} on other axes.")
+    ax, (line,) = add_model(ax, chart, x, y, None, None)
+    return ax, line
+
+
 def guide(ax: Axes, x: Any, y: Any, linestyle: Any = "--", **style: Any) -> Line2D:
     """A baseline or another aid that the models share."""
     style = {"color": GREY, "linewidth": 1.3, "zorder": 2, **style}
@@ -153,6 +162,18 @@ def shade(ax: Axes, start: float, stop: float) -> None:
     view = ax.get_xlim()
     ax.axvspan(start, stop, color="#F3F3F3", linewidth=0, zorder=0, gid=_SHARED)
     ax.set_xlim(view)
+
+
+def limit_line(ax: Axes, place: float, top: float, end: float) -> Line2D:
+    """Mark a limit, and grey out what lies between it and the end of the x axis."""
+    line = guide(ax, [place] * 2, [ax.get_ylim()[0], top], "-.", color=INK)
+    shade(ax, place, end)
+    return line
+
+
+def result_at_share(best: Decision) -> str:
+    share = f"at {percent(best.share)}" if best.targeted else "targeting nobody"
+    return f"{money(best.total_profit)} {share}"
 
 
 def ribbon(ax: Axes, x: Any, low: Any, high: Any, colour: Any, step: Any) -> Artist:

@@ -15,7 +15,7 @@ from evtools.uncertainty.sensitivity import Sensitivity
 def plot_tornado(sensitivity: Sensitivity, ax: Axes | None) -> Axes:
     base, swings = sensitivity.cutoff.incremental_profit, sensitivity.swings
     rows = [-0.6, len(swings) - 0.4]
-    ax, (today, *_) = style.add_model(ax, "a tornado", [base] * 2, rows, None, "today")
+    ax, today = style.add_only(ax, "a tornado", [base] * 2, rows)
     today.set(color=style.INK, linewidth=1.3)
     profits = [base, *(profit for swing in swings for profit in (swing.profit_at_low, swing.profit_at_high))]
     span = (max(profits) - min(profits)) or abs(base) or 1.0

@@ -1,27 +1,28 @@
 """Profit at every threshold, and the best of them."""
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 import numpy as np
 
 from evtools import display
-from evtools.arrays import ROUNDING, Floats, in_precision_of, read_only
+from evtools.arrays import ROUNDING, Floats, read_only
 from evtools.economics.cost_benefit import CostBenefit, require_cost_benefit
-from evtools.errors import InputError
+from evtools.economics.expected_value import ExpectedValue
 from evtools.profit import pricing
 from evtools.profit.cutoff import Cutoff
+from evtools.profit.decision import cutoff_at
 from evtools.profit.ledger import Ledger, open_ledger
 from evtools.profit.limits import check_limits, stop_at
 from evtools.profit.plateau import plateau
+from evtools.profit.scores import Score, check_scores
 from evtools.ranking.ladder import Cuts, Depth
 from evtools.ranking.ranking import Ranking
-from evtools.sample.checked import Sample, check_sample
+from evtools.sample.checked import Sample
 from evtools.sample.columns import PerRow
-from evtools.sample.numbers import SHARE, THRESHOLD, Seed, check_number
+from evtools.sample.numbers import SHARE, Seed, check_number
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -35,7 +36,7 @@ Name = TypeVar("Name")
 
 def profit_curve(
     y_true: PerRow,
-    y_score: PerRow,
+    y_score: Score,
     cost_benefit: CostBenefit,
     *,
     data: Any = None,
@@ -50,7 +51,8 @@ def profit_curve(
     Parameters
     ----------
     y_true, y_score
-        Each row's outcome and score, or the names of those columns of ``data``.
+        Each row's outcome and score, or the names of those columns of ``data``. The score may be an
+        `ExpectedValue`.
     cost_benefit
         What each outcome is worth. Per-row amounts are summed row by row.
     data, pos_label, sample_weight, prior, population, drop_missing
@@ -78,16 +80,29 @@ def profit_curve(
 
 
 def profit_curves(
-    y_true: PerRow, scores: Sequence[PerRow], cost_benefit: CostBenefit, *, data: Any, **options: Any
+    y_true: PerRow,
+    scores: Sequence[Score],
+    cost_benefit: CostBenefit,
+    may_have_budget: bool = True,
+    *,
+    data: Any,
+    **options: Any,
 ) -> tuple[list["ProfitCurve"], Sample]:
     """A curve for each of several scores, and the rows that they share."""
     require_cost_benefit(cost_benefit).require_certain()
-    sample = check_sample(y_true, scores, amounts=cost_benefit.columns(data), data=data, **options)
+    scores = [each.under(may_have_budget) if isinstance(each, ExpectedValue) else each for each in scores]
+    sample = check_scores(y_true, scores, cost_benefit, data, options)
     averages = {name: float(amount.mean()) for name, amount in sample.amounts.items()}
     ledgers = [open_ledger(sample, score, cost_benefit) for score in sample.scores]
     return [
-        ProfitCurve(Ranking(ledger.ladder, name, sample.origin), cost_benefit, ledger, averages)
-        for ledger, name in zip(ledgers, sample.names, strict=True)
+        ProfitCurve(
+            Ranking(ledger.ladder, name, sample.origin),
+            cost_benefit,
+            ledger,
+            averages,
+            score.without_rows if isinstance(score, ExpectedValue) else None,
+        )
+        for ledger, name, score in zip(ledgers, sample.names, scores, strict=True)
     ], sample
 
 
@@ -108,6 +123,8 @@ class ProfitCurve:
     ledger: Ledger
     #: The average over the sample's rows of each amount that differs by row.
     averages: Mapping[str, float]
+    #: The expected value that it is ranked by, if any. Its probability is a column's name, or empty.
+    rank_by: ExpectedValue | None
 
     def named(self, name: str) -> "ProfitCurve":
         """The same curve, with another name on its charts."""
@@ -141,7 +158,7 @@ class ProfitCurve:
         confidence: float = 0.95,
         n_resamples: int = 1000,
         rng: Seed = 0,
-    ) -> "Forecast":
+    ) -> "Forecast[Cutoff]":
         """What the `best` cutoff will earn on new customers, with an interval.
 
         The best cutoff's own profit is too high, because the same rows chose it. Choosing again on resampled
@@ -227,15 +244,7 @@ class ProfitCurve:
         A share that ends inside a block of equal scores takes that part of the block, as a random draw is
         expected to.
         """
-        if (threshold is None) == (share is None):
-            raise InputError("Give either threshold= or share=, and not both.")
-        ladder = self.ledger.ladder
-        if share is not None and (share := check_number("share", share, SHARE)):
-            depth = ladder.depth(np.array([share]))
-            return pricing.price(self.ledger, Depth(depth.before.one(0), depth.after.one(0), depth.part[0]))
-        threshold = math.inf if threshold is None else check_number("threshold", threshold, THRESHOLD)
-        cut = ladder.cuts(in_precision_of(ladder.positives.scores, threshold)).one(0)
-        return replace(pricing.price(self.ledger, Depth.at(cut)), threshold=threshold, next_score=math.inf)
+        return cutoff_at(self.ledger.ladder, partial(pricing.price, self.ledger), threshold, share)
 
     @cached_property
     def _table(self) -> Cuts:

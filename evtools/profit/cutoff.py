@@ -1,25 +1,18 @@
 """One decision: whom to target, what that costs and what it earns."""
 
 import math
-from dataclasses import dataclass, field
-from decimal import ROUND_FLOOR, Context, Decimal
+from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from evtools import display
-from evtools.arrays import ROUNDING, Mask, in_precision_of, ratio
-from evtools.errors import InputError
+from evtools.arrays import ROUNDING
+from evtools.profit.decision import Decision
 from evtools.ranking.confusion import ConfusionMatrix
 from evtools.ranking.counts import CELLS
-from evtools.sample.columns import PerRow, find_column
-from evtools.sample.numbers import SCORE, Seed, check_complete, check_rng
-
-_FIGURES = ("threshold", "tie_share", "share", "targeted", "profit", "total_profit", "incremental_profit")
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class Cutoff:
+class Cutoff(Decision):
     """Target when score >= ``threshold``.
 
     Attributes
@@ -41,105 +34,25 @@ class Cutoff:
         The population by outcome.
     """
 
-    threshold: float
-    tie_share: float
-    share: float
-    targeted: float
-    profit: float
-    total_profit: float
-    incremental_profit: float
-    spend: float | None
     confusion: ConfusionMatrix
-    #: The highest score in the sample that is left out, which bounds how far the threshold may be shortened.
-    next_score: float = field(default=math.inf, compare=False)
-
-    @property
-    def roi(self) -> float | None:
-        """Incremental profit / spend: None where the spend is unknown, NaN where it is zero."""
-        return None if self.spend is None else float(ratio(self.incremental_profit, self.spend))
 
     @property
     def lift(self) -> float:
         """The response rate among those targeted, as a multiple of everyone's."""
         return self.confusion.lift
 
-    def select(self, y_score: PerRow, rng: Seed = 0, *, data: Any = None) -> Mask:
-        """Mark the customers to target, one per row.
-
-        Of the rows exactly at the threshold, ``tie_share`` (rounded down) are drawn at random.
-
-        Examples
-        --------
-        >>> import evtools as ev
-        >>> best = ev.profit_curve([1, 0, 0], [0.8, 0.5, 0.1], ev.CostBenefit(tp=3, fp=-2)).best()
-        >>> best.select([0.95, 0.2, 0.8]).tolist()
-        [True, False, True]
-        """
-        if math.isnan(self.threshold):
-            raise InputError(
-                "The perfect baseline knows the outcomes, so it cannot select customers by score."
-            )
-        generator = check_rng(rng)
-        scores = check_complete(find_column("y_score", y_score, data), SCORE).values
-        threshold = in_precision_of(scores, self.threshold)
-        chosen: Mask = scores >= threshold
-        if self.tie_share < 1:
-            block = np.flatnonzero(chosen if self.threshold == -math.inf else scores == threshold)
-            chosen[generator.choice(block, len(block) - self.taken_of(len(block)), replace=False)] = False
-        return chosen
-
-    def taken_of(self, tied: int) -> int:
-        """How many to target of so many customers exactly at the threshold."""
-        return math.floor(self.tie_share * tied + 1e-6)
-
     def to_dict(self) -> dict[str, Any]:
         """The figures as strict JSON allows them: None stands for an infinite or undefined number."""
-        figures = {name: getattr(self, name) for name in (*_FIGURES, "spend", "roi", "lift")}
-        finite = {
-            name: value if value is not None and math.isfinite(value) else None
-            for name, value in figures.items()
-        }
-        return finite | {"confusion": {cell: getattr(self.confusion, cell) for cell in CELLS}}
-
-    @property
-    def printed_threshold(self) -> str:
-        """The threshold in six digits, or as many more as it takes to select the same rows of the sample."""
-        return short_threshold(self.threshold, math.inf if self.tie_share < 1 else self.next_score)
-
-    def rule(self, score: str = "score") -> str:
-        """Whom to target, in a sentence."""
-        who = f"{display.percent(self.share)} ({display.customers(self.targeted)})"
-        if math.isnan(self.threshold):
-            return f"Target exactly the {who} for whom it pays"
-        if not self.targeted:
-            return "Target nobody"
-        if self.threshold == -math.inf:
-            everyone = f"Target everyone ({display.customers(self.targeted)})"
-            return everyone if self.tie_share == 1 else f"Target a random {who}"
-        rule = f"Target the top {who}: {score} >= {self.printed_threshold}"
-        if self.tie_share < 1:
-            rule += f", but only a random {display.percent(self.tie_share)} of those at exactly that score"
-        return rule
+        return self._finite("lift") | {"confusion": {cell: getattr(self.confusion, cell) for cell in CELLS}}
 
     def outcome(self) -> str:
         """What it costs and earns, in a sentence."""
         total = display.money(self.total_profit)
         if not self.targeted:
             return f"Total profit {total}"
-        gain = self.incremental_profit
-        earn = f"earn {display.money(abs(gain))} {'less' if gain < 0 else 'more'} than doing nothing"
-        text = earn.capitalize() if self.spend is None else f"Spend {display.money(self.spend)}, {earn}"
-        if self.spend:
-            text += f" (ROI {display.multiple(self.roi or 0.0)})"
-        text += f", lift {display.multiple(self.lift)}"
-        return (
-            text
-            if math.isclose(gain, self.total_profit, rel_tol=ROUNDING)
-            else f"{text}; total profit {total}"
-        )
-
-    def __repr__(self) -> str:
-        return f"{self.rule()}\n{self.outcome()}"
+        text = f"{self._earnings()}, lift {display.multiple(self.lift)}"
+        same = math.isclose(self.incremental_profit, self.total_profit, rel_tol=ROUNDING)
+        return text if same else f"{text}; total profit {total}"
 
     def _repr_html_(self) -> str:
         rows = [
@@ -151,17 +64,3 @@ class Cutoff:
             ("Lift", display.multiple(self.lift)),
         ]
         return display.html_table(self.rule(), rows)
-
-
-def short_threshold(threshold: float, next_score: float) -> str:
-    """A threshold in six digits, or as many more as it takes to stay above the next score."""
-    exact = repr(threshold)
-    if not math.isfinite(threshold):
-        return exact
-    with np.errstate(over="ignore"):
-        # Scores that came in single precision are compared in it, so the short form must work there too.
-        precision = np.float32 if float(np.float32(next_score)) == next_score else np.float64
-        shorter = (float(Context(digits, ROUND_FLOOR).plus(Decimal(exact))) for digits in range(6, 17))
-        short = next((each for each in shorter if precision(each) > next_score), threshold)
-    # Rounding a long whole number would make it no shorter.
-    return min(exact, repr(short), key=len).removesuffix(".0")

@@ -2,20 +2,29 @@
 
 import math
 from dataclasses import replace
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
 from evtools import display
 from evtools.arrays import ROUNDING
 from evtools.errors import InputError, say
-from evtools.profit.cutoff import Cutoff
-from evtools.profit.ledger import Ledger
-from evtools.ranking.ladder import Depth, Ladder, Measure
+from evtools.profit.decision import Chosen, Decision
+from evtools.ranking.ladder import Cuts, Depth, Ladder, Measure
 from evtools.sample.numbers import LIMIT, SHARE, check_number
 
 #: A budget, a capacity and a largest share, as a user gave them.
 Given: TypeAlias = tuple[float | None, float | None, float | None]
+
+
+class Spending(Protocol):
+    """A ladder that knows what targeting pays out."""
+
+    @property
+    def ladder(self) -> Ladder: ...
+    @property
+    def knows_spend(self) -> bool: ...
+    def spend(self, cuts: Cuts) -> Any: ...
 
 
 class Limits(NamedTuple):
@@ -25,7 +34,7 @@ class Limits(NamedTuple):
     capacity: float
     max_share: float
 
-    def allow(self, cutoff: Cutoff) -> bool:
+    def allow(self, cutoff: Decision) -> bool:
         used = (
             (cutoff.spend or 0.0, self.budget),
             (cutoff.targeted, self.capacity),
@@ -41,7 +50,7 @@ class Limits(NamedTuple):
             return f"Capacity of {display.customers(self.capacity)}"
         return f"Limit of {display.percent(self.max_share)}"
 
-    def trim(self, cutoff: Cutoff) -> Cutoff:
+    def trim(self, cutoff: Chosen) -> Chosen:
         """Take out the rounding by which an exact fit would seem to go over: 0.1 + 0.1 + 0.1 > 0.3."""
         caps = {"spend": self.budget, "targeted": self.capacity, "share": self.max_share}
         over: dict[str, Any] = {name: cap for name, cap in caps.items() if (getattr(cutoff, name) or 0) > cap}
@@ -49,9 +58,15 @@ class Limits(NamedTuple):
 
 
 def check_limits(
-    ledger: Ledger, budget: float | None, capacity: float | None, max_share: float | None
+    ledger: Spending, budget: float | None, capacity: float | None, max_share: float | None
 ) -> Limits:
-    if budget is not None and not ledger.knows_spend:
+    return read_limits(ledger.knows_spend, budget, capacity, max_share)
+
+
+def read_limits(
+    knows_spend: bool, budget: float | None, capacity: float | None, max_share: float | None
+) -> Limits:
+    if budget is not None and not knows_spend:
         raise InputError(
             f"{say().argument('budget')} needs to know what one targeted customer costs. Give "
             f"{say().argument('spend')} with the four outcomes, or limit the head count with "
@@ -64,7 +79,7 @@ def check_limits(
     )
 
 
-def reach(ledger: Ledger, limits: Limits) -> tuple[str, Depth] | None:
+def reach(ledger: Spending, limits: Limits) -> tuple[str, Depth] | None:
     """The limit that binds first, and the deepest place within it. None if everyone fits."""
     ladder = ledger.ladder
     stops = []
@@ -76,7 +91,7 @@ def reach(ledger: Ledger, limits: Limits) -> tuple[str, Depth] | None:
     return min(stops, key=lambda stop: (-stop[1].after.thresholds, stop[1].part), default=None)
 
 
-def stop_at(ledger: Ledger, limits: Limits) -> Depth | None:
+def stop_at(ledger: Spending, limits: Limits) -> Depth | None:
     """The deepest place within the limits. None if everyone fits."""
     stop = reach(ledger, limits)
     return stop and stop[1]

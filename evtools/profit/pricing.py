@@ -6,6 +6,7 @@ from typing import Any
 
 from evtools.arrays import ROUNDING, settled
 from evtools.profit.cutoff import Cutoff
+from evtools.profit.decision import head_count
 from evtools.profit.ledger import Ledger
 from evtools.profit.limits import check_limits, stop_at
 from evtools.profit.search import most_profitable
@@ -90,11 +91,7 @@ def _cutoff(
     next_score: float,
 ) -> Cutoff:
     population = ledger.ladder.population
-    targeted = confusion.targeted
-    if not confusion.fn and not confusion.tn:
-        targeted = population
-    elif math.isclose(targeted, round(targeted), rel_tol=ROUNDING):
-        targeted = float(round(targeted))  # 29 customers, not 28.999999999999996
+    targeted = head_count(confusion.targeted) if confusion.fn or confusion.tn else population
     return Cutoff(
         threshold=threshold,
         tie_share=tie_share,

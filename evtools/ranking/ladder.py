@@ -60,6 +60,10 @@ class Depth(NamedTuple):
             return measure(self.after)
         return self.between(measure(self.before), measure(self.after))
 
+    def sum_of(self, tally: Tally, side: int) -> Any:
+        """A tally over the first class or the second, at this place."""
+        return self.read(lambda cuts: tally.top(cuts[1 + side]))
+
     def between(self, start: Any, end: Any) -> Any:
         # From the nearer end, so that both ends are exact, and so is a sum that the block leaves alone.
         late = self.part >= 0.5
@@ -179,11 +183,13 @@ class Ladder(NamedTuple):
         marks = [side.scores[side.scores.searchsorted(floor) :: side.stride] for side in sides]
         return self.cuts(descending([*marks, np.array([floor, math.inf], dtype=self.positives.scores.dtype)]))
 
-    def refine(self, grid: Cuts, cells: Integers, sides: Sequence[Side]) -> Cuts:
-        """The grid, and all the scores of some classes inside the cells that follow the given cuts."""
+    def refine(self, grid: Cuts, cells: Integers, sides: Sequence[Side], every: int = 1) -> Cuts:
+        """The grid, and some classes' scores, all or ``every`` so many, in the cells after the given cuts."""
         upper, lower = grid.thresholds[cells], grid.thresholds[cells + 1]
         inside = [
-            side.scores[spans(side.scores.searchsorted(lower, "right"), side.scores.searchsorted(upper))]
+            side.scores[
+                spans(side.scores.searchsorted(lower, "right"), side.scores.searchsorted(upper), every)
+            ]
             for side in sides
         ]
         return self.cuts(descending([grid.thresholds, *inside]))

@@ -9,8 +9,10 @@ from evtools.arrays import CHUNK, Floats, Integers, Mask
 from evtools.ranking import threads
 
 
-def sort_class(score: Floats, member: Mask, with_rows: bool) -> tuple[Floats, Integers | None]:
-    """Sort the scores of the rows in ``member``; a large class as a low and a high half at once."""
+def sort_class(
+    score: Floats, member: Mask, with_rows: bool, split: bool = True
+) -> tuple[Floats, Integers | None]:
+    """Sort the scores of the rows in ``member``; with ``split``, many as a low and a high half at once."""
     if len(score) <= CHUNK and not with_rows:
         scores = score.compress(member)
         scores.sort()
@@ -26,7 +28,7 @@ def sort_class(score: Floats, member: Mask, with_rows: bool) -> tuple[Floats, In
         else:
             _sort_with_rows(score, chosen, scores[place], rows[place])
 
-    if size < threads.THREADED_FROM:
+    if size < threads.THREADED_FROM or not split:
         sort(member, slice(None))
     else:
         # Splitting by a comparison is safe on any input; np.partition is ten times slower on heavy ties.
@@ -131,13 +133,13 @@ def _repair(scores: Floats, rows: Integers, misplaced: Floats, row_bits: int) ->
     scores[places], rows[places] = scores[ordered], rows[ordered]
 
 
-def spans(starts: Integers, stops: Integers) -> Integers:
-    """Every index in some half-open ranges.
+def spans(starts: Integers, stops: Integers, step: int = 1) -> Integers:
+    """The indexes in some half-open ranges.
 
     >>> spans(np.array([2, 7]), np.array([4, 10])).tolist()
     [2, 3, 7, 8, 9]
     """
-    sizes = stops - starts
-    indexes: Integers = np.repeat(stops - sizes.cumsum(), sizes)
-    indexes += np.arange(len(indexes))
+    sizes = (stops - starts + (step - 1)) // step
+    indexes: Integers = np.repeat(starts + step * (sizes - sizes.cumsum()), sizes)
+    indexes += np.arange(0, step * len(indexes), step)
     return indexes

@@ -55,6 +55,9 @@ def running_sum(values: Floats, weight: Floats | None = None, apart: bool = Fals
     1.0
     """
     sums: Any = np.zeros(len(values) + 1, dtype=complex if apart else float)
+    if values.dtype == bool and weight is None and not apart:  # counting is exact
+        sums[1:] = values.cumsum(dtype=np.min_scalar_type(len(values)))
+        return cast("Floats", sums)
     exact = remainder = 0.0
     for start in range(0, len(values), CHUNK):
         chunk = slice(start, start + CHUNK)

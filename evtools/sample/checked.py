@@ -52,6 +52,15 @@ class Sample(NamedTuple):
     #: Which of the rows given are kept; None if all are.
     kept: Mask | None
 
+    @property
+    def reweighted(self) -> Floats | None:
+        """Each row's weight with the prior worked in, up to a common factor; None if all weigh the same."""
+        if self.prior is None:
+            return self.weight
+        own = np.average(self.positive, weights=self.weight)
+        by_class = np.where(self.positive, self.prior / own, (1 - self.prior) / (1 - own))
+        return by_class if self.weight is None else by_class * self.weight
+
 
 def check_sample(
     y_true: PerRow,

@@ -7,16 +7,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from evtools.arrays import CHUNK, Coded, Floats, Mask, Texts, are_whole
+from evtools.arrays import CHUNK, Coded, Mask, Texts
 from evtools.errors import InputError, quoted
 from evtools.files.convert import gaps_of, numbers_if_plain
 from evtools.sample.columns import Column, library, where
 from evtools.sample.labels import meaning_of
-from evtools.sample.numbers import SCORE, check_count, check_numbers
 
 #: A table of counts has the square of this many cells.
 MOST_CLASSES = 1000
-MOST_RANGES = 1000
 
 
 class Groups(NamedTuple):
@@ -60,22 +58,15 @@ class Groups(NamedTuple):
         return Groups((present.cumsum() - 1)[codes], names)
 
 
-def slice_rows(
-    column: Column, ranges: int | None, rows: Mask | slice | None, weight: Floats | None
-) -> Groups:
-    """The slice of each row that counts: its value, or with ``ranges`` the range that holds it."""
-    if ranges is not None:
-        return _by_range(column, ranges, rows, weight)
-    groups = _by_value(column)
-    return groups.among(rows) if isinstance(rows, np.ndarray) else groups
-
-
-def _by_value(column: Column) -> Groups:
+def by_value(column: Column) -> Groups:
     """A group for each value, in their order. Spaces around a text do not count."""
     values = column.values
     groups = _file_groups(values) if isinstance(values, (Coded, Texts)) else _factorized(column)
     stripped = [name.strip() if isinstance(name, str) else name for name in groups.names]
-    return groups.renamed([None if name == "" else name for name in stripped], sort=stripped != groups.names)
+    return groups.renamed(
+        [None if name == "" or name != name else name for name in stripped],
+        sort=any(a != b for a, b in zip(stripped, groups.names, strict=True) if isinstance(a, str)),
+    )
 
 
 def _file_groups(values: Coded | Texts) -> Groups:
@@ -101,6 +92,8 @@ def _factorized(column: Column) -> Groups:
         return Groups(np.asarray(codes, dtype=np.intp), [*known.to_list(), None]).among(None)
     if library(values) != "pandas" or isinstance(values.dtype, np.dtype):
         values = np.asarray(values)
+        if values.dtype == np.float16:
+            values = values.astype(np.float32)
         # Small whole numbers are their own codes.
         if (
             values.dtype.kind in "iu"
@@ -116,35 +109,17 @@ def _factorized(column: Column) -> Groups:
         codes, distinct = pd.factorize(values, sort=True)
     except (TypeError, NotImplementedError) as error:
         raise InputError(f"{column} must hold numbers, texts or dates that can be sorted: {error}.") from None
-    names = pd.Index(distinct).tolist()
+    names: list[Any] = pd.Index(distinct, tupleize_cols=False).tolist()
+    if str(distinct.dtype).lower() == "float32":  # 0.1, not 0.10000000149
+        names = [float(str(np.float32(name))) for name in names]
     if len(codes) and codes.min() < 0:
         return Groups(np.where(codes < 0, len(names), codes), [*names, None])
     return Groups(codes, names)
 
 
-def _by_range(column: Column, ranges: int, rows: Mask | slice | None, weight: Floats | None) -> Groups:
-    """Some rows in ranges of a number that weigh about the same. Equal numbers are never split."""
-    ranges = check_count("ranges", ranges, 1, MOST_RANGES)
-    values = check_numbers(column, SCORE)[0].values[slice(None) if rows is None else rows] + 0.0
-    known = ~np.isnan(values)
-    if not known.any():
-        return Groups(np.zeros(len(values), dtype=np.intp), [None])
-    shares, weights = np.arange(1, ranges + 1) / ranges, None if weight is None else weight[known]
-    ordered = np.sort(values[known])
-    highs = np.unique(np.quantile(values[known], shares, method="inverted_cdf", weights=weights))
-    highs[-1] = ordered[-1]
-    lows = ordered[np.append(0, ordered.searchsorted(highs[:-1], "right"))]
-    ends = np.column_stack([lows, highs])
-    names = [
-        " to ".join(dict.fromkeys(pair))
-        for pair in (ends.astype(int) if are_whole(ends) else ends).astype(str).tolist()
-    ]
-    return Groups(highs.searchsorted(values), [*names, None]).among(None)
-
-
 def by_label(column: Column) -> Groups:
     """A group for each label, under its first spelling."""
-    groups = _by_value(column)
+    groups = by_value(column)
     if len(groups.names) > MOST_CLASSES:
         raise InputError(
             f"{column} has {len(groups.names):,} different values, such as {quoted(groups.names[0])}. "

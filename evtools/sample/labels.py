@@ -36,7 +36,7 @@ class Labels(NamedTuple):
         return listing([quoted(label) for label in self.spelled.values()], most=_MOST_LABELS)
 
 
-def read_labels(column: Column) -> Labels:
+def read_labels(column: Column, fix: str = "Recode the outcome as two classes.") -> Labels:
     """Group the rows under at most two labels, with a comparison for each spelling and no sort."""
     label_at, rows_like, missing = _comparer(column.values)
     rows: dict[Hashable, Mask] = {}
@@ -59,12 +59,14 @@ def read_labels(column: Column) -> Labels:
         rarest = min(rows, key=lambda meaning: np.count_nonzero(rows[meaning]))
         raise LabelsError(
             f"{column} must have two labels, but has {labels.names()}{', among others' * (not seen.all())}: "
-            f"{quoted(spelled[rarest])} is in {where(rows[rarest])}. Recode the outcome as two classes."
+            f"{quoted(spelled[rarest])} is in {where(rows[rarest])}. {fix}"
         )
     return labels
 
 
-def positive_label(labels: Labels, pos_label: object) -> Hashable:
+def positive_label(
+    labels: Labels, pos_label: object, asked: str = "you target", argument: str = "pos_label"
+) -> Hashable:
     """The key in ``labels.rows`` of the class that is targeted."""
     if len(labels.rows) < 2:
         raise InputError(
@@ -83,7 +85,7 @@ def positive_label(labels: Labels, pos_label: object) -> Hashable:
     rarer = min(labels.rows, key=lambda meaning: np.count_nonzero(labels.rows[meaning]))
     raise InputError(
         f"{labels.column} has the labels {labels.names()}{problem}. "
-        f"Say which one you target, such as {say().setting('pos_label', labels.spelled[rarer])}."
+        f"Say which one {asked}, such as {say().setting(argument, labels.spelled[rarer])}."
     )
 
 

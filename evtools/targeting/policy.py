@@ -7,16 +7,20 @@ from pathlib import Path
 from typing import Any, Self
 
 from evtools import display
+from evtools.economics.expected_value import value_name
 from evtools.errors import InputError, quoted
-from evtools.files.cells import as_text
 from evtools.profit.curve import ProfitCurve
 from evtools.profit.cutoff import Cutoff
 from evtools.profit.limits import Limits, check_limits
 from evtools.sample.numbers import Seed
 from evtools.targeting import policy_file
-from evtools.targeting.selection import choose
+from evtools.targeting.basis import basis_of_holdout, basis_of_trial, require_named
+from evtools.targeting.by_policy import list_by_policy
+from evtools.targeting.selection import Wishes
 from evtools.targeting.target_list import TargetList
-from evtools.targeting.terms import Holdout, Money
+from evtools.targeting.terms import Holdout, Money, RankBy
+from evtools.uplift.curve import UpliftCurve
+from evtools.uplift.cutoff import UpliftCutoff
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -31,7 +35,7 @@ class Policy:
         Whether the holdout's scores were float32, in which new ones are then compared with the threshold.
     cutoff
         The threshold and tie share, with the figures that the holdout leads one to expect.
-    money, limits, measured_on
+    rank_by, money, limits, measured_on
         As the policy file shows them.
 
     Examples
@@ -50,7 +54,8 @@ class Policy:
 
     score: str
     single_precision: bool
-    cutoff: Cutoff
+    cutoff: Cutoff | UpliftCutoff
+    rank_by: RankBy | None
     money: Money
     limits: Limits
     measured_on: Holdout
@@ -58,7 +63,7 @@ class Policy:
     @classmethod
     def from_curve(
         cls,
-        curve: ProfitCurve,
+        curve: ProfitCurve | UpliftCurve,
         *,
         budget: float | None = None,
         capacity: float | None = None,
@@ -75,40 +80,37 @@ class Policy:
         source
             A note on where the holdout came from, such as its file's name.
         """
-        if not isinstance(curve, ProfitCurve):
-            raise InputError(f"curve must come from profit_curve, but is a {type(curve).__name__}.")
-        ranking, money = curve.ranking, Money.of(curve.cost_benefit)
-        score = ranking.name if score is None else score
-        if not isinstance(score, str):
-            raise InputError("Name the column that will hold new customers' scores, such as score='p'.")
+        if not isinstance(curve, (ProfitCurve, UpliftCurve)):
+            raise InputError(
+                f"curve must come from profit_curve or uplift_curve, but is a {type(curve).__name__}."
+            )
         if source is not None and not isinstance(source, str):
             raise InputError(f"source must be a text, not {quoted(source)}.")
-        limits = check_limits(curve.ledger, budget, capacity, max_share)
-        if budget is not None and not money.knows_spend:
-            unnamed = next(name for name, term in money.paid.items() if term is None)
-            raise InputError(
-                f"To hold a budget, a policy must know what new customers cost, but {unnamed} was given as "
-                f"values. Give it as the name of a column of data, such as {unnamed}={unnamed!r}."
-            )
-        origin = ranking.origin
+        basis = basis_of_trial(curve) if isinstance(curve, UpliftCurve) else basis_of_holdout(curve)
+        score = basis.score if score is None else score
+        if not isinstance(score, str) or not score:
+            raise InputError("Name the column that will hold new customers' scores, such as score='p'.")
+        limits = check_limits(basis.spending, budget, capacity, max_share)
+        if budget is not None:
+            require_named(basis.money.paid, "To hold a budget, a policy must know what new customers cost")
         return cls(
             score=score,
-            single_precision=ranking.ladder.positives.scores.itemsize == 4,
+            single_precision=basis.spending.ladder.positives.scores.itemsize == 4,
             cutoff=replace(curve.best(budget, capacity, max_share), next_score=float("inf")),
-            money=money,
+            rank_by=basis.rank_by,
+            money=basis.money,
             limits=limits,
-            measured_on=Holdout(
-                source=source,
-                label=origin.label,
-                positive=as_text(origin.positive),
-                weight=origin.weight,
-                rows=ranking.rows,
-                dropped=ranking.dropped,
-                population=ranking.population,
-                prior=ranking.prior,
-                roc_auc=ranking.roc_auc,
-            ),
+            measured_on=basis.measured_on._replace(source=source),
         )
+
+    @property
+    def columns(self) -> list[tuple[str, str]]:
+        """The amounts that new customers must bring, each with the name of its column."""
+        ranked = () if self.rank_by is None else self.rank_by.money.terms
+        return [
+            *self.money.columns.items(),
+            *((term, name) for term, name in ranked if isinstance(name, str)),
+        ]
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the policy as readable JSON, whole or not at all. It holds no customer's data."""
@@ -135,7 +137,7 @@ class Policy:
         Parameters
         ----------
         data
-            A table with one row per customer. It needs the scores, and any column that the spend depends on.
+            A table with one row per customer. It needs the scores, and the policy's `columns`.
         id
             The column that identifies customers. No two may be the same.
         keep
@@ -149,9 +151,12 @@ class Policy:
         drop_missing
             Leave out incomplete rows instead of refusing them. The list's ``dropped`` counts them.
         """
-        return choose(
-            self, data, id, self.score if score is None else score, keep, control, rng, drop_missing
-        )
+        wishes = Wishes(id, keep, control, rng, drop_missing)
+        return list_by_policy(self, data, self.score if score is None else score, wishes)
+
+    @property
+    def _ranked(self) -> str:
+        return self.score if self.rank_by is None else value_name(self.score, self.rank_by.per_spend)
 
     def _facts(self) -> list[str]:
         limits = [
@@ -164,7 +169,7 @@ class Policy:
         return [self.cutoff.outcome(), *limits, f"Measured on {holdout.rows:,} rows{source}"]
 
     def __repr__(self) -> str:
-        return "\n".join([self.cutoff.rule(display.printable(self.score)), *self._facts()])
+        return "\n".join([self.cutoff.rule(display.printable(self._ranked)), *self._facts()])
 
     def _repr_html_(self) -> str:
-        return display.html_table(self.cutoff.rule(self.score), [("", fact) for fact in self._facts()])
+        return display.html_table(self.cutoff.rule(self._ranked), [("", fact) for fact in self._facts()])

@@ -14,11 +14,13 @@ from evtools.files.paths import input_path, reading
 from evtools.profit.cutoff import Cutoff
 from evtools.profit.limits import Limits
 from evtools.ranking.confusion import ConfusionMatrix
+from evtools.ranking.counts import CELLS
 from evtools.sample.numbers import LIMIT, SCORE, SHARE, Range, check_number
-from evtools.targeting.terms import Holdout, Money
+from evtools.targeting.terms import Holdout, Money, RankBy
+from evtools.uplift.cutoff import UpliftCutoff
 
 FORMAT = "evtools policy"
-VERSION = 1
+VERSION = 2
 
 #: A policy takes about a thousand.
 _MOST_BYTES = 1_000_000
@@ -31,7 +33,8 @@ def write(
     *,
     score: str,
     single_precision: bool,
-    cutoff: Cutoff,
+    cutoff: Cutoff | UpliftCutoff,
+    rank_by: RankBy | None,
     money: Money,
     limits: Limits,
     measured_on: Holdout,
@@ -45,9 +48,10 @@ def write(
         "single_precision": single_precision,
         "threshold": figures["threshold"],
         "tie_share": cutoff.tie_share,
-        "money": {"kind": money.kind, "terms": dict(money.terms)},
+        "rank_by": rank_by and {"money": _written(rank_by.money), "per_spend": rank_by.per_spend},
+        "money": _written(money),
         "limits": {name: None if limit == math.inf else limit for name, limit in limits._asdict().items()},
-        "expected": {name: figures[name] for name in _EXPECTED},
+        "expected": {name: figures.get(name) for name in _EXPECTED},
         "measured_on": measured_on._asdict(),
     }
     check_target(path, POLICY_ENDINGS)
@@ -55,6 +59,10 @@ def write(
         text = json.dumps(content, indent=2, ensure_ascii=False, allow_nan=False)
         # A file's name may hold bytes that are no text; escaped, they are still valid JSON.
         draft.write_text(f"{text}\n", encoding="utf-8", errors="backslashreplace")
+
+
+def _written(money: Money) -> dict[str, Any]:
+    return {"kind": money.kind, "terms": dict(money.terms)}
 
 
 def read(path: Path) -> dict[str, Any]:
@@ -135,6 +143,7 @@ def _record(checks: dict[str, _Check]) -> _Check:
 _OBJECT, _TEXT, _WHOLE = _of_type(dict, "an object"), _of_type(str, "a text"), _of_type(int, "a whole number")
 _FINITE, _SHARE, _SIZE = _number(SCORE), _number(SHARE), _number(Range(0, SCORE.high, LIMIT.rule))
 
+_MEANS = ("treated_mean", "control_mean")
 _EXPECTED = {
     "share": _SHARE,
     "targeted": _SIZE,
@@ -142,19 +151,23 @@ _EXPECTED = {
     "total_profit": _FINITE,
     "incremental_profit": _FINITE,
     "spend": _or_null(_SIZE),
-    "confusion": _record(dict.fromkeys(("tp", "fp", "fn", "tn"), _SIZE)),
+    "confusion": _or_null(_record(dict.fromkeys(CELLS, _SIZE))),
+    **dict.fromkeys(_MEANS, _or_null(_FINITE, math.nan)),
 }
 
-_VERSION_1 = _record(
+_MONEY, _BOOLEAN = _record({"kind": _among(FORMULAS), "terms": _OBJECT}), _of_type(bool, "true or false")
+
+_POLICY = _record(
     {
         "format": _TEXT,
-        "version": _among([1]),
+        "version": _among([1, 2]),
         "written_by": _TEXT,
         "score": _TEXT,
-        "single_precision": _of_type(bool, "true or false"),
+        "single_precision": _BOOLEAN,
         "threshold": _or_null(_FINITE, math.inf),
         "tie_share": _SHARE,
-        "money": _record({"kind": _among(FORMULAS), "terms": _OBJECT}),
+        "rank_by": _or_null(_record({"money": _MONEY, "per_spend": _BOOLEAN})),
+        "money": _MONEY,
         "limits": _record(
             {
                 name: _or_null(check, math.inf)
@@ -164,9 +177,9 @@ _VERSION_1 = _record(
         "expected": _record(_EXPECTED),
         "measured_on": _record(
             {
-                **dict.fromkeys(("source", "label", "weight"), _or_null(_TEXT)),
-                **{"positive": _TEXT, "rows": _WHOLE, "dropped": _WHOLE},
-                **{"population": _SIZE, "prior": _SHARE, "roc_auc": _SHARE},
+                **dict.fromkeys(("source", "label", "positive", "weight"), _or_null(_TEXT)),
+                **{"rows": _WHOLE, "dropped": _WHOLE},
+                **{"population": _SIZE, "prior": _or_null(_SHARE), "roc_auc": _or_null(_SHARE)},
             }
         ),
     }
@@ -184,16 +197,34 @@ def _money(kind: str, terms: dict[str, Any]) -> Money:
     return Money(kind, tuple(_record(checks)("money.terms", terms).items()))
 
 
+def _from_version_1(content: dict[str, Any]) -> dict[str, Any]:
+    """It knew no ranking by expected value, and no trials."""
+    expected = _OBJECT("expected", content.get("expected", {}))
+    return {"rank_by": None, **content, "expected": dict.fromkeys(_MEANS) | expected}
+
+
 def _fields(content: dict[str, Any]) -> dict[str, Any]:
-    content = _VERSION_1("", content)
+    content = _POLICY("", _from_version_1(content) if content.get("version") == 1 else content)
     money, limits, expected = _money(**content["money"]), Limits(**content["limits"]), content["expected"]
     if limits.budget < math.inf and not money.knows_spend:
         raise InputError("it has a budget, but its money does not say what a customer costs.")
-    expected["confusion"] = ConfusionMatrix(**expected["confusion"])
+    place = {"threshold": content["threshold"], "tie_share": content["tie_share"]}
+    counts, means = expected.pop("confusion"), {name: expected.pop(name) for name in _MEANS}
+    cutoff = (
+        UpliftCutoff(**place, **expected, **means)
+        if counts is None
+        else Cutoff(**place, **expected, confusion=ConfusionMatrix(**counts))
+    )
+    rank_by = content["rank_by"] and RankBy(
+        _money(**content["rank_by"]["money"]), content["rank_by"]["per_spend"]
+    )
+    if rank_by is not None:
+        rank_by.rule(content["score"])  # refuses amounts that cannot be ranked by
     return {
         "score": content["score"],
         "single_precision": content["single_precision"],
-        "cutoff": Cutoff(threshold=content["threshold"], tie_share=content["tie_share"], **expected),
+        "cutoff": cutoff,
+        "rank_by": rank_by,
         "money": money,
         "limits": limits,
         "measured_on": Holdout(**content["measured_on"]),

@@ -16,13 +16,13 @@ if TYPE_CHECKING:
 
 _FIGURES = (
     *("rows", "dropped", "qualified", "chosen", "control", "targeted"),
-    *("share", "expected_share", "spend", "most_spend", "stopped_by"),
+    *("share", "expected_share", "spend", "most_spend", "expected_profit", "stopped_by"),
 )
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class TargetList:
-    """A list for a campaign, as made by `Policy.target`.
+    """A list for a campaign, as made by `Policy.target` or `ExpectedValue.target`.
 
     Attributes
     ----------
@@ -31,7 +31,9 @@ class TargetList:
     qualified, chosen, control
         Those whom the threshold admits; those of them who fit the limits; and those of them held out.
     expected_share
-        The share that the policy chose on its holdout.
+        The share that the policy chose on its holdout; None without a policy.
+    expected_profit
+        In a list by expected value, what the probabilities imply for those to be contacted; otherwise None.
     spend
         The expected spend on those to be contacted, or None where it is unknown.
     most_spend
@@ -48,7 +50,8 @@ class TargetList:
     control: int
     spend: float | None
     most_spend: float | None
-    expected_share: float
+    expected_profit: float | None
+    expected_share: float | None
     limits: Limits
     stopped_by: str | None
 
@@ -80,10 +83,9 @@ class TargetList:
         return {name: getattr(self, name) for name in _FIGURES}
 
     def _facts(self) -> list[str]:
-        facts = [
-            f"Chose {self.chosen:,} of {display.customers(self.rows)} ({display.percent(self.share)}); "
-            f"the holdout led one to expect {display.percent(self.expected_share)}"
-        ]
+        facts = [f"Chose {self.chosen:,} of {display.customers(self.rows)} ({display.percent(self.share)})"]
+        if self.expected_share is not None:
+            facts[0] += f"; the holdout led one to expect {display.percent(self.expected_share)}"
         if self.stopped_by:
             facts.append(
                 f"{self.limits.describe(self.stopped_by)} reached: {self.qualified - self.chosen:,} more "
@@ -96,6 +98,9 @@ class TargetList:
                 f", or {display.money(self.most_spend)} if all take the incentive" if self.most_spend else ""
             )
             facts.append(f"Expected spend {display.money(self.spend)}{most}")
+        if self.expected_profit is not None:
+            gain = display.money(self.expected_profit)
+            facts.append(f"If the probabilities hold, it earns {gain} more than doing nothing")
         return facts + display.dropped_rows(self.dropped)
 
     def __repr__(self) -> str:

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple, Self
 
 from evtools.arrays import Values
 from evtools.economics.cost_benefit import CostBenefit
+from evtools.economics.expected_value import ExpectedValue
 from evtools.economics.formulas import FORMULAS
 
 
@@ -46,15 +47,27 @@ class Money(NamedTuple):
         return spend
 
 
+class RankBy(NamedTuple):
+    """An `ExpectedValue` without any customer's data."""
+
+    money: Money
+    per_spend: bool
+
+    def rule(self, probability: str) -> ExpectedValue:
+        return ExpectedValue(
+            probability, CostBenefit.of_kind(self.money.kind, **dict(self.money.terms)), self.per_spend
+        )
+
+
 class Holdout(NamedTuple):
-    """What a policy was measured on."""
+    """What a policy was measured on. A trial has no positive label, prior or ROC AUC."""
 
     source: str | None
     label: str | None
-    positive: str
+    positive: str | None
     weight: str | None
     rows: int
     dropped: int
     population: float
-    prior: float
-    roc_auc: float
+    prior: float | None
+    roc_auc: float | None

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from evtools.arrays import Floats
-from evtools.profit.cutoff import Cutoff
+from evtools.profit.decision import Decision
 from evtools.uncertainty.estimate import Estimate, central
 from evtools.uncertainty.trials import Trials
 
@@ -62,7 +62,7 @@ def believe(measured: float, errors: Floats) -> Belief:
     return Belief(measured, measured - swings, measured + errors, swings)
 
 
-def believe_gain(best: Cutoff, trials: Trials) -> Belief:
+def believe_gain(best: Decision, trials: Trials) -> Belief:
     """For what the best cutoff earns above doing nothing."""
     if not best.targeted:
         return believe(0.0, np.zeros(len(trials.gain)))._replace(results=trials.gain)

@@ -15,6 +15,7 @@ from evtools.errors import InputError, listing, quoted
 from evtools.profit.curve import ProfitCurve, profit_curves, winner
 from evtools.profit.cutoff import Cutoff
 from evtools.profit.limits import Given, check_limits
+from evtools.profit.scores import Score
 from evtools.sample.columns import PerRow, column_names, library, require_distinct
 from evtools.sample.numbers import NOT_NEGATIVE, Seed, check_number
 from evtools.uncertainty.belief import Belief, believe, believe_gain
@@ -35,7 +36,7 @@ _FEWEST_ROWS = 10
 
 def compare(
     y_true: PerRow,
-    scores: Mapping[str, PerRow] | Iterable[str],
+    scores: Mapping[str, Score] | Iterable[str],
     cost_benefit: CostBenefit,
     *,
     data: Any = None,
@@ -59,7 +60,8 @@ def compare(
     Parameters
     ----------
     scores
-        Names with their scores, or a list of columns of ``data``. Any numbers or booleans can compete.
+        Names with their scores, or a list of columns of ``data``. Any numbers or booleans can compete, and
+        so can an `ExpectedValue`.
     data, pos_label, sample_weight, prior, population, drop_missing
         As in `evtools.rank`.
     budget, capacity, max_share
@@ -79,6 +81,7 @@ def compare(
         y_true,
         list(named.values()),
         cost_benefit,
+        may_have_budget=budget is not None,
         data=data,
         pos_label=pos_label,
         sample_weight=sample_weight,
@@ -96,7 +99,7 @@ def compare(
     )
 
 
-def _named(scores: Any) -> dict[str, PerRow]:
+def _named(scores: Any) -> dict[str, Score]:
     if library(scores) and len(getattr(scores, "shape", ())) == 2:
         pairs = [(name, scores[name]) for name in column_names(scores)]
     elif isinstance(scores, Mapping):
@@ -153,7 +156,7 @@ class Comparison:
         return self._baseline(f"{name} (baseline)") if name in self._curves else name
 
     @property
-    def forecasts(self) -> dict[str, Forecast]:
+    def forecasts(self) -> dict[str, Forecast[Cutoff]]:
         """Each model's forecast, had it been the only one."""
         return {
             name: summarise(curve, self._cutoffs[name], self._trials[name], self.confidence)
@@ -161,7 +164,7 @@ class Comparison:
         }
 
     @property
-    def forecast(self) -> Forecast:
+    def forecast(self) -> Forecast[Cutoff]:
         """The winner's forecast, less also the optimism of picking the best of several models."""
         trials, name = list(self._trials.values()), self.winner
         chosen = np.argmax([each.gain for each in trials], axis=0)

@@ -1,15 +1,18 @@
 """What the chosen cutoff will earn on new customers."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Generic
 
 import numpy as np
 
 from evtools import display
-from evtools.arrays import in_precision_of
+from evtools.arrays import Values, in_precision_of
 from evtools.profit.curve import ProfitCurve
 from evtools.profit.cutoff import Cutoff
+from evtools.profit.decision import Chosen
 from evtools.profit.limits import Given, check_limits
+from evtools.ranking.ladder import Side
 from evtools.sample.numbers import Seed
 from evtools.uncertainty.belief import believe, believe_gain
 from evtools.uncertainty.estimate import Estimate, central, check_resampling
@@ -21,7 +24,7 @@ FEW_ROWS = 50
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class Forecast:
+class Forecast(Generic[Chosen]):
     """What a cutoff that was chosen on a sample will earn on new customers.
 
     Attributes
@@ -37,7 +40,7 @@ class Forecast:
         it is the number of equal rows that would be as steady.
     """
 
-    cutoff: Cutoff
+    cutoff: Chosen
     profit: Estimate
     total_profit: Estimate
     incremental_profit: Estimate
@@ -97,7 +100,7 @@ def few_rows(carrying: float) -> list[str]:
 
 def forecast_curve(
     curve: ProfitCurve, given: Given, confidence: float, n_resamples: int, rng: Seed
-) -> Forecast:
+) -> Forecast[Cutoff]:
     plan = check_resampling(confidence, n_resamples, rng)
     (trials,) = run_trials([curve], None, check_limits(curve.ledger, *given), plan)
     return summarise(curve, curve.best(*given), trials, plan.confidence)
@@ -108,27 +111,40 @@ def rounding(curve: ProfitCurve) -> float:
     return 64 * float(curve.ledger.noise(curve.ledger.ladder.everyone))
 
 
-def summarise(curve: ProfitCurve, best: Cutoff, trials: Trials, confidence: float) -> Forecast:
-    gain, noise = believe_gain(best, trials), rounding(curve)
+def summarise(curve: ProfitCurve, best: Cutoff, trials: Trials, confidence: float) -> Forecast[Cutoff]:
+    return conclude(
+        best, trials, confidence, curve.ranking.population, rounding(curve), carrying_rows(curve, best)
+    )
+
+
+def conclude(
+    best: Chosen, trials: Trials, confidence: float, population: float, noise: float, carrying: float
+) -> Forecast[Chosen]:
+    gain = believe_gain(best, trials)
     nobody = believe(best.total_profit - best.incremental_profit, trials.nobody_error)
     total = gain.plus(nobody).as_level(confidence, noise)
     return Forecast(
         cutoff=best,
-        profit=total / curve.ranking.population,
+        profit=total / population,
         total_profit=total,
         incremental_profit=gain.as_level(confidence, noise),
         share=Estimate.spanning(best.share, central(trials.share, confidence)),
         confidence=confidence,
-        carrying_rows=carrying_rows(curve, best),
+        carrying_rows=carrying,
     )
 
 
 def carrying_rows(curve: ProfitCurve, best: Cutoff) -> float:
-    """Kish's effective number, (sum of gains)^2 / sum of their squares, over the targeted rows that pay."""
+    """The effective number of the targeted rows that pay."""
+    classes = zip(curve.ledger.books, curve.ledger.ladder.sides, strict=True)
+    return effective_rows(((side, amounts_of(book, side).gain) for book, side in classes), best.threshold)
+
+
+def effective_rows(classes: Iterable[tuple[Side, Values]], threshold: float) -> float:
+    """Kish's number, (sum of gains)^2 / sum of their squares, over the rows at a threshold that gain."""
     total = squares = 0.0
-    for book, side in zip(curve.ledger.books, curve.ledger.ladder.sides, strict=True):
-        rows = int(side.rows_from(in_precision_of(side.scores, best.threshold))[0])
-        gain = amounts_of(book, side).gain
+    for side, gain in classes:
+        rows = int(side.rows_from(in_precision_of(side.scores, threshold))[0])
         paying, times = (
             (np.maximum(gain[:rows], 0), 1) if isinstance(gain, np.ndarray) else (max(gain, 0), rows)
         )

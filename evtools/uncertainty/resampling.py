@@ -40,7 +40,8 @@ class Part(NamedTuple):
     """The rows of one class, in an order that does not depend on the order in which they came."""
 
     size: int
-    amounts: Amounts
+    #: First its customers, then other amounts to sum by segment, and last one to sum over all rows.
+    amounts: Sequence[Values]
     #: For each model, each row's segment.
     segments: list[Integers]
     #: Or else, where the rows are in one model's order, its segments' sizes.
@@ -68,14 +69,15 @@ def amounts_of(book: Book, side: Side) -> Amounts:
 
 def sorted_parts(ledger: Ledger, cuts: Cuts) -> list[Part]:
     """The classes of one curve."""
-    parts = []
-    for book, side, reached in zip(ledger.books, ledger.ladder.sides, cuts[1:], strict=True):
-        amounts, sizes = amounts_of(book, side), np.diff(reached)
-        part = Part(len(side.scores), amounts, [], sizes)
-        if any(map(np.ndim, amounts)) and (side.scores[1:] == side.scores[:-1]).any():
-            part = _by_content(amounts, _segments(part))
-        parts.append(part)
-    return parts
+    classes = zip(ledger.books, ledger.ladder.sides, cuts[1:], strict=True)
+    return [sorted_part(side, amounts_of(book, side), reached) for book, side, reached in classes]
+
+
+def sorted_part(side: Side, amounts: Sequence[Values], reached: Integers) -> Part:
+    part = Part(len(side.scores), amounts, [], np.diff(reached))
+    if any(map(np.ndim, amounts)) and (side.scores[1:] == side.scores[:-1]).any():
+        return _by_content(amounts, _segments(part))
+    return part
 
 
 def shared_parts(sample: Sample, ledger: Ledger, grids: Sequence[Cuts]) -> list[Part]:
@@ -100,7 +102,7 @@ def _segments(part: Part) -> list[Integers]:
     return part.segments if part.sizes is None else [np.repeat(np.arange(len(part.sizes)), part.sizes)]
 
 
-def _by_content(amounts: Amounts, segments: list[Integers]) -> Part:
+def _by_content(amounts: Sequence[Values], segments: list[Integers]) -> Part:
     """Order rows by a mix of all that they hold. Those that it cannot tell apart are interchangeable."""
     size = len(segments[0])
     key = np.zeros(size)
@@ -109,15 +111,26 @@ def _by_content(amounts: Amounts, segments: list[Integers]) -> Part:
             key += values * (np.exp(1 / (place + 1)) / (float(np.abs(values).max()) or 1.0))
     order = sort_class(key, np.ones(size, dtype=bool), with_rows=True)[1]
     arranged = (each[order] if isinstance(each, np.ndarray) else each for each in amounts)
-    return Part(size, Amounts(*arranged), [each[order] for each in segments])
+    return Part(size, list(arranged), [each[order] for each in segments])
 
 
 def resample(
     parts: Sequence[Part], grids: Sequence[Cuts], by_class: bool, with_spend: bool, plan: Resampling
 ) -> Iterator[list[Sums]]:
     """Batches of resamples, each with every model's sums. With ``by_class``, each class keeps its share."""
-    widths = [len(cuts.thresholds) - 1 for cuts in grids]
     measures = 2 + with_spend
+    for running, left in running_sums(parts, grids, measures, by_class, plan):
+        yield [
+            Sums(running[first], running[first + 1], running[first + 2] if with_spend else None, left)
+            for first in range(0, len(running), measures)
+        ]
+
+
+def running_sums(
+    parts: Sequence[Part], grids: Sequence[Cuts], measures: int, by_class: bool, plan: Resampling
+) -> Iterator[tuple[list[Floats], Floats]]:
+    """In batches: for each model the running sums of the first few amounts, and the total of the last."""
+    widths = [len(cuts.thresholds) - 1 for cuts in grids]
     strata = [
         _deal(group, widths, measures, plan.rng)
         for group in ([[each] for each in parts] if by_class else [parts])
@@ -127,11 +140,7 @@ def resample(
         drawn = sum(_draw(piles, count, plan.rng) for piles in strata)
         assert isinstance(drawn, np.ndarray)
         blocks = np.split(drawn, np.cumsum(np.repeat(widths, measures)), axis=1)
-        running = [_running(block) for block in blocks[:-1]]
-        yield [
-            Sums(running[first], running[first + 1], running[first + 2] if with_spend else None, drawn[:, -1])
-            for first in range(0, len(running), measures)
-        ]
+        yield [_running(block) for block in blocks[:-1]], drawn[:, -1]
 
 
 def _running(block: Floats) -> Floats:
@@ -147,7 +156,7 @@ def _deal(parts: Sequence[Part], widths: list[int], measures: int, rng: "np.rand
     table = np.zeros((count, measures * sum(widths) + 2))
     dealt = 0
     for part in parts:
-        amounts = [*part.amounts[:measures], part.amounts.left]
+        amounts = [*part.amounts[:measures], part.amounts[-1]]
         if part.size > _DEALT_UP_TO and part.sizes is not None and not any(map(np.ndim, amounts)):
             cells = rng.multinomial(part.sizes, np.full(count, 1 / count)).T.astype(float)
             models = [[cells * amount for amount in amounts]]

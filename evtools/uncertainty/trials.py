@@ -1,17 +1,17 @@
 """Choose the best cutoff again in each resample, and see how far its profit there is from the sample's."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from evtools.arrays import ROUNDING, Floats
+from evtools.arrays import ROUNDING, Floats, Values
 from evtools.profit.curve import ProfitCurve
 from evtools.profit.ledger import Ledger
 from evtools.profit.limits import Limits, stop_at
 from evtools.profit.search import most_profitable
-from evtools.ranking.ladder import Cuts, Side, descending
+from evtools.ranking.ladder import Cuts, Depth, Ladder, Measure, Side, descending
 from evtools.ranking.tally import Tally
 from evtools.sample.checked import Sample
 from evtools.uncertainty.estimate import Resampling
@@ -37,6 +37,16 @@ class Trials(NamedTuple):
     nobody_error: Floats
 
 
+class Measured(NamedTuple):
+    """What the sample itself shows, at the cuts that are resampled."""
+
+    population: float
+    gains: Floats
+    #: The place of its best cutoff, and the profit of doing nothing.
+    best: float
+    nobody: float
+
+
 def run_trials(
     curves: Sequence[ProfitCurve], sample: Sample | None, limits: Limits, plan: Resampling
 ) -> list[Trials]:
@@ -47,30 +57,48 @@ def run_trials(
         parts = sorted_parts(ledgers[0], grids[0])
     else:
         parts = shared_parts(sample, ledgers[0], grids)
+    models = [
+        Measured(ledger.ladder.population, ledger.gain(cuts), best, ledger.profit(ledger.ladder.nobody))
+        for ledger, cuts, best in zip(ledgers, grids, bests, strict=True)
+    ]
     batches = [
-        [_choose(*model, limits) for model in zip(ledgers, grids, bests, batch, strict=True)]
+        [choose_again(model, sums, limits) for model, sums in zip(models, batch, strict=True)]
         for batch in resample(
             parts, grids, curves[0].ranking.origin.has_prior, limits.budget < math.inf, plan
         )
     ]
-    return [Trials(*map(np.concatenate, zip(*model, strict=True))) for model in zip(*batches, strict=True)]
+    return [joined(model) for model in zip(*batches, strict=True)]
+
+
+def joined(batches: Iterable[Trials]) -> Trials:
+    return Trials(*map(np.concatenate, zip(*batches, strict=True)))
 
 
 def _contenders(ledger: Ledger, limits: Limits) -> tuple[Cuts, float]:
-    """Cuts that are dense where a resample's best can fall; and the sample's best, as a place among them."""
     ladder, stop = ledger.ladder, stop_at(ledger, limits)
     best = most_profitable(ledger, stop)
-    grid = ladder.grid(ladder.sides, ladder.lowest)
+    by_row = [amounts_of(book, side).gain for book, side in zip(ledger.books, ladder.sides, strict=True)]
+    paying = [bool(account.upside.factor) for account in (ledger.positives, ledger.negatives)]
+    cuts = contenders(ladder, ledger.gain, by_row, paying, best, stop)
+    return cuts, place_among(cuts, best)
 
-    squares = [
-        _squares(amounts_of(book, side).gain, side)
-        for book, side in zip(ledger.books, ladder.sides, strict=True)
-    ]
+
+def contenders(
+    ladder: Ladder,
+    gain: Measure,
+    by_row: Sequence[Values],
+    paying: Sequence[bool],
+    best: Depth,
+    stop: Depth | None,
+) -> Cuts:
+    """Cuts that are dense where a resample's best can fall. ``by_row`` is what each row adds to the gain."""
+    grid = ladder.grid(ladder.sides, ladder.lowest)
+    squares = [_squares(each, side) for each, side in zip(by_row, ladder.sides, strict=True)]
 
     def variance(cuts: Cuts) -> Floats:
         return np.asarray(squares[0].top(cuts.positives) + squares[1].top(cuts.negatives))
 
-    behind = best.read(ledger.gain) - ledger.gain(grid)
+    behind = best.read(gain) - gain(grid)
     close = behind <= _REACH * np.sqrt(np.abs(variance(grid) - best.read(variance)))
     rows = grid.positives + grid.negatives
     if stop is not None:
@@ -82,21 +110,21 @@ def _contenders(ledger: Ledger, limits: Limits) -> tuple[Cuts, float]:
     places = np.append(np.flatnonzero(close), np.count_nonzero(grid.thresholds > best.after.thresholds))
     top, bottom = grid.thresholds.take([places.min() - 1, places.max() + 1], mode="clip")
 
-    accounts = (ledger.positives, ledger.negatives)
     marks = [
         np.array(
             [math.inf, ladder.lowest, top, best.before.thresholds, best.after.thresholds],
             dtype=grid.thresholds.dtype,
         )
     ]
-    for side, account in zip(ladder.sides, accounts, strict=True):
+    for side, pays in zip(ladder.sides, paying, strict=True):
         inside = side.scores[side.scores.searchsorted(bottom) : side.scores.searchsorted(top)]
-        marks += [
-            evenly(inside, _AT_PAYING if account.upside.factor else _AT_OTHERS),
-            evenly(side.scores, _SPREAD),
-        ]
-    cuts = ladder.cuts(descending(marks))
-    return cuts, int(np.count_nonzero(cuts.thresholds > best.after.thresholds)) - 1 + float(best.part)
+        marks += [evenly(inside, _AT_PAYING if pays else _AT_OTHERS), evenly(side.scores, _SPREAD)]
+    return ladder.cuts(descending(marks))
+
+
+def place_among(cuts: Cuts, depth: Depth) -> float:
+    """A place is a cut's number, with a fraction for the part of the next segment that is taken."""
+    return int(np.count_nonzero(cuts.thresholds > depth.after.thresholds)) - 1 + float(depth.part)
 
 
 def evenly(scores: Floats, most: int) -> Floats:
@@ -109,9 +137,8 @@ def _squares(gain: float | Floats, side: Side) -> Tally:
     return Tally(gain * gain, len(side.scores))
 
 
-def _choose(ledger: Ledger, cuts: Cuts, best: float, sums: Sums, limits: Limits) -> Trials:
-    """A place is a cut's number, with a fraction for the part of the next segment that is taken."""
-    population, gains = ledger.ladder.population, ledger.gain(cuts)
+def choose_again(sample: Measured, sums: Sums, limits: Limits) -> Trials:
+    population, gains, best, nobody = sample
     numbers = np.arange(len(gains))
     stop = np.full(len(sums.gain), float(numbers[-1]))
     most = min(1.0, limits.capacity / population, limits.max_share)
@@ -133,7 +160,7 @@ def _choose(ledger: Ledger, cuts: Cuts, best: float, sums: Sums, limits: Limits)
         share=np.minimum(most, _read(sums.customers, place) / population),
         kept_error=error(np.full(len(place), best)),
         everyone_error=sums.gain[:, -1] - gains[-1],
-        nobody_error=sums.left - ledger.profit(ledger.ladder.nobody),
+        nobody_error=sums.left - nobody,
     )
 
 

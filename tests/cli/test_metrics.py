@@ -169,9 +169,10 @@ def test_na_among_classes_is_a_gap_unless_it_is_predicted_too():
         ),
         ("loans.csv --label was --predicted call --by id", "--by cannot be used with predicted classes"),
         ("loans.csv --label was --predicted call --class-prior good 0.5", "--class-prior must add up to 1"),
-        ("loans.csv --label was --predicted id", "none can be right"),
+        ("loans.csv --label was --predicted id", "Rates need predictions"),
         ("loans.csv --label was --predicted call --payoffs actions.csv", "lacks 'bad'"),
         ("loans.csv --label was --payoffs actions.csv --save-actions actions.csv", "never written over"),
+        (f"scores.csv {SAMPLE} --score p --by y --ranges 3", "holds labels"),
         (f"scores.csv {SAMPLE} --score p --ranges 3", "--ranges needs --by"),
         (f"scores.csv {SAMPLE} --score p --score p", "given twice"),
         (f"scores.csv {SAMPLE} --score p --by nowhere", "no such column"),
@@ -193,3 +194,16 @@ def test_the_scorecard_and_slices_wait_for_neither_pandas_nor_scipy():
     ).stdout.split()
     assert "evtools.metrics" in loaded
     assert not {"pandas", "scipy", "matplotlib"}.intersection(loaded)
+
+
+def test_a_payoff_file_keeps_its_own_notation_and_may_have_a_blank_corner():
+    Path("de.csv").write_text("was;p_good;p_bad\ngood;1,000;0,000\nbad;0,1;0,9\n")
+    command = "de.csv --label was --payoffs p.csv --probability good p_good --probability bad p_bad"
+    command += " --decimal ,"
+    Path("p.csv").write_text(",good,bad\nlend,1.125,-9.500\nbad,0,0\n")
+    found = as_json(command)
+    assert (found["total_profit"], "accuracy" in found) == (1.125, False)
+    Path("p.csv").write_text(",good,bad\ngood,1,-9\nbad,0,0\n")
+    assert "head the first column 'action'" in run(command).stderr
+    Path("p.csv").write_text("action,good,bad\nlend,1,\nbad,0,0\n")
+    assert "missing in line 2 of p.csv" in run(command).stderr

@@ -101,3 +101,20 @@ def test_net_benefit_at_one_is_undefined():
 def test_scores_that_are_not_probabilities_are_refused(call):
     with pytest.raises(ev.InputError, match=r"y_score must be a probability, .* row 1 .* it has 70"):
         call([1, 0], [0.5, 70])
+
+
+def test_a_large_tie_does_not_swallow_a_quantile_bin():
+    p = np.repeat([0.1, 0.9], [4, 6])
+    assert len(ev.metrics.calibration(p > 0.5, p, bins=2, strategy="quantile").to_frame()) == 2
+
+
+def test_single_precision_probabilities_reach_the_break_even_that_they_were_typed_as():
+    offer = ev.CostBenefit.campaign(revenue=10, cost=7)
+    assert ev.metrics.calibration([1, 0], np.float32([0.7, 0.1]), offer).trust.earned == 3
+
+
+def test_net_benefit_looks_closer_where_the_class_is_rare():
+    table = ev.metrics.net_benefit([1, 0, 0], [0.008, 0.008, 0.0002], prior=0.001)
+    assert table["threshold"].is_monotonic_increasing
+    assert table["threshold"].iloc[[1, -1]].tolist() == [0.0001, 0.99]
+    assert (table["model"] > table["everyone"].clip(0)).any()

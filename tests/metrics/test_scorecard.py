@@ -1,3 +1,4 @@
+import copy
 import math
 import pickle
 
@@ -103,7 +104,7 @@ def test_it_is_a_series_that_prints_beside_the_baseline_which_is_as_accurate():
         np.repeat([1, 0, 1, 0, 1], [1, 1, 8, 90, 1]),
         np.repeat([1, 0.9, 0.1, 0.1, np.nan], [1, 1, 8, 90, 1]),
     )
-    card = pickle.loads(pickle.dumps(ev.metrics.classification(y, p, drop_missing=True)))
+    card = copy.deepcopy(pickle.loads(pickle.dumps(ev.metrics.classification(y, p, drop_missing=True))))
     assert isinstance(card, pd.Series)
     assert list(card.index) == list(card.baseline.index) == NAMES.split()
     assert (card["accuracy"], card["precision"], card["recall"]) == (0.91, 1 / 2, 1 / 9)

@@ -114,3 +114,19 @@ def test_more_slices_than_sixteen_bits_hold():
 def test_a_column_that_cannot_slice_is_refused(by, message):
     with pytest.raises(ev.InputError, match=message):
         ev.metrics.slices([1, 0], [1, 0], by=by)
+
+
+@pytest.mark.parametrize(
+    ("by", "options", "rows"),
+    [
+        ([0, 1, 1, 1, 1, 1], {"ranges": 2}, [1, 5]),
+        ([0, 0, 0, 0, 0, 1], {"ranges": 2}, [5, 1]),
+        (range(20), {"ranges": 4, "sample_weight": [0.1] * 20}, [5] * 4),
+        (range(100), {"ranges": 100}, [1] * 100),
+        ([0, 1, 2, 3], {"ranges": 2, "prior": 0.5}, [1, 3]),
+        ([7, 7], {"ranges": 3}, [2]),
+    ],
+)
+def test_ranges_are_cut_at_the_nearer_end_of_a_tie_by_customers(by, options, rows):
+    y = np.arange(len(by)) == 0
+    assert ev.metrics.slices(y, y, by=by, **options)["rows"].tolist() == rows

@@ -29,7 +29,9 @@ DECIDED = ev.ConfusionTable(by_outcome={"bad": {"lend": 1, "decline": 3}, "good"
     st.booleans(),
 )
 def test_rates_and_averages_agree_with_scikit_learn(rows, weighted):
-    y, predicted, weight = map(list, zip(("a", "a", 1.0), ("b", "c", 2.0), *rows, strict=True))
+    y, predicted, weight = map(
+        list, zip(("a", "a", 1.0), ("b", "c", 2.0), ("c", "b", 1.0), ("d", "d", 1.0), *rows, strict=True)
+    )
     peer = {"y_true": y, "y_pred": predicted, "sample_weight": weight if weighted else None}
     table = ev.ConfusionTable.from_labels(**peer)
     classes, shown = list(table.rates().index), ["precision", "recall", "f3"]
@@ -126,11 +128,20 @@ def test_one_set_of_priors_is_one_row():
         ),
         (lambda: ev.PayoffTable({"a": {"x": np.nan}}), r"payoffs\['a'\]\['x'\] must be finite"),
         (lambda: ev.PayoffTable({"a": {"x": 1}, "A": {"x": 2}}), "'A' twice"),
+        (
+            lambda: ev.ConfusionTable(
+                by_outcome=pd.crosstab(pd.Series([1, 2]), pd.Series([1, 2]), margins=True)
+            ),
+            "Leave the totals out",
+        ),
+        (lambda: ev.PayoffTable({pd.NA: {"a": 1}}), "A label is a text or a number"),
+        (lambda: LOANS.best_action([[0.9, 0.1], [0.5]], classes=["good", "bad"]), "lacks 'late'"),
+        (lambda: LOANS.best_action({"good": 0.885, "late": 0.05, "bad": 0.05}), "add up to 0.985"),
         (lambda: ev.ConfusionTable(), "either by_prediction"),
         (lambda: ev.ConfusionTable(by_outcome={"a": {"a": 0}}), "All counts are zero"),
         (lambda: ev.ConfusionTable.from_labels(np.arange(2000), np.arange(2000)), "limit is 1,000 classes"),
         (lambda: ev.ConfusionTable.from_labels([1, 2], [1, None]), "y_pred is missing in row 1"),
-        (lambda: DECIDED.accuracy, "none can be right"),
+        (lambda: DECIDED.accuracy, "Rates need predictions"),
         (lambda: LOANS.expected_profit(DECIDED, {"good": 0.9, "bad": 0.2}), "adds up to 1.1"),
         (lambda: LOANS.expected_profit(DECIDED, {"good": 1}), "lacks 'bad'"),
         (
@@ -146,3 +157,27 @@ def test_one_set_of_priors_is_one_row():
 def test_bad_input_is_refused_with_its_cause(call, message):
     with pytest.raises(ev.InputError, match=message):
         call()
+
+
+@pytest.mark.parametrize(
+    ("y", "predicted"),
+    [
+        (["01", "02", "10"], [1, 2, 10]),
+        (["0.5", "1.5"], ["0,50", "1.50"]),
+        (np.float32([0.1, 0.2]), [0.1, 0.2]),
+    ],
+)
+def test_a_prediction_finds_the_outcome_of_the_same_number(y, predicted):
+    assert ev.ConfusionTable.from_labels(y, predicted).accuracy == 1
+
+
+def test_stray_predictions_are_named_and_never_predicting_a_class_does_not_flatter():
+    y, decided = ["spam", "ham"], ["spam", "deliver"]
+    table = ev.ConfusionTable.from_labels(y, decided)
+    assert "never an outcome, and so always wrong: 'deliver'" in repr(table)
+    assert table.averages()["precision"].isna().tolist() == [True, True, False]
+    assert "rightly" not in repr(ev.ConfusionTable.from_labels(y, decided, actions=True, population=9))
+
+
+def test_probabilities_written_to_two_decimals_are_scaled():
+    assert LOANS.expected_values(dict.fromkeys(LOANS.outcomes, 0.33)).loc[0, "check"] == pytest.approx(3)

@@ -28,7 +28,7 @@ def test_several_models_share_an_axis_legibly(chart, own_axes):
 
 def test_the_title_of_a_decision_curve_states_where_the_model_helps():
     table = ev.metrics.net_benefit([1, 0, 0, 0], [0.6, 0.2, 0.2, 0.2])
-    assert ev.metrics.plot_net_benefit(table).get_title().endswith("21.0% to 60.0%")
+    assert ev.metrics.plot_net_benefit(table).get_title().replace("\n", " ").endswith("21.0% to 60.0%")
     assert (
         ev.metrics.plot_net_benefit(ev.metrics.net_benefit([1, 0], [0.5, 0.5]))
         .get_title()

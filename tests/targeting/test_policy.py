@@ -43,6 +43,19 @@ def test_a_version_1_file_opens_whole():
     assert loaded.target(new, id="id").to_frame()["id"].tolist() == ["b", "d"]
 
 
+def test_a_version_2_file_opens_whole():
+    loaded = ev.Policy.load(VERSION_1.with_name("policy_v2.json"))
+    assert loaded.rank_by == (("campaign", (("revenue", "usual"), ("cost", "post"))), True)
+    assert (loaded.score, loaded.cutoff.threshold, loaded.cutoff.total_profit, loaded.limits.budget) == (
+        "p",
+        3,
+        151,
+        11,
+    )
+    new = {"id": list("abc"), "p": [0.5, 0.5, 0.9], "usual": [16, 14, 100], "post": [2, 2, 9]}
+    assert loaded.target(new, id="id").to_frame()["id"].tolist() == ["c", "a"]
+
+
 @pytest.mark.parametrize(
     ("money", "limits"),
     [
@@ -88,7 +101,7 @@ def test_scores_without_a_name_need_one():
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"version": 1', '"version": 2', "format version 2, which is newer .* Upgrade"),
+        ('"version": 1', '"version": 3', "format version 3, which is newer .* Upgrade"),
         ('"version": 1', '"version": true', "version must be 1"),
         ('"evtools policy"', '"other"', "not an evtools policy"),
         ("\n}", "", "is damaged, or is not"),

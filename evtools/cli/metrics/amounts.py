@@ -9,9 +9,9 @@ from evtools.cli.metrics.request import Findings, Request
 from evtools.cli.metrics.shared import cards_table, named, slices_table, stacked
 from evtools.cli.output import records
 from evtools.cli.sample import weight_column
+from evtools.metrics.ranges import slice_rows
 from evtools.metrics.residuals import check_amounts
 from evtools.sample.columns import find_column, require_distinct
-from evtools.sample.groups import slice_rows
 
 if TYPE_CHECKING:
     from evtools.files.grid import Kind

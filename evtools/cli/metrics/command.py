@@ -11,7 +11,7 @@ from click.core import ParameterSource
 from evtools.cli.dialect import option
 from evtools.cli.metrics.request import Findings, Request
 from evtools.cli.money import MONEY_TERMS, money_options
-from evtools.cli.output import save_chart, to_json
+from evtools.cli.output import save_chart, save_columns, to_json
 from evtools.cli.progress import showing_progress
 from evtools.cli.reading import PATH, file_options
 from evtools.cli.sample import sample_options
@@ -31,7 +31,7 @@ _KINDS = {
     ),
     "many_classes": (
         "predicted classes or actions",
-        {"predicted", "payoffs", "class_prior", "population", "beta", "keep"}
+        {"predicted", "payoffs", "class_prior", "population", "beta", "keep", "probability"}
         | {"plot_counts", "plot_money", "save_actions"},
     ),
     "amounts": ("a regression", {"regression", "score", "predicted", "features", *_SLICES}),
@@ -41,6 +41,7 @@ _NEEDS = {
     "save_slices": "by",
     "plot_money": "payoffs",
     "save_actions": "payoffs",
+    "probability": "payoffs",
     "keep": "save_actions",
 }
 
@@ -51,6 +52,13 @@ _NEEDS = {
 @click.option("--predicted", multiple=True, metavar="COL", help="Column of predicted classes, or of actions.")
 @click.option(
     "--payoffs", type=PATH, metavar="FILE", help="A table with a column 'action' and one for each outcome."
+)
+@click.option(
+    "--probability",
+    type=(str, str),
+    multiple=True,
+    metavar="LABEL COL",
+    help="An outcome's column, if named otherwise.",
 )
 @click.option("--regression", is_flag=True, help="The outcomes are amounts, which --score predicts.")
 @sample_options
@@ -151,9 +159,7 @@ def metrics(context: click.Context, /, **options: Any) -> None:
         findings: Findings = import_module(f"evtools.cli.metrics.{kind}").answer(request)
         # Tables come first: if one is refused for its length, no chart should have changed.
         for name in filter(findings.tables.__contains__, outputs):
-            from evtools.files.export import write_columns
-
-            write_columns(list(findings.tables[name]().items()), outputs[name])
+            save_columns(findings.tables[name](), outputs[name])
         for name in filter(findings.charts.__contains__, outputs):
             save_chart(findings.charts[name], outputs[name])
     click.echo(to_json(findings.json) if options["as_json"] else "\n".join(findings.text()))

@@ -1,7 +1,6 @@
 """``evtools metrics`` for predicted classes, and for actions with a table of payoffs."""
 
 from collections.abc import Callable, Iterable, Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -10,17 +9,17 @@ import numpy as np
 from evtools import display
 from evtools.arrays import Coded, Columns, Texts
 from evtools.cli.layout import table
+from evtools.cli.metrics.payoffs import read_payoffs
 from evtools.cli.metrics.request import Findings, Request
 from evtools.cli.metrics.shared import cards_table
 from evtools.cli.output import records
-from evtools.cli.reading import reading
 from evtools.cli.sample import weight_column
 from evtools.errors import InputError, quoted
 from evtools.files.cells import numbers_or_text
 from evtools.files.notation import is_error, means_missing
 from evtools.metrics.card import Card
 from evtools.multiclass.confusion_table import AVERAGES, ConfusionTable
-from evtools.multiclass.labelled import Labelled, places_of
+from evtools.multiclass.labelled import Labelled, look_up, match, places_of
 from evtools.multiclass.payoff_table import PayoffTable
 from evtools.multiclass.probabilities import add_up_to_one
 from evtools.ranking.counts import f_name
@@ -37,16 +36,14 @@ _SHOWN = {"precision": "Precision", "recall": "Recall", "specificity": "Specific
 def answer(request: Request) -> Findings:
     if len(request.predicted) > 1:
         raise InputError("--predicted takes one column of classes at a time.")
-    if request.predicted and "save_actions" in request.outputs:
-        raise InputError(
-            "--save-actions saves the actions that probabilities lead to. Leave out --predicted."
-        )
+    if request.predicted and ("save_actions" in request.outputs or request.probability):
+        raise InputError("--probability and --save-actions are for choosing actions. Leave out --predicted.")
     places_of("--class-prior", [label for label, _ in request.class_prior])
-    payoffs = None if request.payoffs is None else _read_payoffs(request.payoffs, request.decimal)
-    outcomes = [] if request.predicted or payoffs is None else list(payoffs.outcomes)
+    payoffs = None if request.payoffs is None else read_payoffs(request.payoffs, request.decimal)
+    outcomes = [] if request.predicted or payoffs is None else _probability_columns(request, payoffs)
     chosen: Columns = {}
     with request.reading(
-        [*request.predicted, *outcomes, *request.keep], prior="class_prior", probabilities="payoffs"
+        [*request.predicted, *outcomes, *request.keep], prior="class_prior", probabilities="probability"
     ) as file:
         columns: list[tuple[str, str, Kind]] = [("y_true", request.label, "text")]
         columns += [("y_pred", name, "text") for name in request.predicted]
@@ -57,7 +54,7 @@ def answer(request: Request) -> Findings:
             [("keep", name, "text") for name in request.keep],
         )
         if payoffs is not None and outcomes:
-            predicted, chosen = _best_actions(payoffs, data)
+            predicted, chosen = _best_actions(payoffs, outcomes, data)
             chosen = _with_kept(chosen, {name: data[name] for name in request.keep})
         else:
             predicted = request.predicted[0]
@@ -65,6 +62,9 @@ def answer(request: Request) -> Findings:
         confusion = ConfusionTable.from_labels(
             request.label,
             predicted,
+            actions=bool(outcomes)
+            and payoffs is not None
+            and None in match(payoffs.actions, payoffs.outcomes),
             data=data,
             sample_weight=request.weight,
             prior=dict(request.class_prior) or None,
@@ -80,11 +80,12 @@ def answer(request: Request) -> Findings:
     lines = [
         click.style(f"{confusion.summary()}.", bold=True),
         *notes,
+        *confusion.notes(),
         _grid(confusion.counts, confusion.has_classes, display.count),
     ]
     findings = Findings(
         result,
-        lambda: lines + display.dropped_rows(confusion.dropped),
+        lambda: lines,
         {"plot_counts": confusion.plot},
         {"save_actions": lambda: chosen},
     )
@@ -96,26 +97,20 @@ def answer(request: Request) -> Findings:
     return findings
 
 
-def _read_payoffs(path: Path, decimal: str | None) -> PayoffTable:
-    with reading(path, ["action"], None, None, decimal) as file:
-        place = file.find("payoffs", "action")
-        outcomes = [name for other, name in enumerate(file.names) if name and other != place]
-        columns: list[tuple[str, str, Kind]] = [("payoffs", "action", "text")]
-        data = file.read_named(columns + [("payoffs", name, "number") for name in outcomes], False)
-    actions = data["action"].values.tolist()
-    places_of(file.title, actions)
-    return PayoffTable(
-        {action: {name: data[name][row] for name in outcomes} for row, action in enumerate(actions)}
-    )
+def _probability_columns(request: Request, payoffs: PayoffTable) -> list[str]:
+    columns, named = list(payoffs.outcomes), [outcome for outcome, _ in request.probability]
+    places_of("--probability", named)
+    for place, (_, name) in zip(
+        look_up("The payoffs' list of outcomes", columns, named), request.probability, strict=True
+    ):
+        columns[place] = name
+    return columns
 
 
-def _best_actions(payoffs: PayoffTable, data: dict[str, Any]) -> tuple[Any, Columns]:
+def _best_actions(payoffs: PayoffTable, columns: list[str], data: dict[str, Any]) -> tuple[Any, Columns]:
     """Each row's action, as labels and as a table. A row that lacks a probability has none."""
     chances = np.array(
-        [
-            check_numbers(find_column("probabilities", name, data), SHARE)[0].values
-            for name in payoffs.outcomes
-        ]
+        [check_numbers(find_column("probabilities", name, data), SHARE)[0].values for name in columns]
     )
     values, best = payoffs.decide(add_up_to_one(chances, payoffs.outcomes))
     profit = values.max(axis=0)

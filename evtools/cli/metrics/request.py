@@ -40,6 +40,7 @@ class Request:
     by: tuple[str, ...]
     ranges: int | None
     features: int | None
+    probability: tuple[tuple[str, str], ...]
     keep: tuple[str, ...]
     sheet: str | None
     encoding: str | None

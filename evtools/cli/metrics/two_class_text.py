@@ -14,7 +14,8 @@ from evtools.cli.metrics.shared import cards_table, slices_table
 from evtools.metrics.decision_curve import useful_range
 from evtools.metrics.delong import AucDifference
 from evtools.metrics.reliability import Calibration
-from evtools.profit.cutoff import Cutoff, short_threshold
+from evtools.profit.cutoff import Cutoff
+from evtools.profit.decision import short_threshold
 
 
 def describe(
@@ -30,6 +31,11 @@ def describe(
             headline.format(display.exact(lead.threshold), name, *map(display.percent, right)), bold=True
         )
     ]
+    if request.threshold is None and not lead.scored.are_probabilities:
+        lines = [
+            click.style(f"{name} has a ROC AUC of {lead.auc.words()}.", bold=True),
+            "The rates below are at score >= 0.5; --threshold sets another.",
+        ]
     if request.trained_prior is not None:
         old, new = map(display.percent, (request.trained_prior, lead.scored.ranking.prior))
         lines.append(f"All scores and thresholds are probabilities corrected from a prior of {old} to {new}.")
@@ -99,11 +105,14 @@ def _reliability(calibration: Calibration) -> str:
 
 def _net_benefit(curve: Columns) -> Iterator[str]:
     ends = useful_range(curve)
-    span = f"at a break-even of {display.span(*ends)}" if ends else "at no break-even"
-    yield f"Net benefit: the model beats everyone and nobody {span}."
-    shown = {key: values[[1, 2, 5, 10, 15, 20, 30, 40, 50, 70, 90]] for key, values in curve.items()}
-    columns = {key.capitalize(): [f"{each:z.4f}" for each in shown[key]] for key in ("model", "everyone")}
-    yield table("Break-even", [f"{each:.0%}" for each in shown["threshold"]], columns)
+    span = f"at break-evens of {display.span(*ends)}" if ends else "at none of the break-evens tried"
+    yield f"Net benefit: the model beats targeting everyone or nobody {span}."
+    round_ones = [
+        f"{level:.2e}"[:4] in ("1.00", "2.00", "3.00", "5.00", "7.00") for level in curve["threshold"]
+    ]
+    shown = {key: values[round_ones].tolist() for key, values in curve.items()}
+    columns = {key.capitalize(): list(map(display.figure, shown[key])) for key in ("model", "everyone")}
+    yield table("Break-even", [f"{100 * each:g}%" for each in shown["threshold"]], columns)
 
 
 def _slices(model: Model, by: str, slices: Columns) -> str:

@@ -15,12 +15,12 @@ from evtools.cli.output import records
 from evtools.cli.sample import sample_columns
 from evtools.errors import InputError, LabelsError
 from evtools.metrics.delong import auc_difference
+from evtools.metrics.ranges import slice_rows
 from evtools.metrics.recalibration import fit_isotonic, with_corrected_prior
 from evtools.metrics.scored import sort_sample
 from evtools.progress import working
 from evtools.sample.checked import check_sample
 from evtools.sample.columns import find_column, require_distinct
-from evtools.sample.groups import slice_rows
 from evtools.sample.numbers import PROBABILITY, SCORE
 
 
@@ -92,7 +92,7 @@ def _models(request: Request) -> list[Model]:
             if request.trained_prior is not None:
                 sample = with_corrected_prior(sample, request.trained_prior)
             groups = {
-                by: slice_rows(find_column("by", by, data), request.ranges, sample.kept, sample.weight)
+                by: slice_rows(find_column("by", by, data), request.ranges, sample.kept, sample.reweighted)
                 for by in request.by
             }
             sorted_once = sort_sample(sample, money, with_rows=bool(groups) or len(request.score) > 1)

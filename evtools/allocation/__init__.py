@@ -1,0 +1,1 @@
+"""Which offer should each customer get, from one budget?"""

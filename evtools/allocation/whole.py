@@ -1,0 +1,93 @@
+"""From the linear program, which may split one offer, to whole offers that leave little budget idle."""
+
+import numpy as np
+
+from evtools.allocation.frontier import Frontier, best_upgrades, by_return
+from evtools.allocation.offers import Offers
+from evtools.arrays import ROUNDING, Floats, Integers
+from evtools.ranking.tally import running_sum
+
+#: Among so many customers, a choice this near the bound is left as it is.
+_MANY, _NEAR = 100_000, 1e-5
+#: The customers whose offers are tried in all combinations, and the most combinations kept at a time.
+_CORE, _STATES = 48, 2000
+_ROUNDS = 30
+
+
+def held(table: Floats, choice: Integers) -> Floats:
+    """Each customer's value, or spend, under a choice."""
+    return table[choice, np.arange(len(choice))]
+
+
+def choose_whole(offers: Offers, frontier: Frontier, budget: float) -> Integers:
+    upgrades = int(frontier.reach(budget))
+    start, bound = frontier.choice(upgrades), float(frontier.bound(budget))
+    gap, room = bound - frontier.profit[upgrades], budget * (1 + ROUNDING) - frontier.spend[upgrades]
+    if gap <= (_NEAR if len(start) > _MANY else ROUNDING) * bound:
+        return start
+    swapped = _swap(offers, start, room, float(frontier.returns[upgrades]), gap)
+    left = room - (held(offers.spend, swapped) - held(offers.spend, start)).sum()
+    choices = (_fill(offers, swapped, left), _fill(offers, start, room))
+    return max(choices, key=lambda choice: float(held(offers.values, choice).sum()))
+
+
+def _swap(offers: Offers, start: Integers, room: float, price: float, gap: float) -> Integers:
+    """The best combination of changes among the customers nearest to the margin.
+
+    With spend priced at the marginal return, no change gains. So those that lose more than the gap to the
+    bound, alone or together, cannot be part of a better choice.
+    """
+    value, paid = held(offers.values, start), held(offers.spend, start)
+    nearest = np.full(len(start), np.inf)
+    for offer, (values, spend) in enumerate(zip(offers.values, offers.spend, strict=True)):
+        useful = (start != offer) & ((values > value) | (spend < paid))
+        np.minimum(nearest, price * (spend - paid) - (values - value), out=nearest, where=useful)
+    core = np.flatnonzero(nearest <= gap)
+    core = core[nearest[core].argsort(kind="stable")[:_CORE]]
+
+    gains, extras, history = np.zeros(1), np.zeros(1), []
+    for customer in core:
+        more, dearer = (
+            offers.values[:, customer] - value[customer],
+            offers.spend[:, customer] - paid[customer],
+        )
+        more[:-1][offers.values[:-1, customer] <= 0] = -np.inf
+        size, gains, extras = (
+            len(gains),
+            np.add.outer(more, gains).ravel(),
+            np.add.outer(dearer, extras).ravel(),
+        )
+        losses = price * extras - gains
+        kept = np.flatnonzero(losses <= gap * (1 + _NEAR))
+        kept = kept[np.lexsort((-gains[kept], extras[kept]))]
+        kept = kept[np.append(True, gains[kept][1:] > np.maximum.accumulate(gains[kept])[:-1])]
+        best = kept[extras[kept].searchsorted(room, "right") - 1]
+        gap = min(gap, price * room - gains[best] + ROUNDING * price * room)
+        if len(kept) > _STATES:
+            kept = np.union1d(kept[losses[kept].argpartition(_STATES)[:_STATES]], best)
+        gains, extras = gains[kept], extras[kept]
+        history.append(np.divmod(kept, size))
+
+    choice, state = start.copy(), np.where(extras <= room, gains, -np.inf).argmax()
+    for customer, (chosen, earlier) in zip(core[::-1], history[::-1], strict=True):
+        choice[customer], state = chosen[state], earlier[state]
+    return choice
+
+
+def _fill(offers: Offers, start: Integers, room: float) -> Integers:
+    """Spend what is left on the best upgrades that still fit."""
+    choice, customers, values, spend = start.copy(), np.arange(len(start)), offers.values, offers.spend
+    for _ in range(_ROUNDS):
+        step = best_upgrades(values, spend, choice[customers], room)
+        if not len(step.customers):
+            break
+        customers, values, spend = (
+            customers[step.customers],
+            values[:, step.customers],
+            spend[:, step.customers],
+        )
+        order = by_return(step.returns)
+        spent = running_sum(step.spend[order])
+        taken = order[: spent.searchsorted(room, "right") - 1]
+        choice[customers[taken]], room = step.offers[taken], room - spent[len(taken)]
+    return choice

@@ -1,0 +1,41 @@
+"""The options of every command that chooses a cutoff."""
+
+import os
+from pathlib import Path
+
+import click
+
+from evtools.cli.reading import Command, with_options
+
+_LIMITS = (
+    click.option("--budget", type=float, metavar="X", help="The most that may be spent."),
+    click.option("--capacity", type=float, metavar="N", help="The most customers that may be targeted."),
+    click.option(
+        "--max-share", type=float, metavar="P", help="The largest share that may be targeted, from 0 to 1."
+    ),
+)
+
+_FORECAST = (
+    click.option(
+        "--confidence", type=float, default=0.95, metavar="P", help="Of the intervals; 0.95 by default."
+    ),
+    click.option(
+        "--resamples", type=int, default=1000, metavar="N", help="For the forecast; 1000 by default."
+    ),
+    click.option(
+        "--seed", type=click.IntRange(min=0), default=0, metavar="N", help="The seed for the resamples."
+    ),
+)
+
+
+def limit_options(command: Command) -> Command:
+    return with_options(command, _LIMITS)
+
+
+def forecast_options(command: Command) -> Command:
+    return with_options(command, _FORECAST)
+
+
+def source_of(file: Path, title: str) -> str:
+    """A policy gets passed around, and should not tell the folders of this machine."""
+    return title.removeprefix(f"{file.parent}{os.sep}")

@@ -1,0 +1,46 @@
+"""Lists of customers as an output."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from evtools.cli.output import save_columns
+from evtools.cli.reading import PATH, Command, with_options
+from evtools.errors import InputError
+
+if TYPE_CHECKING:
+    from evtools.files.grid import Kind
+
+_OPTIONS = (
+    click.option("-o", "--output", type=PATH, metavar="FILE", help="Save the list as .csv or .xlsx."),
+    click.option("--id", "identifier", metavar="COL", help="Column that identifies customers, for the list."),
+    click.option(
+        "--keep", multiple=True, metavar="COL", help="A further column for the list; repeat for more."
+    ),
+)
+
+
+def list_options(command: Command) -> Command:
+    return with_options(command, _OPTIONS)
+
+
+def check_list(output: Path | None, identifier: str | None, keep: Sequence[str]) -> None:
+    if (output is None) != (identifier is None) or (keep and output is None):
+        raise InputError("A list needs both -o FILE and --id COL.")
+
+
+def list_columns_to_read(identifier: str | None, keep: Sequence[str]) -> "list[tuple[str, str, Kind]]":
+    named = [*([] if identifier is None else [("id", identifier)]), *(("keep", name) for name in keep)]
+    return [(argument, name, "text") for argument, name in named]
+
+
+def save_list(columns: Mapping[str, Any], keep: Sequence[str], identifier: str, output: Path) -> None:
+    from evtools.files.convert import numbers_if_plain
+
+    # Kept columns are copied as written, but a sheet should be able to add up plain numbers.
+    typed = set(keep) - {identifier} if output.suffix.lower() == ".xlsx" else set()
+    save_columns(
+        {name: numbers_if_plain(each) if name in typed else each for name, each in columns.items()}, output
+    )

@@ -1,0 +1,151 @@
+"""``evtools uplift``: from the results of a randomized campaign to whom it pays to treat."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from evtools.cli.decision import forecast_options, limit_options, source_of
+from evtools.cli.lists import check_list, list_columns_to_read, list_options, save_list
+from evtools.cli.money import named_columns, read_amount
+from evtools.cli.output import announce, save_chart, save_columns, to_json
+from evtools.cli.progress import showing_progress
+from evtools.cli.reading import PATH, file_options, reading
+from evtools.cli.sample import weight_column
+from evtools.errors import LabelsError
+from evtools.files.output import CHART_ENDINGS, POLICY_ENDINGS, TABLE_ENDINGS, check_targets
+from evtools.progress import working
+
+if TYPE_CHECKING:
+    from evtools.files.grid import Kind
+
+
+@click.command(short_help="Find the profit that targeting causes, from a randomized campaign.")
+@click.option(
+    "--outcome", "--label", required=True, metavar="COL", help="Column of outcomes: yes or no, or an amount."
+)
+@click.option(
+    "--treated", default="group", metavar="COL", help="Column of arms; by default a list's 'group'."
+)
+@click.option("--score", required=True, metavar="COL", help="Column of scores; higher is treated first.")
+@click.option("--value", default="1", metavar="X|COL", help="What a yes, or a unit of the amount, is worth.")
+@click.option("--cost", default="0", metavar="X|COL", help="What treating one customer costs.")
+@click.option("--propensity", metavar="P|COL", help="Each row's chance of being treated, if that differed.")
+@click.option("--positive", metavar="LABEL", help="The outcome that counts, unless it is 1, yes or true.")
+@click.option(
+    "--treated-label", metavar="LABEL", help="The treated arm, unless the other is 0, no or control."
+)
+@click.option("--weight", metavar="COL", help="Column of how many customers each row stands for.")
+@click.option("--population", type=float, metavar="N", help="The customers that totals and limits refer to.")
+@limit_options
+@file_options
+@forecast_options
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+@click.option(
+    "--plot", type=PATH, metavar="FILE", help="Save the chart of caused profit as .png, .svg or .pdf."
+)
+@click.option("--plot-qini", type=PATH, metavar="FILE", help="Save the Qini curve.")
+@click.option("--plot-deciles", type=PATH, metavar="FILE", help="Save the chart of uplift by decile.")
+@click.option(
+    "--save-policy", type=PATH, metavar="FILE", help="Save the decision as .json, for evtools target."
+)
+@click.option("--save-curve", type=PATH, metavar="FILE", help="Save the curve as .csv or .xlsx.")
+@click.option("--save-gains", type=PATH, metavar="FILE", help="Save the table of deciles as .csv or .xlsx.")
+@list_options
+def uplift(
+    file: Path,
+    outcome: str,
+    treated: str,
+    score: str,
+    weight: str | None,
+    identifier: str | None,
+    keep: tuple[str, ...],
+    drop_missing: bool,
+    as_json: bool,
+    **options: Any,
+) -> None:
+    """Say whom to treat, and what profit that causes: not what the treated earn, but what they earn more.
+
+    FILE holds the customers of a campaign in which chance decided who was treated, such as a list from
+    evtools target --control with the outcomes added. It is CSV, TSV, Excel or Parquet.
+
+    \b
+    For example:
+      evtools uplift results.csv --outcome stayed --treated group --score p --value 400 --cost 20
+    """
+    from evtools.cli.uplift_answer import UpliftAnswer
+    from evtools.uplift.curve import uplift_curve
+
+    outputs = {
+        "curve": (options["save_curve"], TABLE_ENDINGS),
+        "gains table": (options["save_gains"], TABLE_ENDINGS),
+        "list": (options["output"], TABLE_ENDINGS),
+        "chart": (options["plot"], CHART_ENDINGS),
+        "Qini chart": (options["plot_qini"], CHART_ENDINGS),
+        "decile chart": (options["plot_deciles"], CHART_ENDINGS),
+        "policy": (options["save_policy"], POLICY_ENDINGS),
+    }
+    check_targets(outputs.values(), inputs=[file])
+    check_list(options["output"], identifier, keep)
+    texts = {name: options[name] for name in ("value", "cost", "propensity") if options[name] is not None}
+    limits = {name: options[name] for name in ("budget", "capacity", "max_share")}
+    wanted = [outcome, treated, score, *named_columns(texts), *filter(None, [weight, identifier]), *keep]
+
+    with (
+        showing_progress(),
+        reading(
+            file, wanted, options["sheet"], options["encoding"], options["decimal"], revenue="value"
+        ) as table,
+    ):
+        terms = {name: read_amount(name, text, table.names) for name, text in texts.items()}
+        kind: Kind = "any" if options["positive"] is None else "label"
+        columns: list[tuple[str, str, Kind]] = [
+            ("outcome", outcome, kind),
+            ("treated", treated, "label"),
+            ("y_score", score, "number"),
+        ]
+        columns += [(name, term, "number") for name, term in terms.items() if isinstance(term, str)]
+        data = table.read_named(
+            columns + weight_column(weight), drop_missing, list_columns_to_read(identifier, keep)
+        )
+        try:
+            curve = uplift_curve(
+                outcome,
+                treated,
+                score,
+                **terms,
+                data=data,
+                pos_label=options["positive"],
+                treated_label=options["treated_label"],
+                sample_weight=weight,
+                population=options["population"],
+                drop_missing=drop_missing,
+            )
+        except LabelsError:
+            # A column of amounts with one bad cell was read as text. Reading it as numbers names that cell.
+            if (
+                kind == "any"
+                and data[outcome].dtype == object
+                and any(cell[:1].isdigit() for cell in data[outcome][:100])
+            ):
+                table.read_named([("outcome", outcome, "number")], drop_missing)
+            raise
+        with working("Forecasting"):
+            answer = UpliftAnswer(curve, limits, options["confidence"], options["resamples"], options["seed"])
+        if options["save_curve"] is not None:
+            save_columns(curve.columns, options["save_curve"])
+        if options["save_gains"] is not None:
+            save_columns(answer.deciles, options["save_gains"])
+        if options["output"] is not None and identifier is not None:
+            chosen = answer.policy(None).target(
+                data, id=identifier, keep=keep, rng=options["seed"], drop_missing=drop_missing
+            )
+            save_list(chosen.columns, keep, identifier, options["output"])
+        for option, draw in answer.charts().items():
+            if options[option] is not None:
+                save_chart(draw, options[option])
+        if options["save_policy"] is not None:
+            answer.policy(source_of(file, table.title)).save(options["save_policy"])
+
+    click.echo(to_json(answer.to_dict()) if as_json else "\n".join(answer.lines()))
+    announce(outputs, as_json)

@@ -1,0 +1,69 @@
+"""What ``evtools uplift`` found, for people and as JSON."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import click
+import numpy as np
+
+from evtools import display
+from evtools.cli.layout import table
+from evtools.cli.output import records
+from evtools.targeting.policy import Policy
+from evtools.uplift.bins import by_bin
+from evtools.uplift.curve import UpliftCurve
+
+
+class UpliftAnswer:
+    def __init__(
+        self, curve: UpliftCurve, limits: dict[str, Any], confidence: float, resamples: int, seed: int
+    ) -> None:
+        self.curve, self.limits, self.confidence = curve, limits, confidence
+        self.forecast = curve.forecast(**limits, confidence=confidence, n_resamples=resamples, rng=seed)
+        self.everyone, self.effect = curve.at(share=1), curve.everyone(confidence)
+        self.deciles = {"bin": np.arange(1, 11), **by_bin(curve.trial, 10, confidence)}
+
+    def policy(self, source: str | None) -> Policy:
+        return Policy.from_curve(self.curve, **self.limits, source=source)
+
+    def charts(self) -> dict[str, Callable[[Any], Any]]:
+        """By the option that saves each."""
+        return {
+            "plot": partial(self.curve.plot, **self.limits, confidence=self.confidence),
+            "plot_qini": self.curve.plot_qini,
+            "plot_deciles": partial(self.curve.plot_bins, confidence=self.confidence),
+        }
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            **{
+                name: getattr(self.curve, name)
+                for name in ("rows", "dropped", "population", "looks_random", "qini_coefficient")
+            },
+            "best": self.forecast.cutoff.to_dict(),
+            "forecast": self.forecast.to_dict(),
+            "everyone": self.everyone.to_dict() | {"interval": self.effect.to_dict()},
+            "deciles": records(self.deciles),
+        }
+
+    def lines(self) -> list[str]:
+        curve, best, deciles = self.curve, self.forecast.cutoff, self.deciles
+        qini = display.figure(curve.qini_coefficient)
+        first, *doubts = self.forecast.outlook()
+        lines = [click.style(first, bold=True), *doubts, *curve.doubts()]
+        lines.append(click.style(best.rule(display.printable(curve.names.score or "score")), bold=True))
+        lines += [f"In sample: {best.outcome()}"] * bool(best.targeted)
+        lines.append(f"Treating everyone: {self.effect.words(self.confidence)}")
+        shown = {
+            "Treated": "bin_treated_mean",
+            "Control": "bin_control_mean",
+            "Uplift": "bin_uplift",
+            "Low": "bin_low",
+            "High": "bin_high",
+        }
+        figures = {heading: [*map(display.figure, deciles[key].tolist())] for heading, key in shown.items()}
+        figures["Profit so far"] = display.amounts(deciles["incremental_profit"].tolist())
+        lines.append(table("Decile", list(map(str, deciles["bin"])), figures))
+        lines.append(f"Treated and Control are mean outcomes. Qini coefficient {qini}.")
+        return [*lines, click.style(f"From {curve.describe_sample()}.", dim=True)]

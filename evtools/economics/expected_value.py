@@ -1,0 +1,145 @@
+"""Rank customers by what targeting each is expected to earn, not by how likely they are."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
+
+import numpy as np
+
+from evtools.arrays import ROUNDING, Floats, Mask, settled
+from evtools.economics.cost_benefit import CostBenefit, require_cost_benefit
+from evtools.economics.formulas import FORMULAS, expected_gain
+from evtools.errors import InputError, quoted
+from evtools.sample.columns import Column, PerRow
+from evtools.sample.numbers import LARGEST, Seed
+
+if TYPE_CHECKING:
+    from evtools.targeting.target_list import TargetList
+
+#: If so many rows show a leak's pattern and none goes against it, it is no chance.
+_TELLING = 20
+
+
+class Worth(NamedTuple):
+    """For each customer: the expected profit of targeting, its expected spend, and the score to rank by."""
+
+    value: Floats
+    spend: Floats | None
+    score: Floats
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ExpectedValue:
+    """A score made of a probability and each customer's own money, for `profit_curve` and `compare`.
+
+    Parameters
+    ----------
+    probability
+        Each row's chance of being positive, from 0 to 1, or the name of that column.
+    cost_benefit
+        The money as it is known, or predicted, before the outcome. What is realised, such as the gift that a
+        donor made, belongs in the money of the curve, and would leak the outcome here.
+    per_spend
+        Whether to rank by profit per unit of expected spend, which is best under a budget. By default it is,
+        if spend differs by customer, unless a comparison or a list is asked for without a budget.
+
+    Examples
+    --------
+    >>> offer = CostBenefit.campaign(revenue=[10, 100, 20], cost=5)
+    >>> ExpectedValue([0.9, 0.2, 0.1], offer).target().to_frame()
+       row  probability  rank  expected_value
+    0    1          0.2     1            15.0
+    1    0          0.9     2             4.0
+    """
+
+    probability: PerRow
+    cost_benefit: CostBenefit
+    per_spend: bool | None = None
+
+    def __post_init__(self) -> None:
+        require_cost_benefit(self.cost_benefit).require_certain()
+        if self.per_spend not in (None, True, False):
+            raise InputError(f"per_spend must be True, False or None, not {quoted(self.per_spend)}.")
+        if self.per_spend and not self._paid:
+            raise InputError(
+                "per_spend needs to know what one targeted customer costs. Give the money a spend."
+            )
+
+    @property
+    def _paid(self) -> list[Any]:
+        money = self.cost_benefit
+        return [term for name, term in money.terms.items() if name in FORMULAS[money.kind].paid]
+
+    def under(self, may_have_budget: bool) -> Self:
+        """With ``per_spend`` settled."""
+        if self.per_spend is not None:
+            return self
+        # A churn offer costs less for a likely churner, who may turn it down.
+        differs = self.cost_benefit.kind == "churn" or not all(isinstance(term, float) for term in self._paid)
+        return replace(self, per_spend=may_have_budget and differs)
+
+    @property
+    def without_rows(self) -> Self:
+        """Without the caller's probabilities, which a result must not keep."""
+        return self if isinstance(self.probability, str) else replace(self, probability="")
+
+    def worth(self, probability: Floats, amounts: Mapping[str, Floats]) -> Worth:
+        """From checked rows. One with a gap gets NaN."""
+        chance, (positive, negative) = (
+            probability.astype(float, copy=False),
+            self.cost_benefit.payoffs(amounts),
+        )
+        sizes = [np.abs(each.targeted) + np.abs(each.left) for each in (positive, negative)]
+        value = settled(expected_gain(chance, positive, negative), ROUNDING * (chance * sizes[0] + sizes[1]))
+        if positive.spend is None or negative.spend is None:
+            return Worth(value, None, value)
+        spend = negative.spend + chance * (positive.spend - negative.spend)
+        # What pays and costs nothing comes first.
+        return Worth(value, spend, value / np.maximum(spend, 1 / LARGEST) if self.per_spend else value)
+
+    def target(
+        self,
+        data: Any = None,
+        *,
+        id: str | None = None,
+        budget: float | None = None,
+        capacity: float | None = None,
+        max_share: float | None = None,
+        keep: str | Iterable[str] = (),
+        control: float = 0.0,
+        rng: Seed = 0,
+        drop_missing: bool = False,
+    ) -> "TargetList":
+        """Without any outcomes: list those for whom targeting pays, best first, down to the first limit.
+
+        The list's ``expected_profit`` is what the probabilities imply, and is only as good as they are. The
+        arguments are those of `Policy.target` and `ProfitCurve.best`; without ``id``, rows are numbered.
+        """
+        from evtools.targeting.by_value import list_by_value
+
+        return list_by_value(self, data, id, (budget, capacity, max_share), keep, control, rng, drop_missing)
+
+    def __repr__(self) -> str:
+        probability = quoted(self.probability) if isinstance(self.probability, str) else "<values>"
+        return f"ExpectedValue({probability}, {self.cost_benefit!r}, per_spend={self.per_spend})"
+
+
+def value_name(probability: str | None, per_spend: bool | None) -> str:
+    """What a threshold on an expected value refers to."""
+    return ("expected value" if probability is None else f"{probability} x value") + " per spend" * bool(
+        per_spend
+    )
+
+
+def refuse_leak(column: Column, values: Floats, positive: Mask) -> None:
+    """Refuse an amount to rank by that is zero for a whole class, and only the outcome could have made so."""
+    given = values != 0
+    for name, other in (("negative", positive), ("positive", ~positive)):
+        if not (given & ~other).any():
+            shown = int(np.count_nonzero(given))
+            if shown == np.count_nonzero(other) or shown * -np.log2(other.mean()) >= _TELLING:
+                which = f"column {quoted(column.name)}" if column.name else column.argument
+                raise InputError(
+                    f"The amount to rank by ({which}) is zero for every {name} and not for the others, so it "
+                    f"would leak the outcome. Rank by a value that is known or predicted beforehand."
+                )

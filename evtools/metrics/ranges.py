@@ -1,0 +1,48 @@
+"""Cut customers into slices: by value, or by a number into ranges of about equal size."""
+
+import numpy as np
+
+from evtools.arrays import ROUNDING, Coded, Floats, Integers, Mask, are_whole
+from evtools.errors import InputError, say
+from evtools.ranking.sorting import sort_class
+from evtools.ranking.tally import running_sum
+from evtools.sample.columns import Column
+from evtools.sample.groups import Groups, by_value
+from evtools.sample.numbers import SCORE, check_count, check_numbers
+
+MOST_RANGES = 1000
+
+
+def slice_rows(
+    column: Column, ranges: int | None, rows: Mask | slice | None, weight: Floats | None
+) -> Groups:
+    """The slice of each row that counts: its value, or with ``ranges`` the range that holds it."""
+    if ranges is None:
+        groups = by_value(column)
+        return groups.among(rows) if isinstance(rows, np.ndarray) else groups
+    if isinstance(column.values, Coded):
+        raise InputError(f"{column} holds labels, which {say().argument('ranges')} cannot cut.")
+    values = check_numbers(column, SCORE)[0].values[slice(None) if rows is None else rows] + 0.0
+    return _by_range(values, check_count("ranges", ranges, 1, MOST_RANGES), weight)
+
+
+def even_ends(sizes: Floats, parts: int) -> Integers:
+    """Of the running sizes after each block, those but the last that lie nearest to equal parts of it."""
+    inner, levels = sizes[:-1], sizes[-1] * np.arange(1, parts) / parts
+    halfway = (inner[1:] + inner[:-1]) / 2
+    return np.unique(halfway.searchsorted(levels * (1 - ROUNDING)))[: len(inner)]
+
+
+def _by_range(values: Floats, ranges: int, weight: Floats | None) -> Groups:
+    known = ~np.isnan(values)
+    if not known.any():
+        return Groups(np.zeros(len(values), dtype=np.intp), [None])
+    ordered, rows = sort_class(values, known, with_rows=weight is not None)
+    stops = np.flatnonzero(np.append(ordered[1:] != ordered[:-1], True)) + 1
+    sizes = stops.astype(float) if weight is None else running_sum(weight[rows])[stops]
+    stops = np.append(stops[even_ends(sizes, ranges)], len(ordered))
+    ends = np.column_stack([ordered[np.append(0, stops[:-1])], ordered[stops - 1]])
+    texts = (ends.astype(np.int64) if are_whole(ends) else ends).astype(str).tolist()
+    return Groups(
+        ends[:, 1].searchsorted(values), [*(" to ".join(dict.fromkeys(pair)) for pair in texts), None]
+    ).among(None)

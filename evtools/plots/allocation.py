@@ -1,0 +1,51 @@
+"""The chart of profit against the budget."""
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+
+from evtools import display
+from evtools.allocation.allocation import Allocation
+from evtools.plots import style
+from evtools.plots.layout import finish
+
+_MOST_SINGLES = 5
+
+
+def plot_allocation(allocation: Allocation, ax: Axes | None) -> Axes:
+    frontier, budget = allocation.frontier, allocation.budget
+    # A small budget would sit on the axis of a chart of all that pays.
+    right = min(1.05 * float(frontier.spend[-1]), 4 * budget or np.inf) or 1.0
+    x = np.linspace(0, right, 400)
+    ax, mix = style.add_only(ax, "profit by budget", x, frontier.bound(x))
+    profit, top = allocation.total_profit, float(frontier.bound(right)) or 1.0
+    ax.set(xlim=(0, right), ylim=(0, 1.2 * top))
+    entries: list[tuple[Artist, str]] = [(mix, f"Best mix: {display.money(profit)}")]
+
+    alone = allocation.offer_columns()["alone"]
+    leaders = np.argsort(-alone, kind="stable")[:_MOST_SINGLES]
+    names = [style.shortened(str(name)) for name in allocation.offers]
+    for colour, offer in zip(style.COLOURS[1:], leaders if len(alone) > 1 else (), strict=False):
+        line = style.guide(ax, x, allocation.single_frontiers[offer].bound(x), color=colour, linewidth=1.6)
+        entries.append((line, f"Only {names[offer]}: {display.money(alone[offer])}"))
+    if budget < frontier.spend[-1]:
+        entries.append(
+            (style.limit_line(ax, budget, 1.05 * top, right), f"Budget of {display.money(budget)}")
+        )
+    style.dot(ax, allocation.spend, profit, mix.get_color())
+    style.callout(
+        ax,
+        f"{display.money(profit)} for a spend of {display.money(allocation.spend)}",
+        (allocation.spend, profit),
+        1.05 * top,
+    )
+    style.money_axis(ax.xaxis)
+    style.money_axis(ax.yaxis)
+
+    more = profit - alone[leaders[0]]
+    title = f"The offers are expected to earn {display.money(profit)}"
+    if len(alone) > 1 and more > 1e-6 * profit:
+        title = f"Mixing offers earns {display.money(more)} more than {names[leaders[0]]} alone"
+    return finish(
+        ax, title if allocation.targeted else allocation.summary()[0], "Budget", "Expected profit", entries
+    )

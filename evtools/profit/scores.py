@@ -1,0 +1,39 @@
+"""A checked sample for scores of which some may be expected values."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from evtools.economics.cost_benefit import CostBenefit
+from evtools.economics.expected_value import ExpectedValue, refuse_leak, value_name
+from evtools.sample.checked import Sample, check_sample
+from evtools.sample.columns import PerRow, find_column
+from evtools.sample.numbers import PROBABILITY, check_numbers
+
+Score = PerRow | ExpectedValue
+
+
+def check_scores(
+    y_true: PerRow, scores: Sequence[Score], money: CostBenefit, data: Any, options: dict[str, Any]
+) -> Sample:
+    realised, plain = money.columns(data), []
+    known = {}
+    for place, score in enumerate(scores):
+        if isinstance(score, ExpectedValue):
+            check_numbers(find_column("y_score", score.probability, data), PROBABILITY)
+            known[place] = score, score.cost_benefit.columns(data)
+        plain.append(score.probability if isinstance(score, ExpectedValue) else score)
+    if not known:
+        return check_sample(y_true, plain, amounts=realised, data=data, **options)
+
+    # All go through one check, so that all keep the same rows.
+    others = {
+        f"{place} {name}": column for place, (_, columns) in known.items() for name, column in columns.items()
+    }
+    sample = check_sample(y_true, plain, amounts=realised | others, data=data, **options)
+    for place, (score, columns) in known.items():
+        amounts = {name: sample.amounts.pop(f"{place} {name}") for name in columns}
+        for name, column in columns.items():
+            refuse_leak(column, amounts[name], sample.positive)
+        sample.scores[place] = score.worth(sample.scores[place], amounts).score
+        sample.names[place] = value_name(sample.names[place], score.per_spend)
+    return sample

@@ -1,0 +1,63 @@
+"""Apply a policy to new customers."""
+
+import math
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from evtools.arrays import Floats, Integers, Values, in_precision_of
+from evtools.economics.formulas import FORMULAS
+from evtools.errors import InputError
+from evtools.profit.cutoff import Cutoff
+from evtools.sample.columns import find_column
+from evtools.sample.numbers import PROBABILITY, SCORE, check_numbers
+from evtools.targeting.selection import Customers, Prospects, Wishes
+from evtools.targeting.target_list import TargetList
+
+if TYPE_CHECKING:
+    from evtools.targeting.policy import Policy
+
+
+def list_by_policy(policy: "Policy", data: Any, score: str, wishes: Wishes) -> TargetList:
+    if not isinstance(wishes.id, str) or not isinstance(score, str):
+        raise InputError("id and score must be names of columns of data.")
+    rule = policy.rank_by and policy.rank_by.rule(score)
+    scale = find_column("score", score, data), SCORE if rule is None else PROBABILITY
+    ranges = FORMULAS[policy.money.kind].terms
+    paid = {
+        term: check_numbers(find_column(term, name, data), ranges[term])[0]
+        for term, name in policy.money.columns.items()
+    }
+    known = {} if rule is None else rule.cost_benefit.columns(data)
+    customers = Customers(data, scale, [*paid.values(), *known.values()], wishes)
+
+    scores, value = customers.score.values, None
+    if rule is not None:
+        value, _, scores = rule.worth(scores, {name: column.values for name, column in known.items()})
+    rows = _qualified(policy, customers, scores)
+    spend, most = _spends(policy, {term: column.values[rows] for term, column in paid.items()}, len(rows))
+    prospects = Prospects(rows, spend, most, None if value is None else value[rows])
+    return customers.listed(prospects, policy.limits, policy.cutoff.share)
+
+
+def _qualified(policy: "Policy", customers: Customers, scores: Floats) -> Integers:
+    """The rows that the threshold and the tie share admit, best first."""
+    with np.errstate(over="ignore"):
+        compared = scores.astype(np.float32, copy=False) if policy.single_precision else scores
+    threshold = in_precision_of(compared, policy.cutoff.threshold)
+    rows = customers.lowest_first(scores, (compared >= threshold) & (policy.cutoff.threshold < math.inf))
+    at_threshold = int(np.count_nonzero(compared[rows] == threshold))
+    return rows[at_threshold - policy.cutoff.taken_of(at_threshold) :][::-1]
+
+
+def _spends(policy: "Policy", per_row: dict[str, Values], size: int) -> tuple[Floats | None, Floats | None]:
+    """Each customer's expected spend, if it is known; and the most that it can be, if that is more."""
+    if not policy.money.knows_spend:
+        return None, None
+    positive, negative = (np.broadcast_to(policy.money.spend(each, per_row), size) for each in (True, False))
+    if np.array_equal(positive, negative):
+        return positive, None
+    # The outcomes are unknown, so the chosen are taken to be positive as often as the holdout's were.
+    cutoff = policy.cutoff
+    rate = cutoff.confusion.precision if isinstance(cutoff, Cutoff) and cutoff.confusion.targeted else 0.0
+    return negative + rate * (positive - negative), np.maximum(positive, negative)

@@ -1,0 +1,1 @@
+"""What profit does targeting cause, going by a randomized campaign?"""

@@ -1,0 +1,54 @@
+"""The uplift in each tenth of the ranking, or in any equal bins."""
+
+import numpy as np
+
+from evtools.arrays import Columns, Floats, ratio
+from evtools.ranking.ladder import Depth
+from evtools.ranking.tally import Tally, running_sum
+from evtools.sample.numbers import check_count
+from evtools.uncertainty.estimate import normal_reach
+from evtools.uplift.cutoff import outcome_sums
+from evtools.uplift.trial import Arm, Trial
+
+MOST_BINS = 1000
+
+
+def by_bin(trial: Trial, bins: int, confidence: float) -> Columns:
+    bins, ladder = check_count("bins", bins, 1, MOST_BINS), trial.ladder
+    shares = np.arange(1, bins + 1) / bins
+    edges = ladder.depth(shares)
+    so_far = [ratio(*sums) for sums in outcome_sums(trial, edges)]
+    (rows, treated, one), (others, control, other) = (
+        _in_bins(arm, side, edges) for side, arm in enumerate(trial.arms)
+    )
+    reach = normal_reach(confidence) * np.sqrt(one + other)
+    return {
+        "threshold": edges.after.exact_thresholds,
+        "share": shares,
+        "targeted": shares * ladder.population,
+        "uplift": so_far[0] - so_far[1],
+        "incremental_profit": trial.gain_at(edges),
+        "spend": edges.read(trial.spend),
+        "bin_treated_rows": rows,
+        "bin_control_rows": others,
+        "bin_treated_mean": treated,
+        "bin_control_mean": control,
+        "bin_uplift": treated - control,
+        "bin_low": treated - control - reach,
+        "bin_high": treated - control + reach,
+    }
+
+
+def _in_bins(arm: Arm, side: int, edges: Depth) -> tuple[Floats, Floats, Floats]:
+    """An arm's rows in each bin, their mean outcome, and the variance of that mean."""
+    size = arm.mass.size
+
+    def within(tally: Tally) -> Floats:
+        return np.asarray(np.diff(edges.sum_of(tally, side), prepend=0))
+
+    rows, mass = within(Tally(1.0, size)), within(arm.mass)
+    means, centre = ratio(within(arm.outcome), mass), arm.outcome.total / arm.mass.total
+    weights, off = None if arm.rows.mass is None else arm.rows.mass**2, arm.rows.outcome - centre
+    powers = [within(Tally(1.0, size, running_sum(off**power, weights))) for power in (0, 1, 2)]
+    squares = powers[2] - 2 * (means - centre) * powers[1] + (means - centre) ** 2 * powers[0]
+    return rows, means, ratio(np.maximum(squares, 0) * rows, mass * mass * np.maximum(rows - 1, 0))

@@ -1,0 +1,244 @@
+"""The profit that targeting causes, at every threshold."""
+
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from evtools import display
+from evtools.arrays import Columns
+from evtools.profit.decision import cutoff_at
+from evtools.profit.limits import check_limits, stop_at
+from evtools.sample.columns import PerRow
+from evtools.sample.numbers import POSITIVE, Seed, check_number
+from evtools.uncertainty.estimate import Estimate, check_resampling
+from evtools.uncertainty.forecast import Forecast
+from evtools.uplift.bins import by_bin
+from evtools.uplift.build import sort_trial
+from evtools.uplift.cutoff import UpliftCutoff, price
+from evtools.uplift.forecast import forecast_trial, gain_of_everyone
+from evtools.uplift.qini import qini, qini_coefficient
+from evtools.uplift.rows import Names, check_trial
+from evtools.uplift.search import most_caused
+from evtools.uplift.trial import Trial
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.axes import Axes
+
+
+def uplift_curve(
+    outcome: PerRow,
+    treated: PerRow,
+    y_score: PerRow,
+    value: float | PerRow = 1,
+    cost: float | PerRow = 0,
+    propensity: float | PerRow | None = None,
+    *,
+    data: Any = None,
+    pos_label: object = None,
+    treated_label: object = None,
+    sample_weight: PerRow | None = None,
+    population: float | None = None,
+    drop_missing: bool = False,
+) -> "UpliftCurve":
+    """From a randomized campaign, the profit that treating everyone at or above a score causes.
+
+    It is customers x (the treated arm's mean of value x outcome - the control arm's) - their cost, all among
+    those at or above the score.
+
+    Parameters
+    ----------
+    outcome
+        Yes or no, as labels are written anywhere; or an amount, such as the money spent.
+    treated
+        Each row's arm. 0/1, booleans, yes/no, and "control" beside any other label need no ``treated_label``.
+    value, cost
+        What a yes, or a unit of the amount, is worth; and what treating a customer costs. Each is a number or
+        one value per row, also for the control arm's rows.
+    propensity
+        Each row's chance of being treated, where that differed. One that is the same for all cancels out.
+    data, pos_label, sample_weight, population, drop_missing
+        As in `evtools.rank`.
+
+    Examples
+    --------
+    >>> bought, mailed = [1, 0, 1, 1, 0, 0], [1, 0, 1, 0, 1, 0]
+    >>> uplift_curve(bought, mailed, [3, 3, 2, 2, 1, 1], value=10, cost=2).best()
+    Target the top 33.3% (2 customers): score >= 3
+    Spend 4, earn 16 more than doing nothing (ROI 4.00); mean outcome 1 if treated, 0 if not
+    """
+    terms = {"value": value, "cost": cost, "propensity": propensity}
+    population = None if population is None else check_number("population", population, POSITIVE)
+    rows, names = check_trial(
+        outcome,
+        treated,
+        y_score,
+        terms,
+        data=data,
+        pos_label=pos_label,
+        treated_label=treated_label,
+        sample_weight=sample_weight,
+        drop_missing=drop_missing,
+    )
+    stated = {
+        name: checked if isinstance(checked, float) else given if isinstance(given, str) else None
+        for name, given, checked in (("revenue", value, rows.value), ("cost", cost, rows.cost))
+    }
+    return UpliftCurve(sort_trial(rows, population), names, tuple(stated.items()))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class UpliftCurve:
+    """A trial in the order of a score, as made by `uplift_curve`."""
+
+    trial: Trial
+    names: Names
+    #: The value and the cost as a campaign's terms: each a number, a column's name, or None for values.
+    terms: tuple[tuple[str, float | str | None], ...]
+
+    @property
+    def rows(self) -> int:
+        return sum(len(side.scores) for side in self.trial.ladder.sides)
+
+    @property
+    def population(self) -> float:
+        return self.trial.ladder.population
+
+    @property
+    def dropped(self) -> int:
+        """How many incomplete rows were left out."""
+        return self.names.dropped
+
+    def best(
+        self, budget: float | None = None, capacity: float | None = None, max_share: float | None = None
+    ) -> UpliftCutoff:
+        """The cutoff that causes the most profit within the limits of `ProfitCurve.best`.
+
+        A top of the ranking that lacks an arm, or has far less of it than chance would give, is no candidate.
+        """
+        limits = check_limits(self.trial, budget, capacity, max_share)
+        return limits.trim(price(self.trial, most_caused(self.trial, stop_at(self.trial, limits))))
+
+    def at(self, *, threshold: float | None = None, share: float | None = None) -> UpliftCutoff:
+        """The cutoff at a threshold, or at a share of the population."""
+        return cutoff_at(self.trial.ladder, partial(price, self.trial), threshold, share)
+
+    def forecast(
+        self,
+        budget: float | None = None,
+        capacity: float | None = None,
+        max_share: float | None = None,
+        *,
+        confidence: float = 0.95,
+        n_resamples: int = 1000,
+        rng: Seed = 0,
+    ) -> Forecast[UpliftCutoff]:
+        """What the `best` cutoff will cause on new customers, as in `ProfitCurve.forecast`."""
+        limits = check_limits(self.trial, budget, capacity, max_share)
+        return forecast_trial(self.trial, limits, check_resampling(confidence, n_resamples, rng))
+
+    def everyone(self, confidence: float = 0.95) -> Estimate:
+        """The profit that treating everyone causes, with a normal interval. No choice flatters it."""
+        return gain_of_everyone(self.trial, confidence)
+
+    @cached_property
+    def qini_coefficient(self) -> float:
+        """The Qini curve's area above the random line, as a part of the most that any ranking could have."""
+        return qini_coefficient(self.trial)
+
+    @cached_property
+    def looks_random(self) -> bool:
+        """Whether the arms are spread over the ranking as chance would spread them, checked at each tenth."""
+        return bool(self.trial.looks_random(self.trial.ladder.depth(np.arange(1, 10) / 10).after).all())
+
+    @property
+    def columns(self) -> Columns:
+        """The columns of `to_frame`, as arrays."""
+        trial, cuts = self.trial, self.trial.ladder.table()
+        (treated, control), targeted = trial.means(cuts, "outcome"), trial.ladder.targeted(cuts)
+        return {
+            "threshold": cuts.exact_thresholds,
+            "share": targeted / targeted[-1],
+            "targeted": targeted,
+            "treated_mean": treated,
+            "control_mean": control,
+            "uplift": treated - control,
+            "qini": qini(trial, cuts),
+            "incremental_profit": trial.gain(cuts),
+            "spend": trial.spend(cuts),
+        }
+
+    def to_frame(self) -> "pd.DataFrame":
+        """A row per threshold, from nobody to everyone."""
+        import pandas as pd
+
+        return pd.DataFrame(self.columns, copy=False)
+
+    def gains_table(self, bins: int = 10, confidence: float = 0.95) -> "pd.DataFrame":
+        """The population in equal bins, best first: by default, deciles.
+
+        Down to and including each bin: ``threshold``, ``share``, ``targeted``, ``uplift``,
+        ``incremental_profit`` and ``spend``. For the bin alone: each arm's rows and mean outcome, and
+        ``bin_uplift`` with a normal interval from ``bin_low`` to ``bin_high``.
+        """
+        import pandas as pd
+
+        return pd.DataFrame(
+            by_bin(self.trial, bins, confidence), index=pd.RangeIndex(1, bins + 1, name="bin")
+        )
+
+    def plot(
+        self,
+        ax: "Axes | None" = None,
+        *,
+        label: str | None = None,
+        budget: float | None = None,
+        capacity: float | None = None,
+        max_share: float | None = None,
+        confidence: float | None = 0.95,
+    ) -> "Axes":
+        """Draw the caused profit against the share treated. The keywords are those of `ProfitCurve.plot`."""
+        from evtools.plots.uplift import plot_uplift
+
+        return plot_uplift(self, ax, label, (budget, capacity, max_share), confidence)
+
+    def plot_qini(self, ax: "Axes | None" = None, *, label: str | None = None) -> "Axes":
+        """Draw the Qini curve against the random line."""
+        from evtools.plots.uplift import plot_qini
+
+        return plot_qini(self, ax, label)
+
+    def plot_bins(self, ax: "Axes | None" = None, *, bins: int = 10, confidence: float = 0.95) -> "Axes":
+        """Draw the uplift in each bin of the `gains_table`, with its interval."""
+        from evtools.plots.uplift import plot_bins
+
+        return plot_bins(self, ax, bins, confidence)
+
+    def describe_sample(self) -> str:
+        """The rows and the population behind every figure, in a line."""
+        treated, control = (len(side.scores) for side in self.trial.ladder.sides)
+        stands_for = f" for {display.customers(self.population)}" * (self.population != self.rows)
+        return ", ".join(
+            [
+                f"{treated:,} treated and {control:,} control rows{stands_for}",
+                *display.dropped_rows(self.dropped),
+            ]
+        )
+
+    def doubts(self) -> list[str]:
+        """The line that a summary owes its reader when the trial does not look randomized."""
+        line = (
+            "The arms are not spread over the scores as by chance. If chances differed, give the propensity"
+        )
+        return [] if self.looks_random else [line]
+
+    def __repr__(self) -> str:
+        return "\n".join([f"Uplift curve of {self.describe_sample()}", repr(self.best()), *self.doubts()])
+
+    def _repr_html_(self) -> str:
+        rows = [("Best cutoff", self.best().outcome()), ("Everyone", self.at(share=1).outcome())]
+        return display.html_table(
+            ". ".join([self.describe_sample(), self.best().rule(), *self.doubts()]), rows
+        )

@@ -1,0 +1,32 @@
+"""Radcliffe's Qini curve, and its coefficient."""
+
+import numpy as np
+
+from evtools.arrays import ROUNDING, Floats, ratio, settled
+from evtools.ranking.ladder import Cuts
+from evtools.uplift.build import sort_trial
+from evtools.uplift.rows import Rows
+from evtools.uplift.trial import Trial
+
+
+def qini(trial: Trial, cuts: Cuts) -> Floats:
+    """The treated arm's outcomes among those targeted, less the control's scaled to as many customers."""
+    treated, customers = trial.treated, trial.ladder.positives.customers.total
+    expected = treated.mass.top(cuts.positives) * np.nan_to_num(trial.means(cuts, "outcome")[1])
+    extra: Floats = (treated.outcome.top(cuts.positives) - expected) * (customers / treated.mass.total)
+    return extra
+
+
+def qini_coefficient(trial: Trial) -> float:
+    """The area between the curve and the random line, over that of a ranking that knows the outcomes."""
+    arms = [arm.rows for arm in trial.arms]
+    both = Rows(*(np.concatenate(pair) if np.ndim(pair[0]) else pair[0] for pair in zip(*arms, strict=True)))
+    knowing = both._replace(score=np.where(both.treated, 1.0, -1.0) * both.outcome, value=1.0, cost=0.0)
+    return float(ratio(_area(trial), _area(sort_trial(knowing, trial.ladder.population))))
+
+
+def _area(trial: Trial) -> float:
+    cuts = trial.ladder.table()
+    heights, shares = qini(trial, cuts), trial.ladder.targeted(cuts) / trial.ladder.population
+    area = ((heights[1:] + heights[:-1]) @ np.diff(shares) - heights[-1]) / 2
+    return float(settled(area, ROUNDING * np.abs(heights).max()))

@@ -1,0 +1,131 @@
+"""The checked rows of a randomized campaign."""
+
+import math
+from collections.abc import Hashable
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evtools.arrays import Coded, Floats, Mask, Texts, Values
+from evtools.errors import InputError
+from evtools.sample.columns import Column, PerRow, find_column
+from evtools.sample.labels import Labels, positive_label, read_labels
+from evtools.sample.numbers import AMOUNT, NOT_NEGATIVE, SCORE, Range, check_number, check_numbers, is_number
+from evtools.sample.rows import check_rows
+
+PROPENSITY = Range(
+    1e-12, 1 - 1e-12, "must lie strictly between 0 and 1, since each row needs a chance of both arms"
+)
+
+#: Beside one of these, any other label is the treated arm's.
+_CONTROLS = {"control", "holdout", "untreated", "placebo"}
+
+
+class Rows(NamedTuple):
+    """The arrays may be the caller's own: they are only read, and no result keeps them."""
+
+    treated: Mask
+    #: Booleans for a yes/no outcome, and otherwise amounts.
+    outcome: NDArray[Any]
+    score: Floats
+    weight: Floats | None
+    value: Values
+    cost: Values
+    #: None where it is the same for all.
+    propensity: Floats | None
+
+    @property
+    def mass(self) -> Floats | None:
+        """Each row's weight in its arm's means: its own, over its chance of that arm. None for all 1."""
+        if self.propensity is None:
+            return self.weight
+        chance = np.where(self.treated, self.propensity, 1 - self.propensity)
+        return (1.0 if self.weight is None else self.weight) / chance
+
+
+class Names(NamedTuple):
+    """What a result can say of its sample, beside the figures."""
+
+    outcome: str | None
+    score: str | None
+    weight: str | None
+    dropped: int
+
+
+def check_trial(
+    outcome: PerRow,
+    treated: PerRow,
+    y_score: PerRow,
+    terms: dict[str, Any],
+    *,
+    data: Any,
+    pos_label: object,
+    treated_label: object,
+    sample_weight: PerRow | None,
+    drop_missing: bool,
+) -> tuple[Rows, Names]:
+    results, score = (
+        _read_outcome(find_column("outcome", outcome, data), pos_label),
+        find_column("y_score", y_score, data),
+    )
+    arms = read_labels(
+        find_column("treated", treated, data), "Keep the rows of one treatment and of the control."
+    )
+    amounts: dict[str, Any] = {"propensity": None}
+    per_row = {"score": check_numbers(score, SCORE)}
+    for name, allowed in (("value", AMOUNT), ("cost", NOT_NEGATIVE), ("propensity", PROPENSITY)):
+        if is_number(terms[name]) or (terms[name] is None and name != "propensity"):
+            amounts[name] = check_number(name, terms[name], allowed)
+        elif terms[name] is not None:
+            per_row[name] = check_numbers(find_column(name, terms[name], data), allowed)
+    result = (results.column, results.missing) if isinstance(results, Labels) else results
+    kept = check_rows(
+        [result, (arms.column, arms.missing), *per_row.values()], data, sample_weight, drop_missing
+    )
+
+    amounts |= {name: column.values[kept.rows] for name, (column, _) in per_row.items()}
+    if np.ndim(amounts["propensity"]) == 0 or np.ptp(amounts["propensity"]) == 0:
+        amounts["propensity"] = None
+    values = (
+        results.rows[positive_label(results, pos_label)] if isinstance(results, Labels) else result[0].values
+    )
+    rows = Rows(_treated(arms, treated_label, kept.rows), values[kept.rows], weight=kept.weight, **amounts)
+    weight = sample_weight if isinstance(sample_weight, str) else None
+    return rows, Names(result[0].name, score.name, weight, kept.dropped)
+
+
+def _read_outcome(column: Column, pos_label: object) -> Labels | tuple[Column, Mask | None]:
+    """Labels if they are texts or the two numbers of a usual pair; otherwise amounts."""
+    fix = "An outcome is yes or no, or else a number."
+    if pos_label is not None or isinstance(column.values, (Coded, Texts)):
+        return read_labels(column, fix)
+    values = np.asarray(column.values)
+    if values.dtype.kind in "US" or (
+        values.dtype == object and any(isinstance(each, str) for each in values)
+    ):
+        return read_labels(column, fix)
+    if values.dtype.kind in "biu" and len(values) and values.min() >= 0 and values.max() <= 1:
+        return Column(column.argument, values.astype(bool, copy=False), column.name, column.index), None
+    numbers, missing = check_numbers(column, AMOUNT)
+    values = numbers.values
+    yes, gaps = values == 1, False if missing is None else missing
+    if (yes | (values == 0) | gaps).all() or (yes.any() and (yes | (values == -1) | gaps).all()):
+        return Column(column.argument, yes, column.name, column.index), missing
+    return numbers, missing
+
+
+def _treated(arms: Labels, treated_label: object, kept: Mask | slice) -> Mask:
+    controls = _CONTROLS & arms.rows.keys()
+    meaning: Hashable = math.nan
+    if len(arms.rows) == 2 and len(controls) == 1 and treated_label is None:
+        (meaning,) = arms.rows.keys() - controls
+    elif len(arms.rows) == 2:
+        meaning = positive_label(arms, treated_label, "was treated", "treated_label")
+    treated = arms.rows[meaning][kept] if meaning in arms.rows else None
+    if treated is None or treated.all() or not treated.any():
+        why = f"has only {arms.names()}" if treated is None else "has one arm only among the rows that count"
+        raise InputError(
+            f"{arms.column} {why}, so an arm is empty. Uplift needs both treated and control rows."
+        )
+    return treated

@@ -1,0 +1,103 @@
+"""A trial in the order of a score: a ladder whose two classes are the arms."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from evtools.arrays import ROUNDING, Floats, ratio, settled
+from evtools.ranking.ladder import Cuts, Depth, Ladder
+from evtools.ranking.tally import Tally
+from evtools.uplift.rows import Rows
+
+#: Standard deviations by which a random draw of the arms can miss their shares.
+_CHANCE = 4
+
+
+class Arm(NamedTuple):
+    """One arm's rows, best first, and their running sums."""
+
+    rows: Rows
+    #: The sum of `Rows.mass`.
+    mass: Tally
+    #: Sums, weighted by that mass, of the outcome and of the outcome times its value.
+    outcome: Tally
+    revenue: Tally
+    spend: Tally
+    #: The sum of the rows' propensities, where those differ.
+    propensity: Tally | None
+
+    @property
+    def row_revenue(self) -> Floats:
+        revenue: Floats = self.rows.outcome * self.rows.value
+        return revenue
+
+
+class Trial(NamedTuple):
+    """Every method takes one cut or many, and gives totals for the population."""
+
+    ladder: Ladder
+    treated: Arm
+    control: Arm
+    #: The least and the most that any row's outcome brings in.
+    revenues: tuple[float, float]
+
+    @property
+    def arms(self) -> tuple[Arm, Arm]:
+        return self.treated, self.control
+
+    @property
+    def knows_spend(self) -> bool:
+        return True
+
+    def spend(self, cuts: Cuts) -> Any:
+        return self.treated.spend.top(cuts.positives) + self.control.spend.top(cuts.negatives)
+
+    def means(self, cuts: Cuts, of: str) -> list[Any]:
+        """Each arm's mean outcome or revenue among those targeted; NaN if it has no row there."""
+        return [
+            ratio(getattr(arm, of).top(rows), arm.mass.top(rows))
+            for arm, rows in zip(self.arms, cuts[1:], strict=True)
+        ]
+
+    def gain(self, cuts: Cuts) -> Any:
+        """The profit that targeting causes. It is unknown, NaN, where only one arm is targeted."""
+        customers = self.ladder.targeted(cuts)
+        treated, control = self.means(cuts, "revenue")
+        gain = caused(customers, treated, control, self.spend(cuts))
+        return np.where(customers > 0, settled(gain, self.noise(cuts)), 0.0)
+
+    def noise(self, cuts: Cuts) -> Any:
+        """How far rounding may have moved the gain."""
+        treated, control = self.means(cuts, "revenue")
+        # Where outcomes of both signs cancel, the means do not show what was added up.
+        size = (
+            np.abs(treated) + np.abs(control) + 4 * min(max(self.revenues[1], 0), max(-self.revenues[0], 0))
+        )
+        return ROUNDING * np.nan_to_num(self.ladder.targeted(cuts) * size + self.spend(cuts))
+
+    def gain_at(self, depth: Depth) -> Any:
+        """Between blocks, on the straight line from the last cut that has a gain."""
+        gain, customers = depth.read(self.gain), self.ladder.targeted
+        from_nobody = self.gain(depth.after) * ratio(depth.read(customers), customers(depth.after))
+        return np.where(np.isnan(gain), from_nobody, gain)
+
+    def looks_random(self, cuts: Cuts) -> Any:
+        """Whether the arms are split among those targeted as chance could split them."""
+        rows, everyone = cuts.positives + cuts.negatives, sum(self.ladder.everyone[1:])
+        if self.treated.propensity is None or self.control.propensity is None:
+            expected = rows * (self.ladder.everyone.positives / everyone)
+        else:
+            expected = self.treated.propensity.top(cuts.positives) + self.control.propensity.top(
+                cuts.negatives
+            )
+        return (rows == everyone) | (
+            (cuts.positives - expected) ** 2 * rows <= _CHANCE**2 * expected * (rows - expected)
+        )
+
+    def can_judge(self, cuts: Cuts) -> Any:
+        """Whether a cut may be the best: nobody, or both arms in about their shares."""
+        return ((cuts.positives > 0) == (cuts.negatives > 0)) & self.looks_random(cuts)
+
+
+def caused(customers: Any, treated_mean: Any, control_mean: Any, spend: Any) -> Any:
+    return customers * (treated_mean - control_mean) - spend
