@@ -23,6 +23,7 @@ from file_races import file_races
 from matplotlib.figure import Figure
 from metric_races import metric_races
 from race import Call, Race, simulate
+from segment_races import segment_races
 from sklearn.metrics import confusion_matrix_at_thresholds
 from targeting_races import targeting_races
 from uncertainty_races import uncertainty_races
@@ -131,6 +132,7 @@ def races(rng: np.random.Generator, folder: Path) -> Iterator[tuple[str, Callabl
     yield from metric_races(rng)
     yield from file_races(rng, folder)
     yield from targeting_races(rng, folder)
+    yield from segment_races(rng, folder)
 
 
 def fastest(calls: list[Call]) -> list[float]:

@@ -28,6 +28,16 @@ if TYPE_CHECKING:
     from evtools.ranking.confusion import ConfusionMatrix as ConfusionMatrix
     from evtools.ranking.ranking import Ranking as Ranking
     from evtools.ranking.ranking import rank as rank
+    from evtools.segments.information import entropy as entropy
+    from evtools.segments.information import information_gain as information_gain
+    from evtools.segments.lists import describe_list as describe_list
+    from evtools.segments.ranked import plot_attributes as plot_attributes
+    from evtools.segments.ranked import plot_entropy as plot_entropy
+    from evtools.segments.ranked import rank_attributes as rank_attributes
+    from evtools.segments.ranked import weight_of_evidence as weight_of_evidence
+    from evtools.segments.tree import SegmentTree as SegmentTree
+    from evtools.segments.tree import segment as segment
+    from evtools.segments.tree import stump as stump
     from evtools.targeting.policy import Policy as Policy
     from evtools.targeting.target_list import TargetList as TargetList
     from evtools.uncertainty.comparison import Comparison as Comparison
@@ -63,18 +73,28 @@ _HOMES = {
     "Policy": "targeting.policy",
     "ProfitCurve": "profit.curve",
     "Ranking": "ranking.ranking",
+    "SegmentTree": "segments.tree",
     "Sensitivity": "uncertainty.sensitivity",
     "TargetList": "targeting.target_list",
     "UpliftCurve": "uplift.curve",
     "UpliftCutoff": "uplift.cutoff",
     "allocate": "allocation.allocation",
     "compare": "uncertainty.comparison",
+    "describe_list": "segments.lists",
+    "entropy": "segments.information",
     "expected_max_profit": "uncertainty.expected_max",
     "incentive_value": "economics.incentive",
+    "information_gain": "segments.information",
+    "plot_attributes": "segments.ranked",
+    "plot_entropy": "segments.ranked",
     "profit_curve": "profit.curve",
     "rank": "ranking.ranking",
+    "rank_attributes": "segments.ranked",
     "read_table": "files.frames",
+    "segment": "segments.tree",
+    "stump": "segments.tree",
     "uplift_curve": "uplift.curve",
+    "weight_of_evidence": "segments.ranked",
     "write_table": "files.frames",
 }
 

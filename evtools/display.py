@@ -92,7 +92,7 @@ def figure(value: float) -> str:
 
 def exact(value: float) -> str:
     """A number as it would be typed."""
-    return repr(value + 0.0).removesuffix(".0")
+    return repr(float(value) + 0.0).removesuffix(".0")
 
 
 def points(gap: float) -> str:

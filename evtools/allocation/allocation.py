@@ -93,7 +93,7 @@ class Allocation:
 
     @property
     def marginal_return(self) -> float:
-        """The profit that one more unit of budget would add."""
+        """The profit per unit spent of the best upgrade that does not fit."""
         return float(self.frontier.returns[self.frontier.reach(self.budget)])
 
     @cached_property
@@ -126,10 +126,16 @@ class Allocation:
         size, columns = len(self.offers), self.columns
         weights = {"customers": None, "spend": columns["spend"], "profit": columns["profit"]}
         sums: Columns = {name: np.bincount(self._choice, each, size)[:size] for name, each in weights.items()}
-        return sums | {"alone": np.array([each.bound(self.budget) for each in self.single_frontiers])}
+        singles = (
+            (self._offers.only(offer), frontier) for offer, frontier in enumerate(self.single_frontiers)
+        )
+        alone = [
+            held(each.values, choose_whole(each, frontier, self.budget)).sum() for each, frontier in singles
+        ]
+        return sums | {"alone": np.array(alone)}
 
     def by_offer(self) -> "pd.DataFrame":
-        """Each offer's ``customers``, ``spend`` and ``profit``, and the most that it could earn ``alone``."""
+        """Each offer's ``customers``, ``spend`` and ``profit``, and what it would earn ``alone``."""
         import pandas as pd
 
         return pd.DataFrame(self.offer_columns(), pd.Index(self.offers, name="offer", tupleize_cols=False))
@@ -176,7 +182,7 @@ class Allocation:
         if self.marginal_return:
             lines.append(
                 f"No choice within the budget of {display.money(self.budget)} can beat {bound}. "
-                f"One more unit of budget would add {display.figure(self.marginal_return)}"
+                f"At the margin, a unit spent earns {display.figure(self.marginal_return)}"
             )
         return lines + display.dropped_rows(self.dropped)
 

@@ -65,7 +65,7 @@ def _by_name(argument: str, given: Any) -> dict[Any, Any]:
             raise InputError(f"{argument} has two columns of one name. Name each offer once.")
         return {name: given[name] for name in names}
     if np.ndim(np.asarray(given, dtype=object) if isinstance(given, (list, tuple)) else given) == 2:
-        return dict(enumerate(np.asarray(given).T))
+        return dict(enumerate(np.asanyarray(given).T))
     return {getattr(given, "name", None) or "offer": given}
 
 
@@ -83,6 +83,8 @@ def _spends(spend: Any, names: list[Any]) -> list[Any]:
         given = {name: each.iloc[0] for name, each in given.items()}
     elif isinstance(spend, Mapping) or (library(spend) and len(spend.shape) == 2):
         given = _by_name("spend", spend)
+    elif isinstance(spend, (list, tuple)) and len(spend) == len(names) and any(map(is_number, spend)):
+        return list(spend)
     else:
         in_order = list(_by_name("spend", spend).values())
         if len(in_order) == 1 and np.shape(in_order[0]) == (len(names),):

@@ -10,7 +10,7 @@ from evtools.ranking.tally import running_sum
 #: Among so many customers, a choice this near the bound is left as it is.
 _MANY, _NEAR = 100_000, 1e-5
 #: The customers whose offers are tried in all combinations, and the most combinations kept at a time.
-_CORE, _STATES = 48, 2000
+_CORE, _STATES = 80, 2000
 _ROUNDS = 30
 
 
@@ -38,12 +38,15 @@ def _swap(offers: Offers, start: Integers, room: float, price: float, gap: float
     bound, alone or together, cannot be part of a better choice.
     """
     value, paid = held(offers.values, start), held(offers.spend, start)
-    nearest = np.full(len(start), np.inf)
-    for offer, (values, spend) in enumerate(zip(offers.values, offers.spend, strict=True)):
-        useful = (start != offer) & ((values > value) | (spend < paid))
-        np.minimum(nearest, price * (spend - paid) - (values - value), out=nearest, where=useful)
-    core = np.flatnonzero(nearest <= gap)
-    core = core[nearest[core].argsort(kind="stable")[:_CORE]]
+    nearest = np.full((2, len(start)), np.inf)
+    for values, spend in zip(offers.values, offers.spend, strict=True):
+        loss = price * (spend - paid) - (values - value)
+        for side, useful in zip(nearest, (values > value, spend < paid), strict=True):
+            np.minimum(side, loss, out=side, where=useful)
+    # As many who could get more as who could get less: among equals, either kind alone could fill the core.
+    near = [(np.flatnonzero(side <= gap), side) for side in nearest]
+    core = np.union1d(*(rows[side[rows].argsort(kind="stable")[: _CORE // 2]] for rows, side in near))
+    core = core[nearest[:, core].min(axis=0).argsort(kind="stable")]
 
     gains, extras, history = np.zeros(1), np.zeros(1), []
     for customer in core:

@@ -76,11 +76,11 @@ def allocate(
         "chart": (plot, CHART_ENDINGS),
     }
     check_targets(outputs.values(), inputs=[file])
-    check_list(output, identifier, keep)
     if (without is None) != (value is None):
         raise InputError("--without and --value go together.")
     require_distinct("offer", [name for name, _ in offers])
     texts = {} if without is None or value is None else {"without": without, "value": value}
+    check_list(output, identifier, keep, [*dict(offers), *dict(offers).values(), *texts.values()])
     wanted = [
         *dict(offers),
         *named_columns(dict(offers)),

@@ -82,5 +82,5 @@ def lines(allocation: Allocation) -> list[str]:
         click.style(first, bold=True),
         *others,
         shown,
-        "Alone is the most that an offer could earn if it were the only one.",
+        "Alone is what an offer would earn if it were the only one.",
     ]

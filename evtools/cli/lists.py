@@ -8,7 +8,8 @@ import click
 
 from evtools.cli.output import save_columns
 from evtools.cli.reading import PATH, Command, with_options
-from evtools.errors import InputError
+from evtools.errors import InputError, quoted
+from evtools.files.names import loosely
 
 if TYPE_CHECKING:
     from evtools.files.grid import Kind
@@ -26,7 +27,13 @@ def list_options(command: Command) -> Command:
     return with_options(command, _OPTIONS)
 
 
-def check_list(output: Path | None, identifier: str | None, keep: Sequence[str]) -> None:
+def check_list(
+    output: Path | None, identifier: str | None, keep: Sequence[str], in_use: Sequence[str]
+) -> None:
+    if identifier is not None and loosely(identifier) in map(loosely, in_use):
+        raise InputError(
+            f"--id {quoted(identifier)} is used for something else. Name the column of identifiers."
+        )
     if (output is None) != (identifier is None) or (keep and output is None):
         raise InputError("A list needs both -o FILE and --id COL.")
 

@@ -10,6 +10,7 @@ from evtools.cli.cutoff import cutoff
 from evtools.cli.demo import demo
 from evtools.cli.dialect import CommandLine
 from evtools.cli.metrics.command import metrics
+from evtools.cli.segment import segment
 from evtools.cli.target import target
 from evtools.cli.uplift import uplift
 from evtools.errors import InputError, speaking
@@ -31,7 +32,7 @@ class _Commands(click.Group):
 @click.group(
     "evtools",
     cls=_Commands,
-    commands=[cutoff, target, metrics, uplift, allocate, demo],
+    commands=[cutoff, target, metrics, uplift, allocate, segment, demo],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 @click.version_option(__version__, prog_name="evtools")

@@ -86,9 +86,9 @@ def uplift(
         "policy": (options["save_policy"], POLICY_ENDINGS),
     }
     check_targets(outputs.values(), inputs=[file])
-    check_list(options["output"], identifier, keep)
     texts = {name: options[name] for name in ("value", "cost", "propensity") if options[name] is not None}
     limits = {name: options[name] for name in ("budget", "capacity", "max_share")}
+    check_list(options["output"], identifier, keep, [outcome, treated, score, *texts.values()])
     wanted = [outcome, treated, score, *named_columns(texts), *filter(None, [weight, identifier]), *keep]
 
     with (

@@ -51,7 +51,7 @@ class UpliftAnswer:
         curve, best, deciles = self.curve, self.forecast.cutoff, self.deciles
         qini = display.figure(curve.qini_coefficient)
         first, *doubts = self.forecast.outlook()
-        lines = [click.style(first, bold=True), *doubts, *curve.doubts()]
+        lines = [click.style(first, bold=True), *doubts]
         lines.append(click.style(best.rule(display.printable(curve.names.score or "score")), bold=True))
         lines += [f"In sample: {best.outcome()}"] * bool(best.targeted)
         lines.append(f"Treating everyone: {self.effect.words(self.confidence)}")

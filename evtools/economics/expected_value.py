@@ -10,13 +10,13 @@ from evtools.arrays import ROUNDING, Floats, Mask, settled
 from evtools.economics.cost_benefit import CostBenefit, require_cost_benefit
 from evtools.economics.formulas import FORMULAS, expected_gain
 from evtools.errors import InputError, quoted
-from evtools.sample.columns import Column, PerRow
-from evtools.sample.numbers import LARGEST, Seed
+from evtools.sample.columns import Column, PerRow, find_column, require_same_rows
+from evtools.sample.numbers import AMOUNT, LARGEST, PROBABILITY, Seed, check_complete
 
 if TYPE_CHECKING:
     from evtools.targeting.target_list import TargetList
 
-#: If so many rows show a leak's pattern and none goes against it, it is no chance.
+#: In classes of so many rows, a leak's pattern is no chance even if a few go against it.
 _TELLING = 20
 
 
@@ -58,7 +58,7 @@ class ExpectedValue:
 
     def __post_init__(self) -> None:
         require_cost_benefit(self.cost_benefit).require_certain()
-        if self.per_spend not in (None, True, False):
+        if not isinstance(self.per_spend, (bool, np.bool_, type(None))):
             raise InputError(f"per_spend must be True, False or None, not {quoted(self.per_spend)}.")
         if self.per_spend and not self._paid:
             raise InputError(
@@ -97,6 +97,14 @@ class ExpectedValue:
         # What pays and costs nothing comes first.
         return Worth(value, spend, value / np.maximum(spend, 1 / LARGEST) if self.per_spend else value)
 
+    def scores(self, data: Any = None) -> Floats:
+        """What `profit_curve` ranks by, for each row."""
+        chance = check_complete(find_column("probability", self.probability, data), PROBABILITY)
+        columns = self.cost_benefit.columns(data)
+        require_same_rows([chance, *columns.values()])
+        amounts = {name: check_complete(column, AMOUNT).values for name, column in columns.items()}
+        return self.under(True).worth(chance.values, amounts).score
+
     def target(
         self,
         data: Any = None,
@@ -132,14 +140,20 @@ def value_name(probability: str | None, per_spend: bool | None) -> str:
 
 
 def refuse_leak(column: Column, values: Floats, positive: Mask) -> None:
-    """Refuse an amount to rank by that is zero for a whole class, and only the outcome could have made so."""
-    given = values != 0
-    for name, other in (("negative", positive), ("positive", ~positive)):
-        if not (given & ~other).any():
-            shown = int(np.count_nonzero(given))
-            if shown == np.count_nonzero(other) or shown * -np.log2(other.mean()) >= _TELLING:
-                which = f"column {quoted(column.name)}" if column.name else column.argument
-                raise InputError(
-                    f"The amount to rank by ({which}) is zero for every {name} and not for the others, so it "
-                    f"would leak the outcome. Rank by a value that is known or predicted beforehand."
-                )
+    """Refuse an amount to rank by that tells the classes apart as only the outcome itself could."""
+    for name, member in (("negative", ~positive), ("positive", positive)):
+        own, others = values[member], values[~member]
+        usual = float(np.median(own[:: len(own) // 1000 + 1]))
+        exact = not own.any() and others.all()
+        nearly = (
+            min(len(own), len(others)) >= _TELLING
+            and (own == usual).mean() >= 0.98
+            and (others == usual).mean() <= 0.5
+        )
+        if exact or nearly:
+            which = f"column {quoted(column.name)}" if column.name else column.argument
+            raise InputError(
+                f"The amount to rank by ({which}) is {f'{usual:g}' if usual else 'zero'} for "
+                f"{'nearly ' * bool((own != usual).any())}every {name} and not for the others, so it "
+                f"would leak the outcome. Rank by a value that is known or predicted beforehand."
+            )

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from evtools.arrays import Integers, Texts
+from evtools.arrays import Coded, Integers, Texts
 
 #: A spreadsheet keeps 15 digits, and would round a longer identifier.
 SHEET_INTEGERS = 10**15
@@ -31,6 +31,8 @@ def numbers_or_text(values: Any, rows: Integers | None = None) -> NDArray[Any]:
     """An array, or a pandas or Polars series, or some rows of it, as an array of numbers or of texts."""
     if isinstance(values, Texts):
         return values.values if rows is None else values.values[rows]
+    if isinstance(values, Coded):
+        return np.array(values.texts, dtype=object).take(values.codes if rows is None else values.codes[rows])
     if rows is not None:
         values = values.iloc[rows] if hasattr(values, "iloc") else values[rows]
     array = np.asarray(values)

@@ -88,13 +88,13 @@ def read_table(
 
     places = [place for place in names if names[place] or not gaps_of(read[place]).all()]
     rows = slice(None) if incomplete is None else ~incomplete
-    frame = pd.DataFrame({place: _typed(read[place][rows], kinds[place]) for place in places}, copy=False)
+    frame = pd.DataFrame({place: as_typed(read[place][rows], kinds[place]) for place in places}, copy=False)
     frame.columns = pd.Index([names[place] or f"column {place + 1}" for place in places])
     frame.attrs["dropped"] = 0 if incomplete is None else int(np.count_nonzero(incomplete))
     return frame
 
 
-def _typed(column: Any, kind: Kind) -> Any:
+def as_typed(column: Any, kind: Kind) -> Any:
     """Whole numbers as integers, true and false as booleans, and gaps in text as missing values."""
     if column.dtype != object:
         return column.astype(np.int64) if are_whole(column) else column

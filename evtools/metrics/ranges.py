@@ -23,7 +23,7 @@ def slice_rows(
     if isinstance(column.values, Coded):
         raise InputError(f"{column} holds labels, which {say().argument('ranges')} cannot cut.")
     values = check_numbers(column, SCORE)[0].values[slice(None) if rows is None else rows] + 0.0
-    return _by_range(values, check_count("ranges", ranges, 1, MOST_RANGES), weight)
+    return _by_range(values, ranges, weight)
 
 
 def even_ends(sizes: Floats, parts: int) -> Integers:
@@ -33,15 +33,24 @@ def even_ends(sizes: Floats, parts: int) -> Integers:
     return np.unique(halfway.searchsorted(levels * (1 - ROUNDING)))[: len(inner)]
 
 
-def _by_range(values: Floats, ranges: int, weight: Floats | None) -> Groups:
-    known = ~np.isnan(values)
+def even_gaps(values: Floats, known: Mask, ranges: int, weight: Floats | None) -> Floats:
+    """For each cut between even ranges of the known values, the highest below it and the lowest above."""
+    ranges = check_count("ranges", ranges, 1, MOST_RANGES)
     if not known.any():
-        return Groups(np.zeros(len(values), dtype=np.intp), [None])
+        return np.empty((0, 2))
     ordered, rows = sort_class(values, known, with_rows=weight is not None)
     stops = np.flatnonzero(np.append(ordered[1:] != ordered[:-1], True)) + 1
     sizes = stops.astype(float) if weight is None else running_sum(weight[rows])[stops]
-    stops = np.append(stops[even_ends(sizes, ranges)], len(ordered))
-    ends = np.column_stack([ordered[np.append(0, stops[:-1])], ordered[stops - 1]])
+    stops = stops[even_ends(sizes, ranges)]
+    return np.column_stack([ordered[stops - 1], ordered[stops]])
+
+
+def _by_range(values: Floats, ranges: int, weight: Floats | None) -> Groups:
+    known = ~np.isnan(values)
+    gaps = even_gaps(values, known, ranges, weight)
+    if not known.any():
+        return Groups(np.zeros(len(values), dtype=np.intp), [None])
+    ends = np.concatenate([[np.nanmin(values)], gaps.ravel(), [np.nanmax(values)]]).reshape(-1, 2)
     texts = (ends.astype(np.int64) if are_whole(ends) else ends).astype(str).tolist()
     return Groups(
         ends[:, 1].searchsorted(values), [*(" to ".join(dict.fromkeys(pair)) for pair in texts), None]

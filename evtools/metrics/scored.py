@@ -9,6 +9,7 @@ import numpy as np
 
 from evtools.arrays import Floats, in_precision_of
 from evtools.economics.cost_benefit import CostBenefit, require_cost_benefit
+from evtools.errors import InputError
 from evtools.profit.cutoff import Cutoff
 from evtools.profit.ledger import Ledger, enter, needs_rows
 from evtools.ranking.build import Classes, build_ladder
@@ -48,6 +49,8 @@ class Scored:
 
     def depth(self, threshold: float | Cutoff, cut: Callable[[Floats], Cuts] | None = None) -> Depth:
         """The place at a threshold, or that of a cutoff which may take only part of a block."""
+        if isinstance(threshold, Cutoff) and threshold.per_spend is not None:
+            raise InputError("That cutoff is on an expected value. Give its scores, and its .threshold.")
         cut = cut or (lambda at: self.ladder.cuts(at).one(0))
         level, part = (
             (threshold.threshold, threshold.tie_share) if isinstance(threshold, Cutoff) else (threshold, 1)

@@ -47,5 +47,9 @@ def plot_allocation(allocation: Allocation, ax: Axes | None) -> Axes:
     if len(alone) > 1 and more > 1e-6 * profit:
         title = f"Mixing offers earns {display.money(more)} more than {names[leaders[0]]} alone"
     return finish(
-        ax, title if allocation.targeted else allocation.summary()[0], "Budget", "Expected profit", entries
+        ax,
+        title if allocation.targeted else allocation.summary()[0],
+        "Budget",
+        "Expected profit, at most",
+        entries,
     )

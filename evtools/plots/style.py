@@ -70,7 +70,17 @@ class _Percent(PercentFormatter):
 
 def slide() -> Axes:
     """Axes on a 16:9 figure that pyplot does not know about, for writing to a file."""
-    return Figure(layout=_margins(), **_SLIDE).add_subplot()
+    return _own(Figure(layout=_margins(), **_SLIDE))
+
+
+def _own(figure: Figure) -> Axes:
+    figure.set_gid(_SHARED)
+    return figure.add_subplot()
+
+
+def is_slide(ax: Axes) -> bool:
+    """Whether the axes fill a figure of evtools' own, which a chart may enlarge."""
+    return ax.figure.get_gid() == _SHARED
 
 
 def _margins() -> ConstrainedLayoutEngine:
@@ -84,7 +94,7 @@ def add_model(
     if ax is None:
         import matplotlib.pyplot as plt
 
-        ax = plt.figure(layout=_margins(), **_SLIDE).add_subplot()
+        ax = _own(plt.figure(layout=_margins(), **_SLIDE))
     if not isinstance(ax, Axes):
         raise InputError(f"ax must be one Matplotlib Axes, not a {type(ax).__name__}.")
     models = [line for line in ax.lines if isinstance(line, ModelLine)]

@@ -23,6 +23,7 @@ class _Facts(NamedTuple):
     best: UpliftCutoff
     limit: tuple[str, float] | None
     band: tuple[str, Floats, Floats] | None
+    random: bool
 
 
 def plot_uplift(
@@ -31,23 +32,29 @@ def plot_uplift(
     trial, best = curve.trial, curve.best(*given)
     ladder, limits = trial.ladder, check_limits(trial, *given)
     cuts = outline(ladder, best.threshold, curve.best().threshold)
-    cuts = cuts.pick(np.flatnonzero(trial.can_judge(cuts)))
-    x, y, stop = ladder.targeted(cuts) / ladder.population, trial.gain(cuts), reach(trial, limits)
+    x, y, stop = (
+        ladder.targeted(cuts) / ladder.population,
+        np.where(trial.can_judge(cuts), trial.gain(cuts), np.nan),
+        reach(trial, limits),
+    )
     band = (
         None
         if confidence is None
         else (f"{100 * confidence:g}% band", *trial_band(trial, confidence).around(ladder, cuts, y))
     )
-    facts = _Facts(best, stop and (limits.describe(stop[0]), price(trial, stop[1]).share), band)
+    facts = _Facts(
+        best, stop and (limits.describe(stop[0]), price(trial, stop[1]).share), band, curve.looks_random
+    )
     ax, models = style.add_model(
         ax, "caused profit", x, y, facts, curve.names.score if label is None else label
     )
 
     lead = max(models, key=lambda model: model.facts.best.incremental_profit)
-    best, limit, band = lead.facts
+    best, limit, band, _ = lead.facts
     heights = np.concatenate(
         [*(np.asarray(model.get_ydata()) for model in models), *(band[1:] if band else ())]
     )
+    heights = heights[~np.isnan(heights)]
     span = float(np.ptp(heights)) or 1.0
     free_above = heights.max() + 0.04 * span
     ax.set(xlim=(0, 1), ylim=(heights.min() - 0.05 * span, heights.max() + 0.17 * span))
@@ -67,6 +74,9 @@ def plot_uplift(
         (style.dot(ax, 1, everyone, style.GREY, marker="s", zorder=4), f"Everyone: {display.money(everyone)}")
     )
     entries.append((style.guide(ax, [0, 1], [0, everyone]), "Random"))
+    entries += [(style.guide(ax, [], [], "none"), "Arms not random: gaps cannot be judged")] * (
+        not lead.facts.random
+    )
     if limit:
         entries.append((style.limit_line(ax, limit[1], free_above, 1), limit[0]))
     style.callout(

@@ -147,7 +147,10 @@ class ProfitCurve:
         max_share
             The largest part of the population that may be targeted, from 0 to 1.
         """
-        return pricing.best(self.ledger, budget, capacity, max_share)
+        return self._marked(pricing.best(self.ledger, budget, capacity, max_share))
+
+    def _marked(self, cutoff: Cutoff) -> Cutoff:
+        return cutoff if self.rank_by is None else replace(cutoff, per_spend=self.rank_by.per_spend)
 
     def forecast(
         self,
@@ -244,7 +247,9 @@ class ProfitCurve:
         A share that ends inside a block of equal scores takes that part of the block, as a random draw is
         expected to.
         """
-        return cutoff_at(self.ledger.ladder, partial(pricing.price, self.ledger), threshold, share)
+        return self._marked(
+            cutoff_at(self.ledger.ladder, partial(pricing.price, self.ledger), threshold, share)
+        )
 
     @cached_property
     def _table(self) -> Cuts:

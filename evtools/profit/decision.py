@@ -11,6 +11,7 @@ import numpy as np
 
 from evtools import display
 from evtools.arrays import ROUNDING, Mask, in_precision_of, ratio
+from evtools.economics.expected_value import ExpectedValue, value_name
 from evtools.errors import InputError
 from evtools.ranking.ladder import Depth, Ladder
 from evtools.sample.columns import PerRow, find_column
@@ -33,16 +34,19 @@ class Decision(ABC):
     spend: float | None
     #: The highest score in the sample that is left out, which bounds how far the threshold may be shortened.
     next_score: float = field(default=math.inf, compare=False)
+    #: For a threshold on an expected value, whether that is per unit of spend. None for a plain score.
+    per_spend: bool | None = field(default=None, compare=False)
 
     @property
     def roi(self) -> float | None:
         """Incremental profit / spend: None where the spend is unknown, NaN where it is zero."""
         return None if self.spend is None else float(ratio(self.incremental_profit, self.spend))
 
-    def select(self, y_score: PerRow, rng: Seed = 0, *, data: Any = None) -> Mask:
+    def select(self, y_score: PerRow | ExpectedValue, rng: Seed = 0, *, data: Any = None) -> Mask:
         """Mark the customers to target, one per row.
 
-        Of the rows exactly at the threshold, ``tie_share`` (rounded down) are drawn at random.
+        Of the rows exactly at the threshold, ``tie_share`` (rounded down) are drawn at random. A cutoff on
+        an `ExpectedValue` takes one.
 
         Examples
         --------
@@ -56,6 +60,11 @@ class Decision(ABC):
                 "The perfect baseline knows the outcomes, so it cannot select customers by score."
             )
         generator = check_rng(rng)
+        if isinstance(y_score, ExpectedValue) != (self.per_spend is not None):
+            kind = "a plain score" if self.per_spend is None else "an ExpectedValue"
+            raise InputError(f"This threshold is on {kind}. Give one.")
+        if isinstance(y_score, ExpectedValue):
+            y_score = replace(y_score, per_spend=self.per_spend).scores(data)
         scores = check_complete(find_column("y_score", y_score, data), SCORE).values
         threshold = in_precision_of(scores, self.threshold)
         chosen: Mask = scores >= threshold
@@ -84,8 +93,10 @@ class Decision(ABC):
         """The threshold in six digits, or as many more as it takes to select the same rows of the sample."""
         return short_threshold(self.threshold, math.inf if self.tie_share < 1 else self.next_score)
 
-    def rule(self, score: str = "score") -> str:
+    def rule(self, score: str | None = None) -> str:
         """Whom to target, in a sentence."""
+        if score is None:
+            score = "score" if self.per_spend is None else value_name(None, self.per_spend)
         who = f"{display.percent(self.share)} ({display.customers(self.targeted)})"
         if math.isnan(self.threshold):
             return f"Target exactly the {who} for whom it pays"

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple, TypeAlias
 
-from evtools.arrays import Floats, Integers, Values
+from evtools.arrays import Floats, Integers, Mask, Values
 from evtools.ranking.ladder import Ladder, Side
 from evtools.ranking.sorting import gather, sort_class
 from evtools.ranking.tally import Tally, running_sum
@@ -30,15 +30,22 @@ def build_ladder(
     sample: Sample, score: Floats, with_rows: Sequence[bool] = (False, False)
 ) -> tuple[Ladder, Classes]:
     """Sort a sample by one score."""
+    sides, classes = sort_classes(score, (sample.positive, ~sample.positive), sample.weight, with_rows)
+    return weigh(sides, sample.prior, sample.population), classes
+
+
+def sort_classes(
+    score: Floats, members: Sequence[Mask], weights: Floats | None, with_rows: Sequence[bool] = (False, False)
+) -> tuple[list[Side], Classes]:
     sides, classes = [], []
-    for member, wanted in zip((sample.positive, ~sample.positive), with_rows, strict=True):
-        scores, rows = sort_class(score, member, wanted or sample.weight is not None)
+    for member, wanted in zip(members, with_rows, strict=True):
+        scores, rows = sort_class(score, member, wanted or weights is not None)
         order = None if rows is None else rows[::-1]
-        weight = None if sample.weight is None or order is None else gather(sample.weight, order)
+        weight = None if weights is None or order is None else gather(weights, order)
         customers = Tally(1.0, len(scores), None if weight is None else running_sum(weight))
         sides.append(Side(scores, customers))
         classes.append((order if wanted else None, weight))
-    return weigh(sides, sample.prior, sample.population), classes
+    return sides, classes
 
 
 def weigh(sides: Sequence[Side], prior: float | None, population: float | None) -> Ladder:

@@ -125,7 +125,7 @@ def require_same_rows(columns: Iterable[Column]) -> None:
 def require_distinct(argument: str, models: Sequence[str]) -> None:
     for name in models:
         if models.count(name) > 1:
-            raise InputError(f"{say().setting(argument, name)} is given twice. Name each model once.")
+            raise InputError(f"{say().setting(argument, name)} is given twice. Name each once.")
 
 
 def where(bad: Mask) -> str:

@@ -35,7 +35,12 @@ def list_by_policy(policy: "Policy", data: Any, score: str, wishes: Wishes) -> T
     if rule is not None:
         value, _, scores = rule.worth(scores, {name: column.values for name, column in known.items()})
     rows = _qualified(policy, customers, scores)
-    spend, most = _spends(policy, {term: column.values[rows] for term, column in paid.items()}, len(rows))
+    spend, most = _spends(
+        policy,
+        {term: column.values[rows] for term, column in paid.items()},
+        len(rows),
+        None if rule is None else customers.score.values[rows],
+    )
     prospects = Prospects(rows, spend, most, None if value is None else value[rows])
     return customers.listed(prospects, policy.limits, policy.cutoff.share)
 
@@ -50,14 +55,18 @@ def _qualified(policy: "Policy", customers: Customers, scores: Floats) -> Intege
     return rows[at_threshold - policy.cutoff.taken_of(at_threshold) :][::-1]
 
 
-def _spends(policy: "Policy", per_row: dict[str, Values], size: int) -> tuple[Floats | None, Floats | None]:
+def _spends(
+    policy: "Policy", per_row: dict[str, Values], size: int, chances: Floats | None
+) -> tuple[Floats | None, Floats | None]:
     """Each customer's expected spend, if it is known; and the most that it can be, if that is more."""
     if not policy.money.knows_spend:
         return None, None
     positive, negative = (np.broadcast_to(policy.money.spend(each, per_row), size) for each in (True, False))
     if np.array_equal(positive, negative):
         return positive, None
-    # The outcomes are unknown, so the chosen are taken to be positive as often as the holdout's were.
+    # Without probabilities, the chosen are taken to be positive as often as the holdout's were.
     cutoff = policy.cutoff
     rate = cutoff.confusion.precision if isinstance(cutoff, Cutoff) and cutoff.confusion.targeted else 0.0
-    return negative + rate * (positive - negative), np.maximum(positive, negative)
+    return negative + (rate if chances is None else chances) * (positive - negative), np.maximum(
+        positive, negative
+    )

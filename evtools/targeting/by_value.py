@@ -1,10 +1,12 @@
 """A list from probabilities and money alone, with no outcomes to learn a cutoff from."""
 
+import math
 from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
+from evtools.arrays import ROUNDING
 from evtools.economics.expected_value import ExpectedValue
 from evtools.profit.limits import Given, read_limits
 from evtools.sample.columns import find_column
@@ -27,16 +29,25 @@ def list_by_value(
     probability = find_column("probability", rule.probability, data), PROBABILITY
     customers = Customers(data, probability, columns.values(), Wishes(id, keep, control, rng, drop_missing))
     amounts = {name: column.values for name, column in columns.items()}
-    worth = rule.under(given[0] is not None).worth(customers.score.values, amounts)
-    limits = read_limits(worth.spend is not None, *given)
-    rows = customers.lowest_first(worth.score, worth.value > 0)[::-1]
     positive, negative = (each.spend for each in rule.cost_benefit.payoffs(amounts))
-    most = None
+    limits, most = read_limits(positive is not None, *given), None
     if (
         positive is not None
         and negative is not None
         and not np.array_equal(positive, negative, equal_nan=True)
     ):
-        most = np.broadcast_to(np.maximum(positive, negative), len(worth.value))[rows]
-    prospects = Prospects(rows, None if worth.spend is None else worth.spend[rows], most, worth.value[rows])
-    return customers.listed(prospects, limits, None)
+        most = np.broadcast_to(np.maximum(positive, negative), len(customers.score))
+
+    def listed(ranked: ExpectedValue) -> tuple[float, TargetList]:
+        value, spend, score = ranked.worth(customers.score.values, amounts)
+        affordable = True if spend is None else spend <= limits.budget * (1 + ROUNDING)
+        rows = customers.lowest_first(score, (value > 0) & affordable)[::-1]
+        prospects = Prospects(
+            rows, None if spend is None else spend[rows], None if most is None else most[rows], value[rows]
+        )
+        chosen = customers.listed(prospects, limits, None)
+        return math.fsum(value[rows[: len(chosen)]].tolist()), chosen
+
+    # Which ranking is best depends on which limit binds, so where that is open, both are tried.
+    rankings = {each.per_spend: each for each in (rule.under(given[0] is not None), rule.under(False))}
+    return max(map(listed, rankings.values()), key=lambda each: each[0])[1]

@@ -3,6 +3,7 @@
 import json
 import math
 from collections.abc import Callable, Collection
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -219,7 +220,7 @@ def _fields(content: dict[str, Any]) -> dict[str, Any]:
         _money(**content["rank_by"]["money"]), content["rank_by"]["per_spend"]
     )
     if rank_by is not None:
-        rank_by.rule(content["score"])  # refuses amounts that cannot be ranked by
+        cutoff = replace(cutoff, per_spend=rank_by.rule(content["score"]).per_spend)
     return {
         "score": content["score"],
         "single_precision": content["single_precision"],

@@ -47,6 +47,8 @@ class Forecast(Generic[Chosen]):
     share: Estimate
     confidence: float
     carrying_rows: float
+    #: What else a reader should know of the sample.
+    doubts: tuple[str, ...] = ()
 
     @property
     def optimism(self) -> float:
@@ -68,15 +70,14 @@ class Forecast(Generic[Chosen]):
         """The forecast and what to make of it, in sentences."""
         gain, total = self.incremental_profit, self.total_profit
         if not self.cutoff.targeted:
-            return [
-                f"No cutoff earns more than doing nothing. Forecast for that: {total.words(self.confidence)}"
-            ]
+            nothing = total.words(self.confidence)
+            return [f"No cutoff earns more than doing nothing. Forecast for that: {nothing}", *self.doubts]
         lines = [f"Forecast: {gain.words(self.confidence, ' more than doing nothing')}"]
         if total != gain:
             lines.append(f"That is a total profit of {total}")
         if not self.profitable:
             lines.append("It is not clear that the campaign pays")
-        return lines + few_rows(self.carrying_rows)
+        return [*lines, *few_rows(self.carrying_rows), *self.doubts]
 
     def __repr__(self) -> str:
         measured = [f"In sample: {self.cutoff.outcome()}"] if self.cutoff.targeted else []

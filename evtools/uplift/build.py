@@ -13,10 +13,14 @@ from evtools.ranking.threads import at_once
 from evtools.uplift.rows import Rows
 from evtools.uplift.trial import Arm, Trial
 
+_UNLIKELY = 1e-4
+
 
 def sort_trial(rows: Rows, population: float | None) -> Trial:
     size, earning = len(rows.score), rows.outcome != 0
-    others = [name for name in ("weight", "value", "cost", "propensity") if np.ndim(getattr(rows, name))]
+    others = [
+        name for name in ("weight", "value", "cost", "propensity", "compared") if np.ndim(getattr(rows, name))
+    ]
     # Bare scores sort twice as fast, so where few rows have an outcome, only those take their row along.
     sparse = not others and rows.outcome.dtype != bool and np.count_nonzero(earning) < size / 2
 
@@ -63,11 +67,42 @@ def _tally(values: Floats | None, size: int, weight: Floats | None = None) -> Ta
 
 def _arm(side: Side, rows: Rows, outcome: Tally) -> Arm:
     size, mass = len(side.scores), rows.mass
-    summed = side.customers.unscaled if rows.propensity is None else _tally(mass, size)
+    weight = rows.weight if rows.compared is None else rows._replace(propensity=None).mass
+    summed = side.customers.unscaled if rows.compared is None else _tally(weight, size)
     revenue = (
         outcome.times(rows.value)
         if isinstance(rows.value, float)
         else _tally(rows.outcome * rows.value, size, mass)
     )
-    chances = None if rows.propensity is None else _tally(rows.propensity, size)
-    return Arm(rows, summed, outcome, revenue, build.Rows(side, rows.weight).tally(rows.cost), chances)
+    return Arm(
+        rows=rows,
+        mass=summed if rows.propensity is None else _tally(mass, size),
+        outcome=outcome,
+        revenue=revenue,
+        spend=build.Rows(side, rows.weight).tally(rows.cost),
+        weight=summed,
+        squares=_tally(weight, size, weight),
+        propensity=None if rows.propensity is None else _tally(rows.propensity, size, weight),
+    )
+
+
+def without_lone_top(trial: Trial) -> Trial:
+    """Keep out of all means a top of one arm that is too long for chance: nothing compares with it."""
+    sides, everyone = trial.ladder.sides, sum(trial.ladder.everyone[1:])
+    first = int(sides[1].scores[-1] > sides[0].scores[-1])
+    scores, rows = sides[first].scores, trial.arms[first].rows
+    lone = len(scores) - int(scores.searchsorted(sides[1 - first].scores[-1], "right"))
+    chances = (
+        np.full(lone, len(scores) / everyone)
+        if rows.propensity is None
+        else np.abs(first - rows.propensity[:lone])
+    )
+    if lone == len(scores) or chances.prod() > _UNLIKELY:
+        return trial
+
+    def trimmed(index: int) -> Arm:
+        size = len(sides[index].scores)
+        mine = trial.arms[index].rows._replace(compared=np.arange(size) >= lone * (index == first))
+        return _arm(sides[index], mine, _tally(mine.outcome, size, mine.mass))
+
+    return trial._replace(treated=trimmed(0), control=trimmed(1))

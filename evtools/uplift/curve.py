@@ -1,6 +1,6 @@
 """The profit that targeting causes, at every threshold."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
@@ -15,7 +15,7 @@ from evtools.sample.numbers import POSITIVE, Seed, check_number
 from evtools.uncertainty.estimate import Estimate, check_resampling
 from evtools.uncertainty.forecast import Forecast
 from evtools.uplift.bins import by_bin
-from evtools.uplift.build import sort_trial
+from evtools.uplift.build import sort_trial, without_lone_top
 from evtools.uplift.cutoff import UpliftCutoff, price
 from evtools.uplift.forecast import forecast_trial, gain_of_everyone
 from evtools.uplift.qini import qini, qini_coefficient
@@ -86,7 +86,8 @@ def uplift_curve(
         name: checked if isinstance(checked, float) else given if isinstance(given, str) else None
         for name, given, checked in (("revenue", value, rows.value), ("cost", cost, rows.cost))
     }
-    return UpliftCurve(sort_trial(rows, population), names, tuple(stated.items()))
+    whole = sort_trial(rows, population)
+    return UpliftCurve(without_lone_top(whole), whole, names, tuple(stated.items()))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -94,6 +95,8 @@ class UpliftCurve:
     """A trial in the order of a score, as made by `uplift_curve`."""
 
     trial: Trial
+    #: The same with every row in its arm's means, even a lone top.
+    _whole: Trial
     names: Names
     #: The value and the cost as a campaign's terms: each a number, a column's name, or None for values.
     terms: tuple[tuple[str, float | str | None], ...]
@@ -123,7 +126,9 @@ class UpliftCurve:
 
     def at(self, *, threshold: float | None = None, share: float | None = None) -> UpliftCutoff:
         """The cutoff at a threshold, or at a share of the population."""
-        return cutoff_at(self.trial.ladder, partial(price, self.trial), threshold, share)
+        return cutoff_at(
+            self.trial.ladder, partial(price, self._whole if share == 1 else self.trial), threshold, share
+        )
 
     def forecast(
         self,
@@ -137,21 +142,23 @@ class UpliftCurve:
     ) -> Forecast[UpliftCutoff]:
         """What the `best` cutoff will cause on new customers, as in `ProfitCurve.forecast`."""
         limits = check_limits(self.trial, budget, capacity, max_share)
-        return forecast_trial(self.trial, limits, check_resampling(confidence, n_resamples, rng))
+        forecast = forecast_trial(self.trial, limits, check_resampling(confidence, n_resamples, rng))
+        return replace(forecast, doubts=tuple(self.doubts()))
 
     def everyone(self, confidence: float = 0.95) -> Estimate:
         """The profit that treating everyone causes, with a normal interval. No choice flatters it."""
-        return gain_of_everyone(self.trial, confidence)
+        return gain_of_everyone(self._whole, confidence)
 
     @cached_property
     def qini_coefficient(self) -> float:
-        """The Qini curve's area above the random line, as a part of the most that any ranking could have."""
+        """The Qini curve's area above the random line, over that of a ranking that knows the outcomes."""
         return qini_coefficient(self.trial)
 
     @cached_property
     def looks_random(self) -> bool:
-        """Whether the arms are spread over the ranking as chance would spread them, checked at each tenth."""
-        return bool(self.trial.looks_random(self.trial.ladder.depth(np.arange(1, 10) / 10).after).all())
+        """Whether the arms are spread over the ranking as by chance, at the top and at each tenth."""
+        tenths = self.trial.ladder.depth(np.arange(1, 10) / 10).after
+        return not self.trial.set_aside and bool(self.trial.looks_random(tenths).all())
 
     @property
     def columns(self) -> Columns:
@@ -229,10 +236,10 @@ class UpliftCurve:
 
     def doubts(self) -> list[str]:
         """The line that a summary owes its reader when the trial does not look randomized."""
-        line = (
-            "The arms are not spread over the scores as by chance. If chances differed, give the propensity"
-        )
-        return [] if self.looks_random else [line]
+        lone = self.trial.set_aside
+        top = f"The top {lone:,} rows are all of one arm, which is no chance, so their outcomes are left out"
+        rest = "The arms are not spread over the scores as by chance. If their chances differed, give the "
+        return [top] * bool(lone) + [f"{rest}propensity"] * (not self.looks_random)
 
     def __repr__(self) -> str:
         return "\n".join([f"Uplift curve of {self.describe_sample()}", repr(self.best()), *self.doubts()])

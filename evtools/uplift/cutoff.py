@@ -1,7 +1,7 @@
 """One decision on a trial: whom to treat, and what that causes."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from evtools import display
@@ -24,8 +24,9 @@ class UpliftCutoff(Decision):
         Each arm's mean outcome among those targeted.
     """
 
-    treated_mean: float
-    control_mean: float
+    # They are NaN for nobody, who must still equal nobody.
+    treated_mean: float = field(compare=False)
+    control_mean: float = field(compare=False)
 
     @property
     def uplift(self) -> float:

@@ -1,6 +1,7 @@
 """How sure the caused profit is: the trial's rows resampled, arm by arm."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -15,6 +16,9 @@ from evtools.uncertainty.trials import Measured, choose_again, contenders, joine
 from evtools.uplift.cutoff import UpliftCutoff, price
 from evtools.uplift.search import most_caused
 from evtools.uplift.trial import Arm, Trial, caused
+
+#: Fewer rows may all be alike and resample as certain, so the interval then reaches down to no effect.
+_FEWEST_IN_AN_ARM = 15
 
 
 def forecast_trial(trial: Trial, limits: Limits, plan: Resampling) -> Forecast[UpliftCutoff]:
@@ -40,13 +44,18 @@ def forecast_trial(trial: Trial, limits: Limits, plan: Resampling) -> Forecast[U
         for side, arm in zip(ladder.sides, trial.arms, strict=True)
     ]
     carrying = min(effective_rows(earning, cutoff.threshold), *best.after[1:])
-    return conclude(
-        cutoff,
-        trials,
-        plan.confidence,
-        ladder.population,
-        64 * float(trial.noise(ladder.everyone)),
-        float(carrying),
+    noise = 64 * float(trial.noise(ladder.everyone))
+    forecast = conclude(cutoff, trials, plan.confidence, ladder.population, noise, float(carrying))
+    if not cutoff.targeted or min(best.after[1:]) >= _FEWEST_IN_AN_ARM:
+        return forecast
+    gain_or_none = replace(
+        forecast.total_profit, low=min(forecast.total_profit.low, 0.0 - (cutoff.spend or 0.0))
+    )
+    return replace(
+        forecast,
+        profit=gain_or_none / ladder.population,
+        total_profit=gain_or_none,
+        incremental_profit=gain_or_none,
     )
 
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Hashable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -34,14 +34,20 @@ class Rows(NamedTuple):
     cost: Values
     #: None where it is the same for all.
     propensity: Floats | None
+    #: Which rows enter the means; None for all.
+    compared: Mask | None = None
 
     @property
     def mass(self) -> Floats | None:
         """Each row's weight in its arm's means: its own, over its chance of that arm. None for all 1."""
-        if self.propensity is None:
-            return self.weight
-        chance = np.where(self.treated, self.propensity, 1 - self.propensity)
-        return (1.0 if self.weight is None else self.weight) / chance
+        mass: Any = self.weight
+        if self.propensity is not None:
+            mass = (1.0 if mass is None else mass) / np.where(
+                self.treated, self.propensity, 1 - self.propensity
+            )
+        if self.compared is not None:
+            mass = (1.0 if mass is None else mass) * self.compared
+        return cast("Floats | None", mass)
 
 
 class Names(NamedTuple):
@@ -91,6 +97,12 @@ def check_trial(
         results.rows[positive_label(results, pos_label)] if isinstance(results, Labels) else result[0].values
     )
     rows = Rows(_treated(arms, treated_label, kept.rows), values[kept.rows], weight=kept.weight, **amounts)
+    for name in per_row.keys() & {"value", "cost"}:
+        if amounts[name].any() and not amounts[name][~rows.treated].any():
+            raise InputError(
+                f"{per_row[name][0]} is zero for the whole control arm. Give what it would have been had "
+                f"they been treated, or one number for all."
+            )
     weight = sample_weight if isinstance(sample_weight, str) else None
     return rows, Names(result[0].name, score.name, weight, kept.dropped)
 

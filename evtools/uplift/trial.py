@@ -23,7 +23,10 @@ class Arm(NamedTuple):
     outcome: Tally
     revenue: Tally
     spend: Tally
-    #: The sum of the rows' propensities, where those differ.
+    #: Over the rows that are compared: the sums of their weights, of the squares of those and, where it
+    #: differs, of weight x propensity.
+    weight: Tally
+    squares: Tally
     propensity: Tally | None
 
     @property
@@ -83,20 +86,30 @@ class Trial(NamedTuple):
 
     def looks_random(self, cuts: Cuts) -> Any:
         """Whether the arms are split among those targeted as chance could split them."""
-        rows, everyone = cuts.positives + cuts.negatives, sum(self.ladder.everyone[1:])
-        if self.treated.propensity is None or self.control.propensity is None:
-            expected = rows * (self.ladder.everyone.positives / everyone)
-        else:
-            expected = self.treated.propensity.top(cuts.positives) + self.control.propensity.top(
-                cuts.negatives
-            )
-        return (rows == everyone) | (
-            (cuts.positives - expected) ** 2 * rows <= _CHANCE**2 * expected * (rows - expected)
+        (treated, control), (above, others) = self.arms, cuts[1:]
+        got = treated.weight.top(above)
+        size, squares = (
+            got + control.weight.top(others),
+            treated.squares.top(above) + control.squares.top(others),
         )
+        if treated.propensity is None or control.propensity is None:
+            share = treated.weight.total / (treated.weight.total + control.weight.total)
+        else:
+            share = np.nan_to_num(ratio(treated.propensity.top(above) + control.propensity.top(others), size))
+        everyone = above + others == sum(self.ladder.everyone[1:])
+        return everyone | ((got - share * size) ** 2 <= _CHANCE**2 * share * (1 - share) * squares)
 
     def can_judge(self, cuts: Cuts) -> Any:
         """Whether a cut may be the best: nobody, or both arms in about their shares."""
-        return ((cuts.positives > 0) == (cuts.negatives > 0)) & self.looks_random(cuts)
+        both = (self.treated.mass.top(cuts.positives) > 0) & (self.control.mass.top(cuts.negatives) > 0)
+        return (both & self.looks_random(cuts)) | (cuts.positives + cuts.negatives == 0)
+
+    @property
+    def set_aside(self) -> int:
+        """The rows that enter no mean."""
+        return sum(
+            0 if arm.rows.compared is None else int(np.count_nonzero(~arm.rows.compared)) for arm in self.arms
+        )
 
 
 def caused(customers: Any, treated_mean: Any, control_mean: Any, spend: Any) -> Any:

@@ -54,7 +54,9 @@ def test_thousands_of_customers_come_within_a_ten_thousandth_of_the_linear_progr
     assert result.total_profit >= result.upper_bound * (1 - 1e-4)
     assert result.to_frame()["spend"].sum() <= 4000
     assert result.by_budget([1000])["upper_bound"].item() == pytest.approx(by_linprog(values, spend, 1000))
-    assert result.by_offer().loc[1, "alone"] == pytest.approx(by_linprog(values[:, 1:2], spend[:, 1], 4000))
+    assert result.by_offer().loc[1, "alone"] == pytest.approx(
+        by_linprog(values[:, 1:2], spend[:, 1], 4000), rel=1e-4
+    )
     assert_legible(result.plot())
 
 
@@ -101,9 +103,23 @@ def test_incomplete_rows_may_be_left_without_an_offer():
         (VALUES, VALUES.abs().reset_index(drop=True), "different pandas indexes"),
         (VALUES.replace(9, np.nan), 1, r"values \(column 'call'\) is missing in row 0"),
         (VALUES.assign(id=list("abc")), 1, "is not a number"),
+        (np.ma.masked_array([[9.0, 1], [2, 3]], [[1, 0], [0, 0]]), 1, "is missing in row 0"),
         (VALUES[:0], 1, "has no rows"),
     ],
 )
 def test_bad_input_is_refused(values, spend, message):
     with pytest.raises(ev.InputError, match=message):
         ev.allocate(values, spend)
+
+
+def test_equal_customers_get_the_mix_that_uses_the_budget():
+    result = ev.allocate({"a": np.full(20_000, 38.8), "b": np.full(20_000, 42.1)}, [35, 36], 3450)
+    best = max(38.8 * a + 42.1 * ((3450 - 35 * a) // 36) for a in range(99))
+    assert result.total_profit == pytest.approx(best)
+
+
+def test_an_offer_that_nobody_can_afford_earns_nothing_alone():
+    assert ev.allocate({"a": [1000, 900], "b": [1, 1]}, [100, [1, 1]], 10).by_offer()["alone"].tolist() == [
+        0,
+        2,
+    ]

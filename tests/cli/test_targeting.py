@@ -60,7 +60,7 @@ def test_a_list_with_a_control_group_is_evaluated_as_it_is():
     outputs = "--plot a.svg --plot-qini b.svg --plot-deciles c.svg"
     outputs += " --save-curve d.csv --save-gains e.csv --save-policy f.json"
     found = as_json(
-        f"{command} {outputs} -o g.csv --id id --keep rank --seed 4 --resamples 200 --confidence 0.9"
+        f"{command} {outputs} -o g.csv --id id --keep group --seed 4 --resamples 200 --confidence 0.9"
     )
     curve = ev.uplift_curve(
         "spent", "group", "p", 2, 6, data=pd.read_csv("results.csv"), sample_weight="w", population=5000

@@ -5,7 +5,7 @@ from fractions import Fraction as F
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 import evtools as ev
@@ -39,7 +39,11 @@ def curve_of(trial):
         arrays[name] = arrays[name] if len(set(trial[name])) > 1 else float(trial[name][0])
     if set(trial["sample_weight"]) == {1}:
         del arrays["sample_weight"]
-    return ev.uplift_curve(**arrays)
+    for name in ("value", "cost"):
+        assume(not np.ndim(arrays[name]) or arrays[name][arrays["treated"] == 0].any())
+    curve = ev.uplift_curve(**arrays)
+    assume(not curve.trial.set_aside)
+    return curve
 
 
 def table_of(trial):

@@ -112,6 +112,7 @@ def test_labels_are_read_as_everywhere(outcome, treated, options):
         ({"treated": ["a", "b", "control"]}, "one treatment"),
         ({"propensity": [0.5, 0.5, 1]}, "strictly between 0 and 1"),
         ({"propensity": 50}, "strictly between 0 and 1"),
+        ({"cost": [5, 0, 5]}, "zero for the whole control arm"),
         ({"cost": -1}, "cost must be zero or positive"),
         ({"outcome": [1, None, 0]}, "outcome is missing in row 1"),
         ({"value": [1, 2]}, "has 3 rows but value has 2"),
@@ -130,3 +131,36 @@ def test_charts_are_legible(chart):
         getattr(ev.uplift_curve(y, treated, -x, 10, 1), chart)(ax, label="$a_b$")
         assert any(text.get_text().startswith("$a_b$:") for text in ax.get_legend().get_texts())
     assert_legible(ax)
+
+
+def test_the_outcomes_of_a_lone_top_do_not_lift_the_cuts_below_it():
+    score, treated = np.repeat([3, 2, 1], [20, 1000, 1000]), [1] * 20 + [0, 1] * 1000
+    curve = ev.uplift_curve(score == 3, treated, score, value=100, cost=1)
+    assert (curve.best().targeted, curve.at(threshold=2).incremental_profit, curve.looks_random) == (
+        0,
+        -1020,
+        False,
+    )
+    assert "top 20 rows are all of one arm" in repr(curve.forecast(n_resamples=50))
+    assert curve.at(share=1).incremental_profit == pytest.approx(2020 * (100 * 20 / 1020 - 1))
+    assert_legible(curve.plot())
+
+
+def test_weights_that_undo_a_sampling_of_outcomes_still_look_random():
+    score, arm, luck, kept = np.random.default_rng(0).random((4, 100_000))
+    y = luck < 0.03 + 0.15 * (arm < 0.5) * (score > 0.7)
+    rows = y | (kept < 0.1)
+    curve = ev.uplift_curve(
+        y[rows], arm[rows] < 0.5, score[rows], 100, 5, sample_weight=np.where(y, 1, 10)[rows]
+    )
+    assert (curve.looks_random, curve.best().share) == (True, pytest.approx(0.3, abs=0.03))
+
+
+def test_a_few_control_rows_never_vouch_for_a_profit():
+    treated = np.arange(200) % 10 != 5
+    forecast = ev.uplift_curve(treated, treated, -np.arange(200), 100, 5).forecast(capacity=50)
+    assert (forecast.cutoff.targeted, forecast.incremental_profit.low, forecast.profitable) == (
+        50,
+        -250,
+        False,
+    )

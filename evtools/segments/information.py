@@ -1,0 +1,122 @@
+"""Entropy and information gain."""
+
+from typing import Any
+
+import numpy as np
+
+from evtools.arrays import ROUNDING, Floats, settled
+from evtools.errors import InputError
+from evtools.sample.columns import PerRow, find_column
+from evtools.sample.groups import by_label, by_value
+from evtools.sample.numbers import NOT_NEGATIVE, check_complete
+from evtools.sample.rows import check_rows
+
+_TINY = float(np.finfo(float).tiny)
+
+
+def entropy(
+    *,
+    labels: PerRow | None = None,
+    counts: Any = None,
+    data: Any = None,
+    sample_weight: PerRow | None = None,
+    drop_missing: bool = False,
+) -> float:
+    """The entropy in bits of any number of classes: -sum(p log2 p).
+
+    Give either each row's class as ``labels``, or each class's size as ``counts``.
+
+    >>> round(entropy(counts=[16, 14]), 6), entropy(labels=["a", "b", "c", "d"])
+    (0.996792, 2.0)
+    """
+    if counts is None:
+        _, classes, sizes = _cells(labels, None, data, sample_weight, drop_missing)
+        sizes = np.bincount(classes, sizes).astype(float)
+    else:
+        _only_counts(labels, data, sample_weight, drop_missing or None)
+        (sizes,) = _check_counts([counts])
+    return max(0.0, float(disorder(*sizes) / sizes.sum()))
+
+
+def information_gain(
+    *,
+    labels: PerRow | None = None,
+    by: PerRow | None = None,
+    counts: Any = None,
+    data: Any = None,
+    sample_weight: PerRow | None = None,
+    drop_missing: bool = False,
+) -> float:
+    """The entropy of the whole, less that of its groups averaged by their sizes, in bits.
+
+    Give either each row's class as ``labels`` and its group as ``by``, where a missing value is a group; or
+    ``counts``, with a row for each group and a column for each class.
+
+    >>> round(information_gain(counts=[[12, 1], [4, 13]]), 6)
+    0.381214
+    """
+    if counts is not None:
+        _only_counts(labels, by, data, sample_weight, drop_missing or None)
+        return table_gain(_check_counts(counts))
+    if by is None:
+        raise InputError("Give labels= with by=, or counts=.")
+    groups, classes, sizes = _cells(labels, by, data, sample_weight, drop_missing)
+    return _gain(np.bincount(groups, sizes), np.bincount(classes, sizes), sizes)
+
+
+def spread(sizes: Any) -> Any:
+    """n log2 n, which is 0 at 0."""
+    return sizes * np.log2(np.maximum(sizes, _TINY))
+
+
+def disorder(*sizes: Any) -> Any:
+    """Customers x entropy, from the size of each class: numbers, or arrays for many groups."""
+    return spread(sum(sizes)) - sum(map(spread, sizes))
+
+
+def table_gain(counts: Floats) -> float:
+    """From a row for each group and a column for each class."""
+    return _gain(counts.sum(axis=1), counts.sum(axis=0), counts)
+
+
+def _gain(groups: Any, classes: Any, cells: Floats) -> float:
+    whole, by_group, by_class = (
+        -float(spread(each / cells.sum()).sum()) for each in (cells, groups, classes)
+    )
+    return max(0.0, float(settled(by_group + by_class - whole, ROUNDING * whole)))
+
+
+def _only_counts(*others: object) -> None:
+    if any(other is not None for other in others):
+        raise InputError("counts= stands alone. Give either that, or labels= with its keywords.")
+
+
+def _check_counts(rows: Any) -> Floats:
+    lines = (
+        [
+            check_complete(find_column("counts", row), NOT_NEGATIVE).values
+            for row in np.asarray(rows, dtype=object).tolist()
+        ]
+        if np.ndim(np.asarray(rows, dtype=object))
+        else []
+    )
+    if len(set(map(len, lines))) != 1 or not np.any(lines):
+        raise InputError("counts needs the same classes for each group, and at least one customer.")
+    return np.array(lines)
+
+
+def _cells(
+    labels: Any, by: Any, data: Any, sample_weight: PerRow | None, drop_missing: bool
+) -> tuple[Any, Any, Floats]:
+    """The group, the class and the size of each cell that holds a row."""
+    if labels is None:
+        raise InputError("Give each row's class as labels=, or each class's size as counts=.")
+    column, beside = find_column("labels", labels, data), [] if by is None else [find_column("by", by, data)]
+    classes = by_label(column)
+    kept = check_rows(
+        [(column, classes.missing), *((each, None) for each in beside)], data, sample_weight, drop_missing
+    )
+    keys = classes.codes + (by_value(beside[0]).codes * len(classes.names) if beside else 0)
+    cells, places = np.unique(keys[kept.rows], return_inverse=True)
+    groups, codes = np.divmod(cells, len(classes.names))
+    return groups, codes, np.bincount(places, kept.weight).astype(float)

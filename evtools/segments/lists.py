@@ -1,0 +1,71 @@
+"""Whom a target list holds, in a few rules."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from evtools.arrays import Mask
+from evtools.errors import InputError, quoted
+from evtools.files.cells import as_text
+from evtools.sample.columns import PerRow, column_names, find_column
+from evtools.segments.tree import segment
+from evtools.targeting.identifiers import read_identifiers
+from evtools.targeting.target_list import TargetList
+
+
+def describe_list(
+    data: Any, chosen: TargetList | PerRow, *, attributes: Iterable[Any] | None = None, max_leaves: int = 8
+) -> pd.DataFrame:
+    """The segments in which a list is commoner than overall, those that hold most of it first.
+
+    Parameters
+    ----------
+    data
+        All customers, on the list or not.
+    chosen
+        A `TargetList` made from them, or whether each row is on the list.
+    attributes
+        The columns to describe them by. By default all but a `TargetList`'s identifier and score.
+
+    Returns
+    -------
+    pandas.DataFrame
+        Each segment's ``rule`` and ``size``; the part of it that is ``listed``; the part of the list that it
+        ``covers``.
+
+    Examples
+    --------
+    >>> describe_list({"age": range(100)}, np.arange(100) >= 70)
+            rule  size  listed  covers
+    0  age >= 70  30.0     1.0     1.0
+    """
+    if isinstance(chosen, TargetList):
+        identifier, score = list(chosen.columns)[:2]
+        if attributes is None:
+            attributes = [name for name in column_names(data) if name not in (identifier, score)]
+        chosen = (
+            on_list(data, identifier, chosen.columns[identifier])
+            if identifier != "row" or identifier in column_names(data)
+            else np.isin(np.arange(chosen.rows + chosen.dropped), chosen.columns[identifier])
+        )
+    rules = segment(data, chosen, attributes=attributes, max_leaves=max_leaves).rules()
+    listed = rules["size"] * rules["rate"]
+    table = rules[["rule", "size"]].assign(listed=rules["rate"], covers=listed / listed.sum())
+    return table[(rules["lift"] > 1) | (len(rules) == 1)].sort_values(
+        "covers", ascending=False, kind="stable", ignore_index=True
+    )
+
+
+def on_list(data: Any, identifier: str, listed: Any) -> Mask:
+    everyone = pd.Index(list(map(as_text, read_identifiers(find_column("id", identifier, data))[0].tolist())))
+    wanted = pd.Index(list(map(as_text, listed.tolist())))
+    for stranger in wanted.difference(everyone)[:1]:
+        raise InputError(f"The list has {quoted(stranger)}, who is not among the customers.")
+    chosen: Mask = everyone.isin(wanted)
+    if chosen.all() or not chosen.any():
+        raise InputError(
+            f"The list holds {'everyone' if chosen.any() else 'nobody'}, so nothing sets it apart."
+        )
+    return chosen

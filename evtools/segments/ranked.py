@@ -1,0 +1,237 @@
+"""Which attributes say most about the target, each taken alone."""
+
+import itertools
+import math
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from evtools.arrays import Floats, ratio
+from evtools.errors import InputError, quoted
+from evtools.metrics.ranges import even_gaps
+from evtools.metrics.series import as_frame
+from evtools.sample.columns import PerRow
+from evtools.sample.groups import Groups
+from evtools.segments.attributes import Attribute, identifier_note
+from evtools.segments.conditions import range_words
+from evtools.segments.customers import Customers, check_customers
+from evtools.segments.information import disorder, spread, table_gain
+from evtools.segments.significance import both, chi_square, chi_square_tail, g_statistic
+from evtools.segments.thresholds import best_threshold, rank_values, roundest, sizes_of, threshold_p
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+FIGURES = ("information_gain", "gain_ratio", "chi2", "p_value", "information_value")
+
+
+def rank_attributes(
+    data: Any,
+    target: PerRow,
+    pos_label: object = None,
+    *,
+    attributes: Iterable[Any] | None = None,
+    sample_weight: PerRow | None = None,
+    drop_missing: bool = False,
+) -> pd.DataFrame:
+    """The columns of a raw table by how much each says about the target, best first.
+
+    A category is split into all its values, and a number or a date at its best threshold. Missing is a
+    value of its own. An identifier comes last, without figures, and its ``note`` says why.
+
+    Parameters
+    ----------
+    target, pos_label, sample_weight, drop_missing
+        As ``y_true`` and its keywords in `evtools.rank`. A gap in an attribute leaves a row complete.
+    attributes
+        The columns to rank; by default all others.
+
+    Returns
+    -------
+    pandas.DataFrame
+        ``information_gain`` in bits; ``gain_ratio``; Pearson's ``chi2`` and a ``p_value``, which for a
+        number allows for the search; ``information_value``; how many ``groups``; a ``split``; a ``note``.
+
+    Examples
+    --------
+    >>> data = {"age": [25, 30, 50, 60], "owner": ["no", "yes", "yes", "yes"], "left": [1, 1, 0, 0]}
+    >>> rank_attributes(data, "left")[["information_gain", "split"]].round(3)
+               information_gain     split
+    attribute
+    age                   1.000  age < 40
+    owner                 0.311
+    """
+    customers = check_customers(
+        data,
+        target,
+        attributes,
+        pos_label=pos_label,
+        sample_weight=sample_weight,
+        prior=None,
+        population=None,
+        drop_missing=drop_missing,
+    )
+    return ranked(customers)
+
+
+def ranked(customers: Customers) -> pd.DataFrame:
+    rows = {attribute.name: _judge(attribute, customers) for attribute in customers.attributes}
+    names = sorted(rows, key=lambda name: -np.nan_to_num(round(rows[name]["information_gain"], 11), nan=-1))
+    columns = {key: [rows[name][key] for name in names] for key in rows[names[0]]}
+    return as_frame(columns, customers.sample.origin.dropped, ("attribute", names))
+
+
+class Grouped(NamedTuple):
+    """An attribute's groups that have rows, with the positives and the negatives of each."""
+
+    names: list[str]
+    counts: Floats
+    #: For a number: its best threshold in words, and the p-value if that was one of several.
+    split: str = ""
+    searched: float = 0.0
+
+
+def _counted(groups: Groups, customers: Customers) -> Grouped:
+    cells = 2 * groups.codes + ~customers.sample.positive
+    counts = np.bincount(cells, customers.weight, 2 * len(groups.names)).reshape(-1, 2).astype(float)
+    filled = counts.sum(axis=1) > 0
+    return Grouped([name for name, there in zip(groups.shown, filled, strict=True) if there], counts[filled])
+
+
+def _at_edges(attribute: Attribute, edges: list[float], customers: Customers) -> Grouped:
+    ends = [-math.inf, *edges, math.inf]
+    names = [range_words(attribute.name, attribute.kind, *pair) for pair in itertools.pairwise(ends)]
+    codes = np.where(attribute.missing, len(names), np.searchsorted(edges, attribute.values, "right"))
+    return _counted(Groups(codes, [*names, None]), customers)
+
+
+def group(attribute: Attribute, customers: Customers, ranges: int | None = None) -> Grouped:
+    if not attribute.ordered:
+        if ranges is not None:
+            raise InputError(f"ranges cuts numbers or dates, but {quoted(attribute.name)} holds categories.")
+        return _counted(Groups(attribute.values, [*attribute.texts, None]), customers)
+    known, positive = ~attribute.missing, customers.sample.positive
+    if ranges is not None:
+        gaps = even_gaps(attribute.values, known, ranges, customers.weight)
+        return _at_edges(attribute, [roundest(low, high, attribute.kind) for low, high in gaps], customers)
+    ladder = rank_values(attribute.values, positive, known, customers.weight)
+    found = ladder and best_threshold(ladder, 0)
+    if ladder is None or found is None:
+        return _at_edges(attribute, [], customers)
+
+    grouped = _at_edges(attribute, [roundest(*found.gap, attribute.kind)], customers)
+    gain = table_gain(np.array([found.above, found.below]))
+    searched, choices = threshold_p(ladder, gain, ladder.population / customers.unit, 0)
+    if not known.all():
+        gaps = np.array([sizes_of(rows, positive, customers.weight) for rows in (known, ~known)])
+        searched = both(
+            searched, chi_square_tail(g_statistic(table_gain(gaps), gaps.sum() / customers.unit), 1)
+        )
+    return grouped._replace(split=grouped.names[0], searched=searched * (choices > 1))
+
+
+def evidence(counts: Floats) -> tuple[Floats, Floats]:
+    """Each group's weight of evidence, and its part of the information value."""
+    shares = (counts + 0.5 * (counts.min(axis=1, keepdims=True) == 0)) / counts.sum(axis=0)
+    weight = np.log(shares[:, 0] / shares[:, 1])
+    return weight, weight * (shares[:, 0] - shares[:, 1])
+
+
+def _judge(attribute: Attribute, customers: Customers) -> dict[str, Any]:
+    apart = {
+        **dict.fromkeys(FIGURES, math.nan),
+        "groups": len(attribute.texts) or len(attribute.values),
+        "split": "",
+    }
+    if note := identifier_note(attribute):
+        return apart | {"note": note}
+    grouped = group(attribute, customers)
+    counts, freedom = grouped.counts, len(grouped.counts) - 1
+    gain, statistic = table_gain(counts), chi_square(counts / customers.unit) if freedom else 0.0
+    note = "" if freedom else "the same in every row"
+    if freedom >= 20 and g_statistic(gain, counts.sum() / customers.unit) < 2 * freedom:
+        why = f"with {len(counts):,} values, chance would give over half of its gain"
+        note = f"doubtful: {why}"
+        if freedom >= 100:
+            return apart | {"note": f"like an identifier: {why}"}
+    figures = (
+        gain,
+        float(ratio(gain, -float(spread(counts.sum(axis=1) / counts.sum()).sum()))) if freedom else math.nan,
+        statistic,
+        max(chi_square_tail(statistic, freedom), grouped.searched),
+        float(evidence(counts)[1].sum()),
+    )
+    return {
+        **dict(zip(FIGURES, figures, strict=True)),
+        "groups": len(counts),
+        "split": grouped.split,
+        "note": note,
+    }
+
+
+def weight_of_evidence(
+    data: Any,
+    target: PerRow,
+    attribute: Any,
+    pos_label: object = None,
+    *,
+    ranges: int | None = None,
+    sample_weight: PerRow | None = None,
+    drop_missing: bool = False,
+) -> pd.DataFrame:
+    """One attribute's groups, as `rank_attributes` makes them or, for a number, in even ``ranges``.
+
+    The columns are ``positives``, ``negatives``, ``share``, ``rate``, ``entropy``, ``woe`` and
+    ``information_value``. The weight of evidence is ln(the group's part of all positives / its part of all
+    negatives). A group that lacks a class gets half a customer of each added.
+
+    >>> data = {"plan": list("aaaabbbb"), "left": [1, 1, 1, 0, 1, 0, 0, 0]}
+    >>> weight_of_evidence(data, "left", "plan")["woe"].round(3).tolist()
+    [1.099, -1.099]
+    """
+    customers = check_customers(
+        data,
+        target,
+        [attribute],
+        pos_label=pos_label,
+        sample_weight=sample_weight,
+        prior=None,
+        population=None,
+        drop_missing=drop_missing,
+    )
+    return evidence_table(customers.attributes[0], customers, ranges)
+
+
+def evidence_table(attribute: Attribute, customers: Customers, ranges: int | None) -> pd.DataFrame:
+    names, counts, *_ = group(attribute, customers, ranges)
+    (positives, negatives), sizes, (weight, value) = counts.T, counts.sum(axis=1), evidence(counts)
+    columns = {
+        "positives": positives,
+        "negatives": negatives,
+        "share": sizes / sizes.sum(),
+        "rate": positives / sizes,
+    }
+    columns |= {"entropy": disorder(positives, negatives) / sizes, "woe": weight, "information_value": value}
+    return as_frame(columns, customers.sample.origin.dropped, (str(attribute.name), names))
+
+
+def plot_attributes(table: pd.DataFrame, ax: "Axes | None" = None) -> "Axes":
+    """Draw the information gains of a table from `rank_attributes` as bars."""
+    from evtools.plots.attributes import plot_gains
+
+    return plot_gains(_require(table, "information_gain", "rank_attributes"), ax)
+
+
+def plot_entropy(table: pd.DataFrame, ax: "Axes | None" = None) -> "Axes":
+    """Draw a table from `weight_of_evidence`: each group as wide as its share, and as high as its entropy."""
+    from evtools.plots.attributes import plot_groups
+
+    return plot_groups(_require(table, "entropy", "weight_of_evidence"), ax)
+
+
+def _require(table: Any, column: str, maker: str) -> pd.DataFrame:
+    if not isinstance(table, pd.DataFrame) or column not in table or table.empty:
+        raise InputError(f"table must be what {maker} returns.")
+    return table

@@ -1,0 +1,45 @@
+"""How likely chance alone is to give a gain, allowing for the search that found it."""
+
+import math
+
+import numpy as np
+
+from evtools.arrays import Floats
+
+
+def g_statistic(gain: float, observations: float) -> float:
+    """The likelihood ratio test's statistic, from a gain in bits."""
+    return 2 * math.log(2) * observations * gain
+
+
+def chi_square(counts: Floats) -> float:
+    """Pearson's statistic, without Yates's correction."""
+    expected = np.outer(counts.sum(axis=1) / counts.sum(), counts.sum(axis=0))
+    return float(((counts - expected) ** 2 / expected).sum())
+
+
+def chi_square_tail(statistic: float, freedom: int) -> float:
+    from scipy.special import chdtrc
+
+    return float(chdtrc(freedom, statistic)) if freedom else 1.0
+
+
+def after_search(statistic: float, above: Floats, below: Floats) -> float:
+    """The chance that the best of some thresholds reaches a statistic, given the sizes on their two sides.
+
+    Neighbouring thresholds give much the same result, so each adds only the chance of a new crossing
+    (Miller and Siegmund, 1982, with Siegmund's correction for discrete steps).
+    """
+    z = math.sqrt(statistic)
+    steps = np.diff(np.log(above / below))
+    sizes = z * np.sqrt(steps)
+    discount = np.where(sizes < 2.5, np.exp(-0.583 * sizes), 2 / (sizes * sizes + 2.3))
+    crossings = z * math.exp(-statistic / 2) / math.sqrt(2 * math.pi) * float(steps @ discount)
+    one = math.erfc(z / math.sqrt(2))
+    return one - (1 - one) * math.expm1(-crossings)
+
+
+def both(first: float, second: float) -> float:
+    """Fisher's combination of two independent p-values."""
+    product = first * second
+    return product * (1 - math.log(product)) if product else 0.0

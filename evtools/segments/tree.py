@@ -1,0 +1,287 @@
+"""Supervised segmentation: a small tree whose leaves are rules."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from evtools import display
+from evtools.arrays import Floats, Integers
+from evtools.economics.cost_benefit import CostBenefit
+from evtools.errors import InputError, quoted
+from evtools.sample.checked import Origin
+from evtools.sample.columns import PerRow, column_names, require_same_rows
+from evtools.sample.numbers import POSITIVE, SHARE, check_count, check_number
+from evtools.segments.attributes import identifier_note
+from evtools.segments.conditions import Known, simplified, sql_number
+from evtools.segments.customers import Customers, check_customers, columns_of, read_like
+from evtools.segments.growing import Node, Size, grow
+from evtools.segments.pricing import Tallies, rule_table, tally
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+MOST_DEPTH, MOST_LEAVES = 50, 4096
+
+
+def segment(
+    data: Any,
+    target: PerRow,
+    pos_label: object = None,
+    max_depth: int | None = None,
+    min_leaf: float | None = None,
+    *,
+    max_leaves: int | None = None,
+    significance: float | None = None,
+    attributes: Iterable[Any] | None = None,
+    sample_weight: PerRow | None = None,
+    prior: float | None = None,
+    population: float | None = None,
+    drop_missing: bool = False,
+) -> "SegmentTree":
+    """Split customers, by information gain, into a few segments that differ in the target.
+
+    It takes a raw table: numbers, texts, categories, dates and missing values. Identifiers are left out.
+
+    Parameters
+    ----------
+    target, pos_label, sample_weight, prior, population, drop_missing
+        As ``y_true`` and its keywords in `evtools.rank`. A gap in an attribute leaves a row complete.
+    max_depth, max_leaves
+        By default 5 questions and 12 leaves. Given a depth, the leaves are not limited otherwise.
+    min_leaf
+        The fewest customers in a leaf. By default 25, or a twentieth of a small sample.
+    significance
+        The highest p-value of a split, allowing for the search. By default 0.05 for the first and 0.3 for
+        the others; with ``min_leaf`` given, there is no such test.
+    attributes
+        The columns to use; by default all others.
+
+    Examples
+    --------
+    >>> data = {"tenure": [1, 2, 3, 9, 20, 30], "left": [1, 1, 1, 0, 0, 0]}
+    >>> segment(data, "left", min_leaf=1).rules()[["rule", "size", "probability"]]
+                    rule  size  probability
+    segment
+    1         tenure < 6   3.0          0.8
+    2        tenure >= 6   3.0          0.2
+    """
+    options = {
+        "pos_label": pos_label,
+        "sample_weight": sample_weight,
+        "prior": prior,
+        "population": population,
+        "drop_missing": drop_missing,
+    }
+    return grow_tree(
+        check_customers(data, target, attributes, **options), max_depth, min_leaf, max_leaves, significance
+    )
+
+
+def stump(data: Any, target: PerRow, pos_label: object = None, **options: Any) -> "SegmentTree":
+    """The one best split: the simplest model, and a baseline for `compare`. The keywords are `segment`'s."""
+    return segment(data, target, pos_label, 1, **options)
+
+
+def grow_tree(
+    customers: Customers,
+    max_depth: int | None,
+    min_leaf: float | None,
+    max_leaves: int | None,
+    significance: float | None,
+) -> "SegmentTree":
+    sample = customers.sample
+    total = len(sample.positive) if customers.weight is None else float(customers.weight.sum())
+    # Whether there is any signal at all is asked strictly; after that, so strict a test would cost accuracy.
+    first, later = (0.05 if max_depth is None else 1.0, 0.3) if min_leaf is None else (1.0, 1.0)
+    if significance is not None:
+        first = later = check_number("significance", significance, SHARE)
+    size = Size(
+        depth=5 if max_depth is None else check_count("max_depth", max_depth, 0, MOST_DEPTH),
+        leaves=check_count("max_leaves", max_leaves, 1, MOST_LEAVES)
+        if max_leaves is not None
+        else 12
+        if max_depth is None
+        else MOST_LEAVES,
+        smallest=min(25 * customers.unit, total / 20)
+        if min_leaf is None
+        else check_number("min_leaf", min_leaf, POSITIVE),
+        p_value=later,
+        first_p_value=first,
+    )
+    notes = {attribute.name: identifier_note(attribute) for attribute in customers.attributes}
+    nodes = grow(customers, [each for each in customers.attributes if not notes[each.name]], size)
+    population = sample.population or (total if sample.weight is None else float(sample.weight.sum()))
+    left_out = tuple((name, note) for name, note in notes.items() if note)
+    return SegmentTree(tuple(nodes), sample.origin, sample.prior, population, len(sample.positive), left_out)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class SegmentTree:
+    """Segments of customers, as made by `segment`. They are numbered from 1, the likeliest first."""
+
+    nodes: tuple[Node, ...]
+    origin: Origin
+    prior: float | None
+    population: float
+    rows: int
+    _left_out: tuple[tuple[Any, str], ...]
+
+    @property
+    def left_out(self) -> dict[Any, str]:
+        """The columns that were not used, and why."""
+        return dict(self._left_out)
+
+    @property
+    def dropped(self) -> int:
+        """How many incomplete rows were left out."""
+        return self.origin.dropped
+
+    @property
+    def attributes(self) -> dict[Any, Known]:
+        """Those that it asks about, the most informative first."""
+        return {node.path[-1].attribute.name: node.path[-1].attribute for node in self.nodes[1:]}
+
+    def chance(self, node: Node) -> float:
+        """Laplace's (n + 1) / (n + m + 2), and then corrected for any prior."""
+        positives, negatives = (size + 1 for size in node.sizes)
+        if self.prior is not None:
+            positives *= self.prior / self.nodes[0].sizes[0]
+            negatives *= (1 - self.prior) / self.nodes[0].sizes[1]
+        return positives / (positives + negatives)
+
+    @cached_property
+    def leaves(self) -> tuple[int, ...]:
+        """The segments' places among the nodes."""
+        places = (place for place, node in enumerate(self.nodes) if not node.children)
+        return tuple(sorted(places, key=lambda place: -round(self.chance(self.nodes[place]), 11)))
+
+    @property
+    def _chances(self) -> Floats:
+        return np.array([self.chance(self.nodes[place]) for place in self.leaves])
+
+    def assign(self, data: Any) -> Integers:
+        """Each row's segment.
+
+        A gap goes where the training rows with a gap went. Where there were none, and for a category that was
+        not seen, it follows the larger branch.
+        """
+        names = list(self.attributes) or column_names(data)[:1]
+        columns = columns_of(data, names)
+        require_same_rows(columns)
+        read = read_like(data, {name: known.kind for name, known in self.attributes.items()})
+        numbers = {place: number for number, place in enumerate(self.leaves, 1)}
+        segments = np.empty(len(columns[0]) if columns else 0, dtype=np.intp)
+        pending = [(0, np.arange(len(segments)))]
+        while pending:
+            place, rows = pending.pop()
+            if children := self.nodes[place].children:
+                condition = self.nodes[children[0]].path[-1]
+                first = condition.holds(read[condition.attribute.name], rows)
+                pending += [(children[0], rows[first]), (children[1], rows[~first])]
+            else:
+                segments[rows] = numbers[place]
+        return segments
+
+    def probability(self, data: Any) -> Floats:
+        """Each row's chance of being positive: that of its segment."""
+        chances: Floats = self._chances[self.assign(data) - 1]
+        return chances
+
+    def _words(self, place: int) -> str:
+        conditions = simplified(self.nodes[place].path)
+        return " and ".join(each.words(alone=len(conditions) == 1) for each in conditions) or "everyone"
+
+    def rules(
+        self,
+        cost_benefit: CostBenefit | None = None,
+        *,
+        data: Any = None,
+        target: PerRow | None = None,
+        sample_weight: PerRow | None = None,
+        drop_missing: bool = False,
+    ) -> pd.DataFrame:
+        """A row for each segment: its ``rule``, ``size``, ``share``, ``rate``, ``lift`` and ``probability``.
+
+        Parameters
+        ----------
+        cost_benefit
+            Adds the ``value`` of targeting one customer at the segment's probability, whether to ``target``
+            it, and the ``profit`` that targeting all of it made on these rows.
+        data
+            Other rows to measure on, such as held-out ones. The probabilities stay as they are. Amounts that
+            differ by row need it.
+        target, sample_weight, drop_missing
+            For ``data``. By default, the columns that the tree was grown with.
+        """
+        if data is not None:
+            tallies = tally(
+                self.assign(data) - 1,
+                len(self.leaves),
+                self.origin,
+                cost_benefit,
+                data,
+                target,
+                sample_weight,
+                drop_missing,
+            )
+        elif target is not None or sample_weight is not None or drop_missing:
+            raise InputError(
+                "target, sample_weight and drop_missing describe other rows. Give those as data=."
+            )
+        else:
+            tallies = Tallies.of_counts(
+                np.array([self.nodes[place].sizes for place in self.leaves]), cost_benefit, self.dropped
+            )
+        return rule_table(
+            list(map(self._words, self.leaves)), self._chances, tallies, self.prior, self.population
+        )
+
+    def sql(self, result: Literal["probability", "segment"] = "probability") -> str:
+        """The rules as a CASE expression in standard SQL, where NULL is a missing value."""
+        if result not in ("probability", "segment"):
+            raise InputError(f"result must be 'probability' or 'segment', not {quoted(result)}.")
+        lines = []
+        for number, place in enumerate(self.leaves, 1):
+            node = self.nodes[place]
+            test = " AND ".join(each.sql() for each in simplified(node.path)) or "1 = 1"
+            lines.append(
+                f"  WHEN {test} THEN {number if result == 'segment' else sql_number(self.chance(node))}"
+            )
+        return "\n".join(["CASE", *lines, "END"])
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw the tree, with a bar for each segment's probability."""
+        from evtools.plots.tree import plot_tree
+
+        return plot_tree(self, ax)
+
+    def plot_regions(self, ax: "Axes | None" = None, *, x: Any = None, y: Any = None) -> "Axes":
+        """Draw the segments over two attributes, by default the first two. Splits on others are not drawn."""
+        from evtools.plots.regions import plot_regions
+
+        return plot_regions(self, ax, x, y)
+
+    def _lines(self) -> tuple[str, list[tuple[str, str]]]:
+        rules = self.rules()
+        notes = [f"{display.printable(str(name))} is left out as {note}" for name, note in self._left_out]
+        caption = [
+            f"{len(rules)} segment{'s' * (len(rules) > 1)} from {display.rows(self.rows)}",
+            *notes,
+            *display.dropped_rows(self.dropped),
+        ]
+        sizes = zip(rules["rate"], rules["size"], rules["rule"], strict=True)
+        return ". ".join(caption), [
+            (f"{display.percent(rate)} of {display.count(size)}", rule) for rate, size, rule in sizes
+        ]
+
+    def __repr__(self) -> str:
+        caption, lines = self._lines()
+        width = max(len(figures) for figures, _ in lines)
+        return "\n".join([caption, *(f"{figures:>{width}}: {rule}" for figures, rule in lines)])
+
+    def _repr_html_(self) -> str:
+        return display.html_table(*self._lines())
