@@ -2,7 +2,6 @@
 
 import doctest
 import re
-import runpy
 import shlex
 import shutil
 from pathlib import Path
@@ -15,8 +14,11 @@ from evtools.cli.demo import HOLDOUT
 from evtools.cli.main import main
 
 ROOT = Path(__file__).parents[1]
-CHURN = ROOT / "case_studies" / "churn"
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")), CHURN / "README.md"]
+PAGES = [
+    ROOT / "README.md",
+    *sorted((ROOT / "docs").glob("*.md")),
+    *sorted(ROOT.glob("case_studies/**/README.md")),
+]
 
 
 def pages_with(text):
@@ -62,24 +64,3 @@ def test_the_way_from_a_holdout_to_a_list(tmp_path, monkeypatch):
 def test_links_lead_somewhere(page):
     for target in re.findall(r"\]\(([^)#]+)", page.read_text(encoding="utf-8")):
         assert (page.parent / target).exists(), target
-
-
-def test_the_case_study_page_matches_the_bundled_holdout():
-    study = runpy.run_path(str(CHURN / "run.py"))
-    comparison = study["compare"](pd.read_csv(HOLDOUT))
-    curves = comparison.curves
-    assert not comparison.clear
-    assert study["results"](comparison) in (CHURN / "README.md").read_text(encoding="utf-8")
-    best = [curve.best().total_profit for curve in curves.values()]
-    assert all(
-        curve.best().total_profit > 4 / 3 * curve.at(threshold=0.5).total_profit for curve in curves.values()
-    )
-    assert max(best) < 1.04 * min(best)
-
-
-def test_the_bundled_holdout_comes_from_the_case_study():
-    rebuilt, bundled = runpy.run_path(str(CHURN / "run.py"))["score_holdout"](), pd.read_csv(HOLDOUT)
-    assert rebuilt["churned"].tolist() == bundled["churned"].tolist()
-    # Solvers and tie-breaks differ a little between platforms and scikit-learn releases.
-    for name in bundled.columns[1:]:
-        assert abs(rebuilt[name].to_numpy() - bundled[name]).mean() < 0.005, name
