@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from evtools.ranking.confusion import ConfusionMatrix as ConfusionMatrix
     from evtools.ranking.ranking import Ranking as Ranking
     from evtools.ranking.ranking import rank as rank
+    from evtools.report.writing import write_report as write_report
     from evtools.segments.information import entropy as entropy
     from evtools.segments.information import information_gain as information_gain
     from evtools.segments.lists import describe_list as describe_list
@@ -95,6 +96,7 @@ _HOMES = {
     "stump": "segments.tree",
     "uplift_curve": "uplift.curve",
     "weight_of_evidence": "segments.ranked",
+    "write_report": "report.writing",
     "write_table": "files.frames",
 }
 

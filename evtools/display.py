@@ -2,8 +2,12 @@
 
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from html import escape
+
+_currency = ContextVar("currency", default="")
 
 
 def _decimals(size: float) -> int:
@@ -29,7 +33,29 @@ def amounts(values: Sequence[float]) -> list[str]:
     largest = max(sizes, default=0)
     shown = (size for size in sizes if size >= largest * 1e-9)
     decimals = 0 if largest >= 10_000 else max(map(_decimals, shown), default=0)
-    return ["n/a" if math.isnan(value) else f"{value:z,.{decimals}f}" for value in values]
+    return ["n/a" if math.isnan(value) else _with_currency(f"{value:z,.{decimals}f}") for value in values]
+
+
+def _with_currency(number: str) -> str:
+    currency = _currency.get()
+    if currency[-1:].isalpha():
+        return f"{number}\N{NO-BREAK SPACE}{currency}"
+    return f"-{currency}{number[1:]}" if number.startswith("-") else currency + number
+
+
+@contextmanager
+def in_currency(currency: str) -> Iterator[None]:
+    """Write all money inside the block with a sign before it, or a code after it.
+
+    >>> with in_currency("$"):
+    ...     money(-1200)
+    '-$1,200'
+    """
+    token = _currency.set(printable(currency).strip())
+    try:
+        yield
+    finally:
+        _currency.reset(token)
 
 
 def count(value: float) -> str:

@@ -1,6 +1,7 @@
 """``evtools cutoff``: from a file of scored customers to the most profitable cutoff."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -9,8 +10,10 @@ from evtools.cli.money import money_options, money_to_rank_by, named_columns, re
 from evtools.cli.output import announce, save_chart
 from evtools.cli.progress import showing_progress
 from evtools.cli.reading import PATH, file_options, reading
-from evtools.cli.sample import sample_columns, sample_options
-from evtools.files.output import CHART_ENDINGS, POLICY_ENDINGS, TABLE_ENDINGS, check_targets
+from evtools.cli.reporting import check_report, report_options, save_report
+from evtools.cli.sample import sample_columns, sample_options, slice_columns
+from evtools.errors import InputError
+from evtools.files.output import CHART_ENDINGS, POLICY_ENDINGS, REPORT_ENDINGS, TABLE_ENDINGS, check_targets
 from evtools.progress import working
 
 
@@ -55,6 +58,11 @@ from evtools.progress import working
 )
 @click.option("--save-curve", type=PATH, metavar="FILE", help="Save the best model's curve as .csv or .xlsx.")
 @click.option("--save-gains", type=PATH, metavar="FILE", help="Save its table of deciles as .csv or .xlsx.")
+@report_options
+@click.option(
+    "--by", multiple=True, metavar="COL", help="Add this column's slices to the report; repeat for more."
+)
+@click.option("--ranges", type=int, metavar="N", help="Cut the numbers of --by into so many ranges.")
 def cutoff(
     file: Path,
     label: str,
@@ -84,6 +92,11 @@ def cutoff(
     save_policy: Path | None,
     save_curve: Path | None,
     save_gains: Path | None,
+    report: Path | None,
+    title: str | None,
+    currency: str | None,
+    by: tuple[str, ...],
+    ranges: int | None,
     **money: str | None,
 ) -> None:
     """Say whom to target, what it costs, what it will earn, and how that compares with having no model.
@@ -115,33 +128,49 @@ def cutoff(
         "curve": (save_curve, TABLE_ENDINGS),
         "gains table": (save_gains, TABLE_ENDINGS),
         "policy": (save_policy, POLICY_ENDINGS),
+        "report": (report, REPORT_ENDINGS),
     }
+    check_report(report, title=title, currency=currency, by=by)
+    if ranges is not None and not by:
+        raise InputError("--ranges needs --by.")
     check_targets(outputs.values(), inputs=[file])
 
-    wanted = [label, *scores, *named_columns(money | {"rank_value": rank_value}), *filter(None, [weight])]
+    wanted = [
+        label,
+        *scores,
+        *named_columns(money | {"rank_value": rank_value}),
+        *filter(None, [weight]),
+        *by,
+    ]
     with showing_progress(), reading(file, wanted, sheet, encoding, decimal) as table:
         cost_benefit = read_money(money, table.names)
         known = None if rank_value is None else money_to_rank_by(money, rank_value, table.names)
         columns = sample_columns(label, scores, weight, cost_benefit)
         data = table.read_named(
-            columns + ([] if known is None else sample_columns(label, (), None, known)), drop_missing
+            columns + ([] if known is None else sample_columns(label, (), None, known)),
+            drop_missing,
+            slice_columns(by, ranges),
         )
         rules = (
             [] if known is None else [ExpectedValue(name, known).under(budget is not None) for name in scores]
         )
         by_value = [(value_name(str(rule.probability), rule.per_spend), rule) for rule in rules]
         require_distinct("y_score", [*scores, *dict(by_value)])
+        models: dict[str, Any] = dict([*zip(scores, scores, strict=True), *by_value])
+        sample: dict[str, Any] = {
+            "pos_label": positive,
+            "sample_weight": weight,
+            "prior": prior,
+            "population": population,
+            "drop_missing": drop_missing,
+        }
         with working("Finding the best cutoff"):
             comparison = compare(
                 label,
-                dict([*zip(scores, scores, strict=True), *by_value]),
+                models,
                 cost_benefit,
                 data=data,
-                pos_label=positive,
-                sample_weight=weight,
-                prior=prior,
-                population=population,
-                drop_missing=drop_missing,
+                **sample,
                 budget=budget,
                 capacity=capacity,
                 max_share=max_share,
@@ -161,6 +190,11 @@ def cutoff(
             save_chart(comparison.plot_budgets, plot_budgets)
         if plot_sensitivity is not None and answer.sensitivity is not None:
             save_chart(answer.sensitivity.plot, plot_sensitivity)
+        if report is not None:
+            from evtools.metrics.slicing import slices_of_winner
+
+            slices = slices_of_winner(comparison, label, models, data, sample, by, ranges)
+            save_report(comparison, report, title, currency, slices=slices)
         if save_policy is not None:
             answer.save_policy(save_policy, source_of(file, table.title))
 

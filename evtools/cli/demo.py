@@ -14,6 +14,8 @@ _OPTIONS = (
     "--population 100000 --budget 1000000",
 )
 
+_TITLE = "Keeping phone customers (Telco sample data from IBM, with assumed prices)"
+
 _STORY = """\
 A phone company has 100,000 customers and 1,000,000 to spend on keeping them.
 A call costs 5 and the offer 50. It wins back 30% of those about to leave, and
@@ -26,11 +28,20 @@ each is worth a year's bills. Which of three models is best, and whom to call?
 @click.option(
     "--plot", default="evtools-demo.png", show_default=True, metavar="FILE", help="Where to save the chart."
 )
+@click.option("--report", metavar="FILE", help="Where to save the report; by default beside the chart.")
 @click.pass_context
-def demo(context: click.Context, plot: str) -> None:
-    """Choose a model and a cutoff for a churn campaign on bundled sample data, and save the chart."""
+def demo(context: click.Context, plot: str, report: str | None) -> None:
+    """Choose a model and a cutoff for a churn campaign on sample data; save a chart and a report."""
     click.echo(_STORY)
     arguments = [str(HOLDOUT), *" ".join(_OPTIONS).split(), "--plot", plot]
+    arguments += [
+        "--report",
+        report or f"{plot.rpartition('.')[0]}.html",
+        "--title",
+        _TITLE,
+        "--currency",
+        "$",
+    ]
     with cutoff.make_context("cutoff", arguments, parent=context) as inner:
         cutoff.invoke(inner)
     click.echo("\nThe same for a file of your own:\n  evtools cutoff FILE.csv " + " \\\n    ".join(_OPTIONS))

@@ -1,6 +1,6 @@
 """A file's columns as attributes, each of the type that its cells suggest."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
@@ -32,13 +32,23 @@ def read_raw(
         table.find("attribute", name)  # refuses a name that two columns have
     if not places:
         raise InputError(f"{table.title} has no column to describe the customers by.")
-    raw: dict[int, Kind] = dict.fromkeys(others, "any")
-    read, _ = table.read(raw | kinds, kinds, options["drop_missing"])
-    names |= others
+    try:
+        # Unused columns are read too, so that leaving one out does not change which rows are held out.
+        unused = {place: name for place, name in enumerate(table.names) if name and place not in names}
+        read, _ = table.read(_raw(unused) | kinds, kinds, options["drop_missing"])
+        names |= unused
+    except InputError:
+        read, _ = table.read(_raw(others) | kinds, kinds, options["drop_missing"])
+        names |= others
     frame = pd.DataFrame(
-        {name: _column(read[place], kinds.get(place, "any")) for place, name in names.items()}, copy=False
+        {name: _column(read[place], kinds.get(place, "any")) for place, name in sorted(names.items())},
+        copy=False,
     )
     return frame, [names[place] for place in places]
+
+
+def _raw(places: Iterable[int]) -> "dict[int, Kind]":
+    return dict.fromkeys(places, "any")
 
 
 def _column(cells: Any, kind: "Kind") -> Any:

@@ -33,6 +33,10 @@ def weight_column(weight: str | None) -> "list[tuple[str, str, Kind]]":
     return [] if weight is None else [("sample_weight", weight, "number")]
 
 
+def slice_columns(by: Sequence[str], ranges: int | None) -> "list[tuple[str, str, Kind]]":
+    return [("by", name, "text" if ranges is None else "number") for name in by]
+
+
 def sample_columns(
     label: str, scores: Sequence[str], weight: str | None, money: "CostBenefit | None"
 ) -> "list[tuple[str, str, Kind]]":

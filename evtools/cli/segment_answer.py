@@ -23,7 +23,7 @@ from evtools.ranking.ranking import rank
 from evtools.sample.checked import check_sample
 from evtools.sample.columns import require_distinct
 from evtools.segments import ranked
-from evtools.segments.customers import check_customers
+from evtools.segments.customers import check_customers, is_table_of_counts
 from evtools.segments.holdout import held_out
 from evtools.segments.lists import describe_list, on_list
 from evtools.segments.tree import grow_tree
@@ -60,9 +60,15 @@ def find_segments(options: dict[str, Any]) -> Answer:
     data = data if whole.kept is None else data[whole.kept]
     population = whole.population or (len(data) if whole.weight is None else float(whole.weight.sum()))
     sample |= {"pos_label": whole.origin.positive, "population": population, "drop_missing": False}
-    known = data[[name for name in data.columns if name != label]]
-    aside = held_out(known, whole.positive, options["holdout"], options["seed"])
-    training, test = data[~aside], data[aside]
+    counted = whole.weight is not None and is_table_of_counts(data[attributes], whole.positive, whole.weight)
+    others = data[[name for name in data.columns if name != label]]
+    aside = held_out(
+        others, whole.positive, whole.weight if counted else None, options["holdout"], options["seed"]
+    )
+    training, test = data[aside < 1], data[aside > 0]
+    if counted:
+        training = training.assign(**{weight: (data[weight] * (1 - aside)).round()[aside < 1]})
+        test = test.assign(**{weight: (data[weight] * aside).round()[aside > 0]})
 
     with working("Growing the tree"):
         customers = check_customers(training, label, attributes, **sample)
@@ -191,7 +197,9 @@ def _figures(corner: str, frame: pd.DataFrame, **headings: str) -> str:
 def _attributes(gains: pd.DataFrame) -> list[str]:
     judged = gains.dropna(subset="information_gain")
     shown = judged.head(_SHOWN_ATTRIBUTES)
-    heading = f"The most informative {len(shown)} of {len(judged)} attributes, each taken alone:"
+    heading = (
+        f"The most informative {len(shown)} of {len(judged)} attributes, each alone, on the training rows:"
+    )
     figures = _figures(
         "",
         shown,
@@ -202,7 +210,7 @@ def _attributes(gains: pd.DataFrame) -> list[str]:
     )
     noted = gains[(gains["note"] != "") & (gains.index.isin(shown.index) | gains["information_gain"].isna())]
     notes = [f"{display.printable(str(name))} is {note}." for name, note in noted["note"].items()]
-    return [click.style(heading, bold=True), figures, *notes, *[""] * bool(notes)]
+    return [*[click.style(heading, bold=True), figures] * bool(len(shown)), *notes, *[""] * bool(notes)]
 
 
 def _numbered(rules: list[str], columns: dict[str, list[str]]) -> list[str]:

@@ -11,9 +11,10 @@ from evtools.cli.money import named_columns, read_amount
 from evtools.cli.output import announce, save_chart, save_columns, to_json
 from evtools.cli.progress import showing_progress
 from evtools.cli.reading import PATH, file_options, reading
+from evtools.cli.reporting import check_report, report_options, save_report
 from evtools.cli.sample import weight_column
 from evtools.errors import LabelsError
-from evtools.files.output import CHART_ENDINGS, POLICY_ENDINGS, TABLE_ENDINGS, check_targets
+from evtools.files.output import CHART_ENDINGS, POLICY_ENDINGS, REPORT_ENDINGS, TABLE_ENDINGS, check_targets
 from evtools.progress import working
 
 if TYPE_CHECKING:
@@ -51,6 +52,7 @@ if TYPE_CHECKING:
 )
 @click.option("--save-curve", type=PATH, metavar="FILE", help="Save the curve as .csv or .xlsx.")
 @click.option("--save-gains", type=PATH, metavar="FILE", help="Save the table of deciles as .csv or .xlsx.")
+@report_options
 @list_options
 def uplift(
     file: Path,
@@ -84,7 +86,9 @@ def uplift(
         "Qini chart": (options["plot_qini"], CHART_ENDINGS),
         "decile chart": (options["plot_deciles"], CHART_ENDINGS),
         "policy": (options["save_policy"], POLICY_ENDINGS),
+        "report": (options["report"], REPORT_ENDINGS),
     }
+    check_report(options["report"], title=options["title"], currency=options["currency"])
     check_targets(outputs.values(), inputs=[file])
     texts = {name: options[name] for name in ("value", "cost", "propensity") if options[name] is not None}
     limits = {name: options[name] for name in ("budget", "capacity", "max_share")}
@@ -144,6 +148,15 @@ def uplift(
         for option, draw in answer.charts().items():
             if options[option] is not None:
                 save_chart(draw, options[option])
+        if options["report"] is not None:
+            resampling = {
+                "confidence": options["confidence"],
+                "n_resamples": options["resamples"],
+                "rng": options["seed"],
+            }
+            save_report(
+                curve, options["report"], options["title"], options["currency"], **limits, **resampling
+            )
         if options["save_policy"] is not None:
             answer.policy(source_of(file, table.title)).save(options["save_policy"])
 

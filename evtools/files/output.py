@@ -10,6 +10,7 @@ from evtools.files.paths import located
 
 CHART_ENDINGS = [".png", ".svg", ".pdf"]
 POLICY_ENDINGS = [".json"]
+REPORT_ENDINGS = [".html"]
 TABLE_ENDINGS = [".csv", ".xlsx"]
 
 

@@ -76,7 +76,11 @@ def _plan_numbers(text: str, kind: Kind, head: list[str], signs: Container[str])
     shapes = [shape for shape in notation.shapes if not math.isnan(shape.sign)]
     if not notation.examples or (kind == "any" and any(shape.identifier for shape in shapes)):
         return Plan(text)
-    if not all(shape.bare for shape in shapes):
+    # Once the mark is proven, 1.234 is as bare as 0.5.
+    marked = re.compile(rf"-?\d+[{notation.mark}]\d+" if notation.mark else "$^")
+    if not all(
+        shape.bare or math.isnan(shape.sign) or marked.fullmatch(cell) for cell, shape in notation.cells()
+    ):
         return _plan_decorated(text, notation)
 
     if kind == "any":

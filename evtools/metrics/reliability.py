@@ -1,6 +1,6 @@
 """Whether probabilities mean what they say."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
@@ -14,6 +14,10 @@ from evtools.metrics.ranges import even_ends
 from evtools.metrics.recalibration import fit_isotonic, shift_odds
 from evtools.metrics.scored import Scored, sort_scores
 from evtools.metrics.trust import Trust, trust
+from evtools.profit.curve import ProfitCurve
+from evtools.ranking.build import Classes
+from evtools.ranking.ladder import Ladder
+from evtools.ranking.ranking import Ranking
 from evtools.sample.columns import PerRow
 from evtools.sample.numbers import PROBABILITY, check_count
 from evtools.uncertainty.estimate import normal_reach
@@ -158,17 +162,29 @@ class Calibration:
 def calibrate(
     scored: Scored, money: CostBenefit | None, bins: int, strategy: str, confidence: float
 ) -> Calibration:
-    table, ranking = (
-        _reliability(scored, _edges(scored, bins, strategy), normal_reach(confidence)),
-        scored.ranking,
+    found = _binned(scored.ranking, scored.classes, bins, strategy, confidence)
+    if money is None:
+        return found
+    return replace(found, trust=trust(scored, money, fit_isotonic(scored.steps, 0).probability(scored.score)))
+
+
+def calibration_of(curve: ProfitCurve, confidence: float) -> Calibration | None:
+    """By deciles, which suit any prior. None unless the curve's scores are probabilities."""
+    if curve.rank_by is not None or not curve.ledger.ladder.has_probabilities:
+        return None
+    return _binned(
+        curve.ranking, [(None, book.weight) for book in curve.ledger.books], 10, "quantile", confidence
     )
-    followed = None
-    if money is not None:
-        followed = trust(scored, money, fit_isotonic(scored.steps, 0).probability(scored.score))
-    return Calibration(table, followed, float(confidence), ranking.name, ranking.dropped)
 
 
-def _edges(scored: Scored, bins: int, strategy: str) -> Floats:
+def _binned(ranking: Ranking, classes: Classes, bins: int, strategy: str, confidence: float) -> Calibration:
+    table = _reliability(
+        ranking.ladder, classes, _edges(ranking.ladder, bins, strategy), normal_reach(confidence)
+    )
+    return Calibration(table, None, float(confidence), ranking.name, ranking.dropped)
+
+
+def _edges(ladder: Ladder, bins: int, strategy: str) -> Floats:
     """The edges between bins, from the highest."""
     bins = check_count("bins", bins, 1, MOST_BINS)
     if strategy == "uniform":
@@ -177,24 +193,23 @@ def _edges(scored: Scored, bins: int, strategy: str) -> Floats:
         raise InputError(
             f"{say().argument('strategy')} must be 'uniform' or 'quantile', not {quoted(strategy)}."
         )
-    cuts = scored.ladder.table()
+    cuts = ladder.table()
     # An edge is the highest score of the bin below it.
-    edges: Floats = cuts.exact_thresholds[2 + even_ends(scored.ladder.targeted(cuts)[1:], bins)]
+    edges: Floats = cuts.exact_thresholds[2 + even_ends(ladder.targeted(cuts)[1:], bins)]
     return edges
 
 
-def _reliability(scored: Scored, edges: Floats, reach: float) -> Columns:
-    ladder = scored.ladder
-    inner = ladder.cuts(np.nextafter(edges.astype(scored.score.dtype), np.inf))
+def _reliability(ladder: Ladder, classes: Classes, edges: Floats, reach: float) -> Columns:
+    inner = ladder.cuts(np.nextafter(edges.astype(ladder.positives.scores.dtype), np.inf))
     ends = [
         np.concatenate([[0], above, [size]])
         for above, size in zip(inner[1:], ladder.everyone[1:], strict=True)
     ]
     (positives, by_positive), (negatives, by_negative) = (
-        _customers(scored, index, ends[index]) for index in (0, 1)
+        _customers(ladder, classes, index, ends[index]) for index in (0, 1)
     )
     promised = sum(
-        class_sums(ladder, scored.classes, index, side.scores[::-1].astype(float, copy=False), ends[index])
+        class_sums(ladder, classes, index, side.scores[::-1].astype(float, copy=False), ends[index])
         for index, side in enumerate(ladder.sides)
     )
     customers, rows = positives + negatives, np.diff(ends[0] + ends[1])
@@ -213,9 +228,9 @@ def _reliability(scored: Scored, edges: Floats, reach: float) -> Columns:
     return {name: values[rows > 0][::-1] for name, values in columns.items()}
 
 
-def _customers(scored: Scored, index: int, ends: Integers) -> tuple[Floats, Floats]:
+def _customers(ladder: Ladder, classes: Classes, index: int, ends: Integers) -> tuple[Floats, Floats]:
     """A class's customers in each bin, and how many of them make one observation."""
-    factor, weight = scored.ladder.sides[index].customers.factor, scored.classes[index][1]
+    factor, weight = ladder.sides[index].customers.factor, classes[index][1]
     if weight is None:
         return factor * np.diff(ends), np.full(len(ends) - 1, factor)
     sums, squares = (per_run(np.add, each, ends) for each in (weight, weight * weight))

@@ -79,7 +79,7 @@ def score_card(scored: Scored, threshold: float | Cutoff, beta: Any, severity_ra
     ladder = scored.ladder
     confusion = ConfusionMatrix(**vars(ladder.counts(scored.depth(threshold))))
     losses, notes = {"log_loss": math.nan, "brier": math.nan}, []
-    if not scored.are_probabilities:
+    if not scored.ladder.has_probabilities:
         notes.append("The scores are not probabilities, so they have no log loss or Brier score.")
         notes += ["A threshold of 0.5 may mean nothing on their scale."] * (threshold == 0.5)
     else:

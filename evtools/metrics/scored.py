@@ -43,10 +43,6 @@ class Scored:
     def ledger(self) -> Ledger | None:
         return None if self.money is None else enter(self.ladder, self.classes, self.sample, self.money)
 
-    @property
-    def are_probabilities(self) -> bool:
-        return all(side.scores[0] >= 0 and side.scores[-1] <= 1 for side in self.ladder.sides)
-
     def depth(self, threshold: float | Cutoff, cut: Callable[[Floats], Cuts] | None = None) -> Depth:
         """The place at a threshold, or that of a cutoff which may take only part of a block."""
         if isinstance(threshold, Cutoff) and threshold.per_spend is not None:

@@ -1,5 +1,7 @@
 """Metrics and money for each slice of the customers."""
 
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -9,19 +11,19 @@ from evtools.economics.cost_benefit import CostBenefit
 from evtools.metrics.losses import mean_losses
 from evtools.metrics.ranges import slice_rows
 from evtools.metrics.scorecard import ranking_figures
-from evtools.metrics.scored import Scored, sort_scores
+from evtools.metrics.scored import Scored, sort_sample, sort_scores
 from evtools.profit.cutoff import Cutoff
 from evtools.profit.ledger import Ledger, enter, needs_rows
 from evtools.profit.pricing import best, earnings
+from evtools.profit.scores import Score, check_scores
 from evtools.ranking.ladder import Cuts, Depth
 from evtools.ranking.sliced import Sliced, regroup
 from evtools.ranking.steps import Steps
-from evtools.sample.columns import PerRow, find_column
+from evtools.sample.columns import Column, PerRow, find_column
 from evtools.sample.groups import Groups
+from evtools.uncertainty.comparison import Comparison
 
 if TYPE_CHECKING:
-    from collections.abc import Sequence
-
     import pandas as pd
 
 #: With fewer rows than these, in all or of one class, a slice's figures are mostly luck.
@@ -72,8 +74,6 @@ def slices(
     a         3      few rows           4.0            0.9               4.0
     b         1  no negatives           0.0            0.3               4.0
     """
-    from evtools.metrics.series import as_frame
-
     column = find_column("by", by, data)
     (scored,) = sort_scores(
         y_true,
@@ -88,6 +88,35 @@ def slices(
         population=population,
         drop_missing=drop_missing,
     )
+    return _frame(scored, column, ranges, threshold, beta)
+
+
+def slices_of_winner(
+    comparison: Comparison,
+    y_true: PerRow,
+    scores: Mapping[str, Score],
+    data: Any,
+    options: dict[str, Any],
+    by: Sequence[str],
+    ranges: int | None,
+) -> "list[pd.DataFrame]":
+    """For each of some columns, its `slices` at the winner's cutoff, on the rows that were compared."""
+    if not by:
+        return []
+    money, place = comparison.curves[comparison.winner].cost_benefit, list(scores).index(comparison.winner)
+    sample = check_scores(y_true, list(scores.values()), money, data, options)
+    (scored,) = sort_sample(
+        sample._replace(scores=[sample.scores[place]], names=[None]), money, with_rows=True
+    )
+    cutoff = replace(comparison.cutoffs[comparison.winner], per_spend=None)
+    return [_frame(scored, find_column("by", name, data), ranges, cutoff, ()) for name in by]
+
+
+def _frame(
+    scored: Scored, column: Column, ranges: int | None, threshold: float | Cutoff | None, beta: Any
+) -> "pd.DataFrame":
+    from evtools.metrics.series import as_frame
+
     groups = slice_rows(column, ranges, scored.sample.kept, scored.sample.reweighted)
     columns = by_slice(scored, groups, common_cutoff(scored, threshold), beta)
     return as_frame(columns, scored.ranking.dropped, (column.name or "slice", groups.shown))
@@ -125,7 +154,7 @@ def by_slice(scored: Scored, groups: Groups, threshold: float | Cutoff, beta: An
         **at(scored.depth(threshold, sliced.at)),
         **ranking_figures(steps),
     }
-    if scored.are_probabilities:
+    if scored.ladder.has_probabilities:
         columns |= mean_losses(sliced.ladder, sliced.classes, whole.total, sliced.edges)
     else:
         columns |= dict.fromkeys(("log_loss", "brier"), np.full(sliced.size, np.nan))

@@ -37,7 +37,7 @@ def plot_regions(tree: SegmentTree, ax: Axes | None, x: Any, y: Any) -> Axes:
         raise InputError(f"The tree does not ask about {quoted(name)}. Its attributes are {there}.")
     others = (name for name in used if name not in (x, y))
     names = [name if name is not None else next(others, None) for name in (x, y)]
-    if not used or next(iter(used)) not in names or names[0] == names[1]:
+    if used and (next(iter(used)) not in names or names[0] == names[1]):
         raise InputError(
             "Regions need two attributes, one of them the tree's first. Grow a tree on those two."
         )
@@ -92,7 +92,11 @@ def plot_regions(tree: SegmentTree, ax: Axes | None, x: Any, y: Any) -> Axes:
     labels = ["" if name is None else style.shortened(str(name)) for name in names]
     span = display.span(chances.min(), chances.max())
     title = f"By {' and '.join(filter(None, labels))}, the probability runs from {span}"
-    finish(ax, title, labels[0], labels[1], [])
+    cut = [name in used and len(used[name].texts) > _MOST_VALUES for name in names]
+    across_label, up_label = (
+        label + f" (the commonest {_MOST_VALUES})" * more for label, more in zip(labels, cut, strict=True)
+    )
+    finish(ax, title if used else "No split was made", across_label, up_label, [])
     ax.grid(visible=False)
     return ax
 

@@ -68,9 +68,9 @@ class _Percent(PercentFormatter):
         return f"{self.convert_to_pct(x):z.6g}%"
 
 
-def slide() -> Axes:
+def slide(**figure: Any) -> Axes:
     """Axes on a 16:9 figure that pyplot does not know about, for writing to a file."""
-    return _own(Figure(layout=_margins(), **_SLIDE))
+    return _own(Figure(layout=_margins(), **_SLIDE | figure))
 
 
 def _own(figure: Figure) -> Axes:
@@ -165,6 +165,8 @@ def percent_axis(axis: Any) -> None:
 
 def money_axis(axis: Any) -> None:
     axis.set_major_formatter(_Money())
+    if axis is axis.axes.xaxis and font_size(axis.axes) < 10:  # side by side, amounts need room
+        axis.get_major_locator().set_params(nbins=3)
 
 
 def shade(ax: Axes, start: float, stop: float) -> None:

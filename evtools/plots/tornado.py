@@ -19,7 +19,8 @@ def plot_tornado(sensitivity: Sensitivity, ax: Axes | None) -> Axes:
     today.set(color=style.INK, linewidth=1.3)
     profits = [base, *(profit for swing in swings for profit in (swing.profit_at_low, swing.profit_at_high))]
     span = (max(profits) - min(profits)) or abs(base) or 1.0
-    ax.set_xlim(min(profits) - 0.13 * span, max(profits) + 0.13 * span)
+    margin = span * (0.13 if style.font_size(ax) >= 10 else 0.3)
+    ax.set_xlim(min(profits) - margin, max(profits) + margin)
     ax.set_ylim(rows[1], rows[0])
 
     colours, size = (style.COLOURS[1], style.COLOURS[0]), style.font_size(ax) - 1

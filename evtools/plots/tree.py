@@ -73,7 +73,7 @@ def plot_tree(tree: SegmentTree, ax: Axes | None) -> Axes:
     title = (
         f"{len(rules)} segments, whose probabilities run from {span}"
         if len(rules) > 1
-        else "No split stands out from chance"
+        else "No split was made"
     )
     finish(ax, title, "Each segment's probability, and its customers", "", [])
     ax.spines[:].set_visible(False)

@@ -47,6 +47,17 @@ def earnings(ledger: Ledger, depth: Depth) -> tuple[Any, Any]:
     )
 
 
+def money_by_outcome(ledger: Ledger, depth: Depth) -> list[float]:
+    """The total profit on the true positives, false positives, false negatives and true negatives."""
+    accounts = (ledger.positives, ledger.negatives)
+    targeted = [depth.sum_of(account.targeted, side) for side, account in enumerate(accounts)]
+    left = [
+        depth.read(lambda cut: ledger.positives.left.rest(cut.positives)),
+        depth.read(lambda cut: ledger.negatives.left.rest(cut.negatives)),
+    ]
+    return [float(each) + 0.0 for each in (*targeted, *left)]
+
+
 def baselines(ledger: Ledger, share: float) -> dict[str, Cutoff]:
     """Nobody, everyone, the majority class, a random ``share`` of the population, and perfect knowledge."""
     ladder = ledger.ladder

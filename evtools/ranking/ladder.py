@@ -109,6 +109,10 @@ class Ladder(NamedTuple):
     def lowest(self) -> Any:
         return min(self.positives.scores[0], self.negatives.scores[0])
 
+    @property
+    def has_probabilities(self) -> bool:
+        return all(side.scores[0] >= 0 and side.scores[-1] <= 1 for side in self.sides)
+
     def cuts(self, thresholds: Floats) -> Cuts:
         return Cuts(thresholds, self.positives.rows_from(thresholds), self.negatives.rows_from(thresholds))
 

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from evtools.arrays import EXACT_INTEGERS, Floats, Integers, Mask, are_whole
 from evtools.errors import InputError, quoted
 from evtools.files.cells import as_text
+from evtools.files.notation import is_number
 from evtools.sample.columns import library
 
 Kind = Literal["number", "float32", "date", "instant", "duration", "text", "boolean", "code"]
@@ -17,7 +18,9 @@ ORDERED = ("number", "float32", "date", "instant", "duration")
 
 _NUMBERS = ("integer", "floating", "mixed-integer-float", "decimal")
 _IDENTIFIER = re.compile(
-    r"(?i:(^|[\W_])(id|index|row|rownames)$|[\W_](key|no|nr|number)$|^unnamed: 0$|^id[\W_])|[a-z]I[dD]$"
+    r"(?<!pa)(?<!val)(?<!b)id$|^id[\W_]|^(index|row|rownames|serial|account|unnamed: 0)$"
+    r"|.(key|number)$|[\W_](no|nr|num)$",
+    re.IGNORECASE,
 )
 
 
@@ -88,7 +91,9 @@ def _typed(column: "pd.Series[Any]") -> tuple[Kind, Floats | None]:
         values = column.to_numpy(float, na_value=np.nan) + 0.0
         if found == "integer" and (np.abs(values) >= EXACT_INTEGERS).any():
             return "code", None
-        return "float32" if re.match(r"float(32|\[)", str(column.dtype).lower()) else "number", values
+        # A database would round a large whole threshold to a float32 column's precision.
+        large = values[np.isfinite(values) & (np.abs(values) >= 2**24)].clip(-1e38, 1e38)
+        return "float32" if len(large) and (large.astype(np.float32) == large).all() else "number", values
     if found in ("datetime64", "datetime", "date") and not categorical:
         first = column.dropna().head(1).tolist()
         zoned = bool(first) and getattr(first[0], "tzinfo", None) is not None
@@ -111,18 +116,24 @@ def _coded(column: "pd.Series[Any]") -> tuple[Integers, list[str]]:
     return np.array([*map(places.__getitem__, written), len(places)])[codes], list(places)
 
 
-def identifier_note(attribute: Attribute) -> str | None:
-    """Why an attribute only names its rows, if it does."""
-    known = attribute.values[~attribute.missing]
+def identifier_note(attribute: Attribute, counted: bool) -> str | None:
+    """Why an attribute only names its rows, if it does. In a table of counts, a row is many customers."""
+    known, named = attribute.values[~attribute.missing], _IDENTIFIER.search(str(attribute.name).strip())
     if attribute.ordered:
-        named = attribute.kind == "number" and _IDENTIFIER.search(str(attribute.name).strip())
-        distinct = named and len(known) > 2 and are_whole(known) and len(np.unique(known)) == len(known)
+        whole = named and attribute.kind in ("number", "float32") and len(known) > 2 and are_whole(known)
+        distinct = whole and len(np.unique(known)) >= 0.95 * len(known)
+        return "an identifier: it is named like one, and its numbers hardly repeat" if distinct else None
+    size, rows = len(attribute.texts), np.bincount(known)
+    rare = size > 20 and rows[rows < 5].sum() > 0.7 * len(known)
+    if counted or not (rare or (size > 5 and len(known) < 1.1 * size) or (size > 100 and named)):
+        return None
+    some = attribute.texts[:: size // 100 + 1]
+    if attribute.kind == "text" and not named and sum(map(is_number, some)) > 0.9 * len(some):
+        stray = next((text for text in attribute.texts if not is_number(text)), None)
+        if stray is not None:
+            return f"unusable: it holds numbers, but is text because of {quoted(stray)}"
+    if all(re.match(r"\d+[-./]\d+[-./]\d+", text) for text in some):
         return (
-            "an identifier: it is named like one, and no two rows have the same number" if distinct else None
+            f"unusable: its dates, such as {quoted(some[0])}, are text. Convert them, or write the year first"
         )
-    size = len(attribute.texts)
-    if (size > 20 and len(known) < 5 * size) or (size > 5 and len(known) < 1.1 * size):
-        return (
-            f"an identifier: with {size:,} values in {len(known):,} rows, it would seem to predict anything"
-        )
-    return None
+    return f"an identifier: with {size:,} values in {len(known):,} rows, it would seem to predict anything"

@@ -1,6 +1,7 @@
 """What a branch or a whole rule asks of one attribute: as a test, in words, and in SQL."""
 
 import math
+import re
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
@@ -10,7 +11,9 @@ from evtools import display
 from evtools.arrays import Mask
 from evtools.segments.attributes import ORDERED, Attribute, Kind
 
-_MOST_NAMED = 8
+_MOST_NAMED = 30
+#: Values that need quotes among the words of a rule.
+_UNCLEAR = re.compile(r"^\s|\s$|,| (and|n?or) |^missing$|^not ")
 
 
 class Known(NamedTuple):
@@ -90,11 +93,11 @@ class Condition(NamedTuple):
             return f"{name} is not missing"
         if self._ordered:
             words = range_words(name, kind, self.low, self.high)
-        elif len(inside) <= max(2, len(texts) - len(inside)):
+        elif not self.others or len(inside) <= max(2, len(texts) - len(inside)):
             return f"{name} is {_either(inside, ['missing'] * gaps)}"
         else:
             outside = sorted(set(texts) - set(inside))
-            return f"{name} is not {_either(outside, ['missing'] * (has_gaps and not gaps))}"
+            return f"{name} is not {_either(outside, ['missing'] * (has_gaps and not gaps), 'nor')}"
         return words if not gaps else f"{words} or missing" if alone else f"({words} or missing)"
 
     def sql(self) -> str:
@@ -124,14 +127,14 @@ def simplified(path: Iterable[Condition]) -> list[Condition]:
     return list(merged.values())
 
 
-def _either(texts: list[str], last: list[str]) -> str:
+def _either(texts: list[str], last: list[str], word: str = "or") -> str:
     names = [
-        display.printable(text) if text.strip() and text != "missing" else repr(text)
+        display.printable(text) if text and not _UNCLEAR.search(text) else repr(text)
         for text in texts[:_MOST_NAMED]
     ]
     more = [f"{len(texts) - len(names):,} more"] * (len(texts) > len(names))
     *first, final = [*names, *more, *last]
-    return f"{', '.join(first)} or {final}" if first else final
+    return f"{', '.join(first)} {word} {final}" if first else final
 
 
 def value_words(value: float, kind: Kind) -> str:

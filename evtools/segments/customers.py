@@ -1,15 +1,18 @@
 """The checked rows of a table with a target column."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
-from evtools.arrays import Floats, are_whole
+from evtools.arrays import Floats, Mask, are_whole
 from evtools.errors import InputError, quoted, say
 from evtools.sample.checked import Sample, check_sample
 from evtools.sample.columns import Column, PerRow, column_names, library
-from evtools.segments.attributes import Attribute, Kind, read_attribute
+from evtools.sample.labels import meaning_of
+from evtools.segments.attributes import ORDERED, Attribute, read_attribute
+from evtools.segments.conditions import Known
 
 
 class Customers(NamedTuple):
@@ -19,38 +22,73 @@ class Customers(NamedTuple):
     weight: Floats | None
     #: How many of those customers make one observation.
     unit: float
+    #: Whether the rows are a table of counts.
+    counted: bool
 
 
 def check_customers(data: Any, target: PerRow, attributes: Iterable[Any] | None, **options: Any) -> Customers:
+    there = column_names(data)
+    used = [
+        name
+        for given in (target, options["sample_weight"])
+        for name in there
+        if _is_column(data, name, given)
+    ]
     if attributes is None:
-        used = [
-            name for given in (target, options["sample_weight"]) if isinstance(name := _name_of(given), str)
-        ]
-        names = [name for name in column_names(data) if name not in used]
+        names = [name for name in there if name not in used]
     else:
-        names = list(dict.fromkeys([attributes] if isinstance(attributes, str) else attributes))
-        if _name_of(target) in names:
-            raise InputError(f"{quoted(_name_of(target))} is the target, and cannot be an attribute too.")
+        names = list(
+            dict.fromkeys(
+                attributes
+                if isinstance(attributes, Iterable) and not isinstance(attributes, str)
+                else [attributes]
+            )
+        )
+        for name in (name for name in names if _is_column(data, name, target)):
+            raise InputError(f"{quoted(name)} is the target, and cannot be an attribute too.")
     if not names:
         raise InputError("There is no column to describe the customers by, besides the target.")
     columns = columns_of(data, names)
-    sample = check_sample(target, beside=columns, data=data, **options)
+    sample = check_sample(
+        data[target] if isinstance(target, int) and target in there else target,
+        beside=columns,
+        data=data,
+        **options,
+    )
     read = [
         read_attribute(name, column.values).among(sample.kept)
         for name, column in zip(names, columns, strict=True)
     ]
     weight = sample.weight
     if weight is None:
-        return Customers(sample, read, None, 1.0)
+        return Customers(sample, read, None, 1.0, False)
     # Weights that average under 1 cannot be head counts.
     weight = weight / min(1.0, float(weight.mean()))
+    if not are_whole(weight):
+        return Customers(sample, read, weight, float(weight @ weight / weight.sum()), False)
+    counted = is_table_of_counts(
+        pd.DataFrame(dict(enumerate(each.values for each in read))), sample.positive, weight
+    )
     return Customers(
-        sample, read, weight, float(weight.min() if are_whole(weight) else weight @ weight / weight.sum())
+        sample, read, weight, 1.0 if counted else float(np.sort(weight)[len(weight) // 20]), counted
     )
 
 
-def _name_of(given: Any) -> object:
-    return given if isinstance(given, str) else getattr(given, "name", None)
+def is_table_of_counts(rows: pd.DataFrame, positive: Mask, weight: Floats) -> bool:
+    """Whether rows were grouped and counted: most weight is in pairs that differ only in their class."""
+    alike = pd.util.hash_pandas_object(rows, index=False)
+    if not are_whole(weight) or any(alike[member].duplicated().any() for member in (positive, ~positive)):
+        return False
+    return bool(weight[alike.duplicated(keep=False).to_numpy()].sum() > weight.sum() / 2)
+
+
+def _is_column(data: Any, name: Any, given: Any) -> bool:
+    """A series that was only computed from a column still has that column's name."""
+    if isinstance(given, (str, int)):
+        return bool(given == name)
+    return bool(getattr(given, "name", None) == name) and pd.Series(np.asarray(given)).equals(
+        pd.Series(np.asarray(data[name]))
+    )
 
 
 def columns_of(data: Any, names: Iterable[Any]) -> list[Column]:
@@ -69,19 +107,35 @@ def columns_of(data: Any, names: Iterable[Any]) -> list[Column]:
     return columns
 
 
-def read_like(data: Any, kinds: dict[Any, Kind]) -> dict[Any, Attribute]:
+def read_like(data: Any, known: Mapping[Any, Known]) -> dict[Any, Attribute]:
     """New rows of the attributes that a tree asks about."""
-    read = {}
-    for (name, kind), column in zip(kinds.items(), columns_of(data, kinds), strict=True):
-        attribute = read_attribute(name, column.values, kind)
-        if attribute.missing.all() and Attribute(name, kind, attribute.values, []).ordered:
-            attribute = Attribute(name, kind, np.full(len(column), np.nan), [])
-        if _FAMILIES.get(attribute.kind, attribute.kind) != _FAMILIES.get(kind, kind):
-            raise InputError(
-                f"The column {quoted(name)} was of the kind {kind} in the tree, but is {attribute.kind} here."
-            )
-        read[name] = attribute
-    return read
+    return {
+        name: _like(each, column.values)
+        for (name, each), column in zip(known.items(), columns_of(data, known), strict=True)
+    }
 
 
-_FAMILIES = {"float32": "number"}
+def _like(known: Known, values: Any) -> Attribute:
+    found = read_attribute(known.name, values)
+    if found.missing.all():
+        nothing = (
+            np.full(len(found.values), np.nan)
+            if known.kind in ORDERED
+            else np.zeros(len(found.values), dtype=np.intp)
+        )
+        return Attribute(known.name, known.kind, nothing, [])
+    if known.kind in ORDERED:
+        if found.kind == known.kind or {found.kind, known.kind} == {"number", "float32"}:
+            return found
+    else:
+        read = read_attribute(known.name, values, known.kind) if found.ordered else found
+        if known.kind == "boolean":
+            read = read._replace(texts=[_BOOLEANS.get(meaning_of(text), text) for text in read.texts])
+        if found.kind == known.kind or not set(read.texts).isdisjoint(known.texts):
+            return read
+    raise InputError(
+        f"The column {quoted(known.name)} was of the kind {known.kind} in the tree, but is {found.kind} here."
+    )
+
+
+_BOOLEANS: dict[object, str] = {0: "false", 1: "true"}

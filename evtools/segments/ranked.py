@@ -145,12 +145,12 @@ def _judge(attribute: Attribute, customers: Customers) -> dict[str, Any]:
         "groups": len(attribute.texts) or len(attribute.values),
         "split": "",
     }
-    if note := identifier_note(attribute):
+    if note := identifier_note(attribute, customers.counted):
         return apart | {"note": note}
     grouped = group(attribute, customers)
     counts, freedom = grouped.counts, len(grouped.counts) - 1
     gain, statistic = table_gain(counts), chi_square(counts / customers.unit) if freedom else 0.0
-    note = "" if freedom else "the same in every row"
+    note = "" if freedom else "empty" if attribute.missing.all() else "the same in every row"
     if freedom >= 20 and g_statistic(gain, counts.sum() / customers.unit) < 2 * freedom:
         why = f"with {len(counts):,} values, chance would give over half of its gain"
         note = f"doubtful: {why}"

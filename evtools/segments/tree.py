@@ -53,7 +53,7 @@ def segment(
     max_depth, max_leaves
         By default 5 questions and 12 leaves. Given a depth, the leaves are not limited otherwise.
     min_leaf
-        The fewest customers in a leaf. By default 25, or a twentieth of a small sample.
+        The fewest rows in a leaf, by their weights. By default 25, or a twentieth of a small sample.
     significance
         The highest p-value of a split, allowing for the search. By default 0.05 for the first and 0.3 for
         the others; with ``min_leaf`` given, there is no such test.
@@ -82,7 +82,9 @@ def segment(
 
 
 def stump(data: Any, target: PerRow, pos_label: object = None, **options: Any) -> "SegmentTree":
-    """The one best split: the simplest model, and a baseline for `compare`. The keywords are `segment`'s."""
+    """The one best split: a baseline for `compare`. Other keywords are `segment`'s."""
+    if "max_depth" in options:
+        raise InputError("A stump has a depth of 1. For another max_depth, use segment.")
     return segment(data, target, pos_label, 1, **options)
 
 
@@ -112,7 +114,9 @@ def grow_tree(
         p_value=later,
         first_p_value=first,
     )
-    notes = {attribute.name: identifier_note(attribute) for attribute in customers.attributes}
+    notes = {
+        attribute.name: identifier_note(attribute, customers.counted) for attribute in customers.attributes
+    }
     nodes = grow(customers, [each for each in customers.attributes if not notes[each.name]], size)
     population = sample.population or (total if sample.weight is None else float(sample.weight.sum()))
     left_out = tuple((name, note) for name, note in notes.items() if note)
@@ -146,12 +150,15 @@ class SegmentTree:
         return {node.path[-1].attribute.name: node.path[-1].attribute for node in self.nodes[1:]}
 
     def chance(self, node: Node) -> float:
-        """Laplace's (n + 1) / (n + m + 2), and then corrected for any prior."""
-        positives, negatives = (size + 1 for size in node.sizes)
-        if self.prior is not None:
-            positives *= self.prior / self.nodes[0].sizes[0]
-            negatives *= (1 - self.prior) / self.nodes[0].sizes[1]
-        return positives / (positives + negatives)
+        """Laplace's (n + 1) / (n + m + 2). A prior reweights n and m, and is the rate of the two added."""
+        if self.prior is None:
+            return (node.sizes[0] + 1) / (sum(node.sizes) + 2)
+        whole = self.nodes[0].sizes
+        positives, negatives = (
+            size / total * share * sum(whole)
+            for size, total, share in zip(node.sizes, whole, (self.prior, 1 - self.prior), strict=True)
+        )
+        return (positives + 2 * self.prior) / (positives + negatives + 2)
 
     @cached_property
     def leaves(self) -> tuple[int, ...]:
@@ -172,7 +179,7 @@ class SegmentTree:
         names = list(self.attributes) or column_names(data)[:1]
         columns = columns_of(data, names)
         require_same_rows(columns)
-        read = read_like(data, {name: known.kind for name, known in self.attributes.items()})
+        read = read_like(data, self.attributes)
         numbers = {place: number for number, place in enumerate(self.leaves, 1)}
         segments = np.empty(len(columns[0]) if columns else 0, dtype=np.intp)
         pending = [(0, np.arange(len(segments)))]
@@ -267,7 +274,7 @@ class SegmentTree:
 
     def _lines(self) -> tuple[str, list[tuple[str, str]]]:
         rules = self.rules()
-        notes = [f"{display.printable(str(name))} is left out as {note}" for name, note in self._left_out]
+        notes = [f"{display.printable(str(name))} is left out, being {note}" for name, note in self._left_out]
         caption = [
             f"{len(rules)} segment{'s' * (len(rules) > 1)} from {display.rows(self.rows)}",
             *notes,

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -16,11 +16,12 @@ from evtools.profit.curve import ProfitCurve, profit_curves, winner
 from evtools.profit.cutoff import Cutoff
 from evtools.profit.limits import Given, check_limits
 from evtools.profit.scores import Score
+from evtools.sample.checked import Sample
 from evtools.sample.columns import PerRow, column_names, library, require_distinct
 from evtools.sample.numbers import NOT_NEGATIVE, Seed, check_number
 from evtools.uncertainty.belief import Belief, believe, believe_gain
 from evtools.uncertainty.data_value import DataValue
-from evtools.uncertainty.estimate import Estimate, check_resampling
+from evtools.uncertainty.estimate import Estimate, Resampling, check_resampling
 from evtools.uncertainty.forecast import Forecast, carrying_rows, few_rows, rounding, summarise
 from evtools.uncertainty.leaders import by_limit
 from evtools.uncertainty.sensitivity import Sensitivity, study
@@ -89,11 +90,33 @@ def compare(
         population=population,
         drop_missing=drop_missing,
     )
-    trials = run_trials(curves, sample, check_limits(curves[0].ledger, *given), plan)
+    return _judged(dict(zip(named, curves, strict=True)), sample, given, plan)
+
+
+def alone(
+    curve: ProfitCurve,
+    *,
+    budget: float | None = None,
+    capacity: float | None = None,
+    max_share: float | None = None,
+    confidence: float = 0.95,
+    n_resamples: int = 1000,
+    rng: Seed = 0,
+) -> "Comparison":
+    """One curve against its baselines."""
+    plan = check_resampling(confidence, n_resamples, rng)
+    return _judged({curve.ranking.name or "the model": curve}, None, (budget, capacity, max_share), plan)
+
+
+def _judged(
+    curves: dict[str, ProfitCurve], sample: Sample | None, given: Given, plan: Resampling
+) -> "Comparison":
+    each = list(curves.values())
+    trials = run_trials(each, sample, check_limits(each[0].ledger, *given), plan)
     return Comparison(
-        {name: curve.named(name) for name, curve in zip(named, curves, strict=True)},
-        {name: curve.best(*given) for name, curve in zip(named, curves, strict=True)},
-        dict(zip(named, trials, strict=True)),
+        {name: curve.named(name) for name, curve in curves.items()},
+        {name: curve.best(*given) for name, curve in curves.items()},
+        dict(zip(curves, trials, strict=True)),
         given,
         plan.confidence,
     )
@@ -166,11 +189,35 @@ class Comparison:
     @property
     def forecast(self) -> Forecast[Cutoff]:
         """The winner's forecast, less also the optimism of picking the best of several models."""
-        trials, name = list(self._trials.values()), self.winner
+        return summarise(
+            self._curves[self.winner], self._cutoffs[self.winner], self._winning, self.confidence
+        )
+
+    @cached_property
+    def _winning(self) -> Trials:
+        """The winner's trials, where each resample picks its own model."""
+        trials = list(self._trials.values())
         chosen = np.argmax([each.gain for each in trials], axis=0)
         errors = np.array([each.error for each in trials])[chosen, np.arange(len(chosen))]
-        whole = self._trials[name]._replace(error=errors, gain=np.max([each.gain for each in trials], axis=0))
-        return summarise(self._curves[name], self._cutoffs[name], whole, self.confidence)
+        return self._trials[self.winner]._replace(
+            error=errors, gain=np.max([each.gain for each in trials], axis=0)
+        )
+
+    def gain_over(self, baseline: str) -> Estimate:
+        """What the `forecast` is above "everyone", "random" or "majority"."""
+        gain = believe_gain(self._cutoffs[self.winner], self._winning)
+        return gain.plus(self._gains[self._baseline(baseline)], times=-1).as_gap(self.confidence, self._noise)
+
+    def leading(self, most: int) -> "Comparison":
+        """The best few models only, the winner first."""
+        names = list(self.ranked())[:most]
+        curves, cutoffs, trials = self._curves, self._cutoffs, self._trials
+        return replace(
+            self,
+            _curves={name: curves[name] for name in names},
+            _cutoffs={name: cutoffs[name] for name in names},
+            _trials={name: trials[name] for name in names},
+        )
 
     @cached_property
     def _gains(self) -> dict[str, Belief]:

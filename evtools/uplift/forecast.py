@@ -66,6 +66,12 @@ def gain_of_everyone(trial: Trial, confidence: float) -> Estimate:
     return Estimate(gain, gain - reach, gain + reach)
 
 
+def gains_over(forecast: Forecast[UpliftCutoff], everyone: float) -> dict[str, float]:
+    """What the forecast is above treating everyone, and above treating as many at random."""
+    gain = forecast.incremental_profit.value
+    return {"everyone": gain - everyone, "random": gain - forecast.cutoff.share * everyone}
+
+
 def _stands_for(trial: Trial, arm: Arm) -> Values:
     """The customers whose outcome each row speaks for."""
     return _mass(arm) * trial.ladder.population / arm.mass.total

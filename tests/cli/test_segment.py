@@ -100,3 +100,16 @@ def test_bad_input_exits_2_with_its_cause(arguments, message):
     result = run(arguments)
     assert (result.exit_code, result.stdout) == (2, "")
     assert message in result.stderr
+
+
+def test_leaving_out_a_column_keeps_the_same_rows_held_out():
+    plain, without = (as_json(f"{BASE} {more}") for more in ("", "--ignore id --score luck"))
+    assert plain["attributes"]["plan"] == without["attributes"]["plan"]
+
+
+def test_a_table_of_counts_is_split_by_its_customers():
+    Path("counts.csv").write_text("plan,y,n\na,1,6000\na,0,4000\nb,1,1000\nb,0,9000\n")
+    rules = as_json("segment counts.csv --label y --weight n --plot-regions a.svg")["rules"]
+    assert [rule[key] for rule in rules for key in ("probability", "rate")] == pytest.approx(
+        [0.6, 0.6, 0.1, 0.1], abs=0.03
+    )

@@ -136,3 +136,23 @@ def test_the_weights_of_evidence_of_a_number_in_ranges():
 def test_bad_input_is_refused(call, message):
     with pytest.raises(ev.InputError, match=message):
         call()
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "note"),
+    [
+        *(
+            (name, [7, *range(7, 1206)], "an identifier")
+            for name in ("RowNumber", "CUSTID", "cust_num", "serial")
+        ),
+        ("paid", range(1200), ""),
+        ("customer_id", [f"C{row // 10}" for row in range(1200)], "an identifier"),
+        ("income", ["?", *map(str, range(1199))], "text because of '?'"),
+        ("joined", [f"03/{row % 28 + 1}/{1950 + row // 28}" for row in range(1200)], "its dates"),
+        ("city", ["London"] * 600 + ["Paris"] * 560 + [f"t{row}" for row in range(40)], ""),
+    ],
+)
+def test_what_is_set_apart_and_why(name, values, note):
+    found = ev.rank_attributes({name: values}, np.arange(1200) < 600).iloc[0]
+    assert note in found["note"]
+    assert math.isnan(found["information_gain"]) == bool(note)

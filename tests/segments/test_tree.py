@@ -138,7 +138,7 @@ def test_a_rule_is_simplified_and_priced():
     data = data.assign(y=(data["contract"] == "monthly") & (tenure >= 2) & (tenure < 6), bill=100.0 + tenure)
     tree = ev.segment(data, "y", attributes=["contract", "tenure"], min_leaf=1, prior=0.1, population=600)
     first = tree.rules(ev.CostBenefit.campaign(revenue=10, cost=2)).iloc[0]
-    chance = 41 * 60 / 40 / (41 * 60 / 40 + 540 / 200)
+    chance = (24 + 0.2) / (24 + 2)  # of 240 rows, 24 are positive at that prior
     assert first["rule"] == "contract is monthly and 2 <= tenure < 6"
     assert first.iloc[1:].tolist() == pytest.approx([60, 0.1, 1, 10, chance, 10 * chance - 2, True, 480])
     by_row = tree.rules(ev.CostBenefit.campaign(revenue="bill", cost=2), data=data)
@@ -191,3 +191,44 @@ def test_pictures_of_every_kind_of_attribute_keep_names_as_text():
         tree = ev.segment(data, "y", attributes=pair, max_depth=3, min_leaf=8)
         assert_legible(tree.plot_regions())
         assert_legible(tree.plot())
+
+
+def test_the_target_is_left_out_under_any_name_but_not_the_column_that_a_mask_was_made_from():
+    data = pd.DataFrame({0: ["p", "e"] * 20, 1: ["a", "b"] * 19 + ["b", "a"], "age": range(40)})
+    for target in (0, data[0]):
+        assert list(ev.rank_attributes(data, target, "p").index) == [1, "age"]
+    assert ev.describe_list(data, data["age"] < 6)["rule"].tolist() == ["age < 6"]
+
+
+def test_a_table_of_counts_is_its_customers_and_survey_weights_are_not():
+    counts = pd.DataFrame({"plan": list("aabb"), "y": [1, 0, 1, 0], "n": [300, 700, 200, 800]})
+    assert ev.rank_attributes(counts, "y", sample_weight="n")["chi2"].item() == pytest.approx(80 / 3)
+    assert len(ev.segment(counts, "y", sample_weight="n").leaves) == 2
+    rng = np.random.default_rng(0)
+    weight = np.append(1, rng.integers(300, 500, 599))
+    assert len(ev.segment({"x": rng.random(600)}, rng.random(600) < 0.3, sample_weight=weight).leaves) == 1
+
+
+def test_only_the_branch_that_takes_unseen_values_is_worded_as_not():
+    tree = ev.segment({"g": np.repeat(["a, b", "d", "e", "c"], [30, 30, 40, 220])}, np.arange(320) < 100)
+    assert tree.rules()["rule"].tolist() == ["g is 'a, b', d or e", "g is c"]
+
+
+def test_new_rows_of_another_type_are_matched_or_refused():
+    flags, texts = (ev.segment({"x": each * 20}, [1, 0] * 20) for each in ([True, False], ["a", "b"]))
+    for same in ([1, 0], ["True", "FALSE"], [1.0, 0.0]):
+        assert flags.assign({"x": same}).tolist() == [1, 2]
+    with pytest.raises(ev.InputError, match="kind text in the tree, but is number"):
+        texts.probability({"x": [1, 2]})
+
+
+def test_a_single_precision_column_is_not_rounded_in_sql():
+    rows = pl.DataFrame(
+        {"x": np.repeat([2**24, 2**24 + 2], 20).astype("f4"), "y": np.repeat([0, 1], 20)}
+    ).to_arrow()
+    found = (
+        duckdb.connect()
+        .register("rows", rows)
+        .sql(f"SELECT {ev.segment(rows, 'y').sql('segment')} FROM rows")
+    )
+    assert found.fetchall() == [(2,)] * 20 + [(1,)] * 20

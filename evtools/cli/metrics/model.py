@@ -22,7 +22,7 @@ class Model:
             scored, self.threshold, request.min_precision, request.min_recall
         )
         self.calibration = None
-        if scored.are_probabilities:
+        if scored.ladder.has_probabilities:
             money = scored.money if request.calibration else None
             self.calibration = calibrate(scored, money, request.bins, request.strategy, request.confidence)
         self.net_benefit = decision_curve(scored, None) if request.net_benefit else None

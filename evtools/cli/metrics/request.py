@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from evtools.cli.reading import reading
+from evtools.cli.sample import slice_columns
 
 if TYPE_CHECKING:
     from evtools.files.grid import Kind
@@ -55,7 +56,7 @@ class Request:
 
     @property
     def slice_columns(self) -> "list[tuple[str, str, Kind]]":
-        return [("by", name, "text" if self.ranges is None else "number") for name in self.by]
+        return slice_columns(self.by, self.ranges)
 
 
 @dataclass

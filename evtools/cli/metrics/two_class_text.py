@@ -31,7 +31,7 @@ def describe(
             headline.format(display.exact(lead.threshold), name, *map(display.percent, right)), bold=True
         )
     ]
-    if request.threshold is None and not lead.scored.are_probabilities:
+    if request.threshold is None and not lead.scored.ladder.has_probabilities:
         lines = [
             click.style(f"{name} has a ROC AUC of {lead.auc.words()}.", bold=True),
             "The rates below are at score >= 0.5; --threshold sets another.",

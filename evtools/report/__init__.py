@@ -1,0 +1,1 @@
+"""What should a manager read? One page that opens anywhere."""

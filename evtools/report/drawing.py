@@ -1,0 +1,58 @@
+"""Charts as inline SVG, whose text stays text."""
+
+import io
+import re
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import matplotlib as mpl
+import numpy as np
+from matplotlib.axes import Axes
+
+from evtools.arrays import Floats
+from evtools.plots.style import slide
+from evtools.report.page import Chart
+
+#: In inches, which are 72 of an SVG's units.
+_SIZES = {"wide": (9.6, 5.4), "narrow": (4.4, 5.8)}
+_MARKER = '<circle class="marker" r="9" cx="-99" cy="-99" fill="none" stroke-width="3"/>'
+
+#: From shares and profits to their places in the two drawings.
+Locate = Callable[[Floats, Floats], list[list[list[float]]]]
+
+
+def draw(name: str, plot: Callable[[Axes], Any]) -> Chart:
+    return draw_and_locate(name, plot, marker="")[0]
+
+
+def draw_and_locate(name: str, plot: Callable[[Axes], Any], marker: str = _MARKER) -> tuple[Chart, Locate]:
+    drawn = [_svg(f"{name} {form}", size, plot, marker) for form, size in _SIZES.items()]
+
+    def locate(x: Floats, y: Floats) -> list[list[list[float]]]:
+        places = []
+        for _, ax in drawn:
+            # What lies outside the view stays on its edge.
+            points = ax.transData.transform(np.column_stack([x, np.nan_to_num(y)])).clip(
+                ax.bbox.min, ax.bbox.max
+            )
+            places.append(np.column_stack([points[:, 0], ax.figure.bbox.height - points[:, 1]]))
+        return list(np.stack(places, axis=1).round(1).tolist())
+
+    return Chart(*(svg for svg, _ in drawn)), locate
+
+
+def _svg(salt: str, size: tuple[float, float], plot: Callable[[Axes], Any], marker: str) -> tuple[str, Axes]:
+    ax, text = slide(figsize=size, dpi=72), io.StringIO()
+    # The salt keeps the identifiers of clip paths apart from other charts', and the same from run to run.
+    with mpl.rc_context({"svg.fonttype": "none", "svg.hashsalt": salt}), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from font")  # the browser draws the letters
+        plot(ax)
+        figure = ax.get_figure(root=True)
+        assert figure is not None
+        figure.savefig(
+            text, format="svg", dpi=72, metadata=dict.fromkeys(("Creator", "Date", "Format", "Type"))
+        )
+    body = re.sub(r'<g id="[^"]*"', "<g", text.getvalue().partition("<svg")[2].partition(">")[2])
+    box = f"0 0 {figure.bbox.width:g} {figure.bbox.height:g}"
+    return f'<svg viewBox="{box}" aria-hidden="true">{body.rpartition("</svg>")[0]}{marker}</svg>', ax

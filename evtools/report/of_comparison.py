@@ -1,0 +1,188 @@
+"""The report on one model or several."""
+
+import math
+from collections.abc import Iterator
+
+from evtools import display
+from evtools.metrics.reliability import calibration_of
+from evtools.profit.curve import ProfitCurve
+from evtools.profit.limits import Limits, check_limits
+from evtools.profit.pricing import money_by_outcome
+from evtools.report.drawing import draw, draw_and_locate
+from evtools.report.opening import limit_facts, opening, term_words
+from evtools.report.page import Page, Section, Table
+from evtools.report.slider import MOST_MODELS, models_of
+from evtools.uncertainty.assumptions import best_place
+from evtools.uncertainty.comparison import Comparison
+
+_MOST_LISTED = 50
+
+
+def page_of(comparison: Comparison, slices: list[Section]) -> Page:
+    name, given, forecast = comparison.winner, comparison.limits, comparison.forecast
+    curve, best = comparison.curves[name], forecast.cutoff
+    limits = check_limits(curve.ledger, *given)
+    verb = "decline" if curve.cost_benefit.kind == "credit" else "contact"
+    gains = {each: comparison.gain_over(each) for each in ("everyone", "random")}
+    start = opening(name, verb, forecast, limits, gains, None if comparison.clear else comparison.verdict)
+
+    drawn = comparison.leading(MOST_MODELS)
+    chart, locate = draw_and_locate("profit", drawn.plot)
+    sentence = "At no share within the limits does the curve rise above doing nothing."
+    if best.targeted:
+        near = display.span(*curve.near_best(*given))
+        sentence = (
+            f"In sample, {display.printable(name)} earns a total of {display.money(best.total_profit)} at "
+            f"{display.percent(best.share)}, and any share from {near} comes within 5% of that gain."
+        )
+    sections = [
+        _models(comparison, limits),
+        _lift(curve, drawn),
+        _confusion(curve, comparison, verb),
+        *_assumptions(comparison),
+        _calibration(comparison),
+        *slices,
+    ]
+    terms = [
+        (each.replace("_", " ").capitalize(), term_words(term))
+        for each, term in curve.cost_benefit.terms.items()
+    ]
+    origin = curve.ranking.origin
+    facts = [
+        ("Data", curve.ranking.describe_sample()),
+        ("Positive", display.printable(f"{origin.label or 'The outcome'} is {origin.positive}")),
+        ("Prior", "Stated" if origin.has_prior else "As in the data"),
+        (
+            "Assumed money",
+            {"profits": "Profit of each outcome", "from_costs": "Cost of each outcome"}.get(
+                curve.cost_benefit.kind, curve.cost_benefit.kind.capitalize()
+            ),
+        ),
+        *terms,
+        *limit_facts(limits),
+    ]
+    return Page(
+        *start,
+        Section("Profit", sentence, chart),
+        models_of(drawn.curves, given, limits, locate),
+        sections,
+        facts,
+    )
+
+
+def _models(comparison: Comparison, limits: Limits) -> Section:
+    models = dict(list(comparison.ranked().items())[:_MOST_LISTED])
+    rows, totals, chances = models | comparison.baselines, comparison.totals(), comparison.p_best
+    columns = {
+        "Model or baseline": [
+            display.printable(name) + "\N{NO-BREAK SPACE}*" * (not limits.allow(each))
+            for name, each in rows.items()
+        ],
+        "Share": [display.percent(each.share) for each in rows.values()],
+        "In sample": display.amounts([each.total_profit for each in rows.values()]),
+        "Forecast": display.amounts([totals[name].value if name in totals else math.nan for name in rows]),
+        "From": display.amounts([totals[name].low if name in totals else math.nan for name in rows]),
+        "To": display.amounts([totals[name].high if name in totals else math.nan for name in rows]),
+    }
+    if len(models) > 1:
+        columns["Chance of best"] = [f"{chances[name]:.0%}" if name in chances else "" for name in rows]
+    notes = ["All are total profits. Perfect knows every outcome, so no model can reach it."]
+    notes += ["The forecast at the top also allows for luck in picking the model."] * (len(models) > 1)
+    notes += ["* goes over the limits."] * (not all(map(limits.allow, rows.values())))
+    notes += [f"Only the best {len(models)} of {len(chances):,} models are listed."] * (
+        len(chances) > len(models)
+    )
+    return Section("Models and baselines", comparison.verdict, tables=[Table.of(columns)], notes=notes)
+
+
+def _lift(curve: ProfitCurve, drawn: Comparison) -> Section:
+    gains, name = curve.gains_table(), display.printable(drawn.winner)
+    chart = draw("lift", lambda ax: [each.ranking.plot_lift(ax) for each in drawn.curves.values()])
+    sentence = (
+        f"The top tenth by {name} has {display.multiple(gains['lift'].iloc[0])} times the average rate of "
+        f"positives, and holds {display.percent(gains['capture'].iloc[0])} of them."
+    )
+    columns = {
+        "Decile": list(map(str, gains.index)),
+        "Positive": list(map(display.percent, gains["bin_response_rate"])),
+        "Lift": list(map(display.multiple, gains["bin_lift"])),
+        "Adds": display.amounts(gains["bin_profit"].tolist()),
+        "Reached": list(map(display.percent, gains["capture"])),
+        "Total profit": display.amounts(gains["total_profit"].tolist()),
+    }
+    return Section(
+        "Lift",
+        sentence,
+        chart,
+        [Table.of(columns)],
+        ["Reached and total profit are down to and including each decile."],
+    )
+
+
+def _confusion(curve: ProfitCurve, comparison: Comparison, verb: str) -> Section:
+    counts = comparison.cutoffs[comparison.winner].confusion
+    money = display.amounts(money_by_outcome(curve.ledger, best_place(curve.ledger, comparison.limits)))
+    people = list(map(display.count, (counts.tp, counts.fp, counts.fn, counts.tn)))
+    done = f"{verb.removesuffix('e')}ed"
+    sentence = f"Nobody is {done}, so all {people[2]} positives are left alone."
+    if counts.targeted:
+        sentence = (
+            f"Of those {done}, {display.percent(counts.precision)} are positive; they are "
+            f"{display.percent(counts.recall)} of all positives."
+        )
+    tables = [
+        Table([unit, "Positive", "Negative"], [[done.capitalize(), *cells[:2]], ["Left alone", *cells[2:]]])
+        for unit, cells in (("Customers", people), ("Profit", money))
+    ]
+    return Section("In people and in money", sentence, tables=tables)
+
+
+def _assumptions(comparison: Comparison) -> Iterator[Section]:
+    study = comparison.leading(MOST_MODELS).sensitivity()
+    swings, first = study.swings, study.swings[0]
+    low, high = display.amounts([first.profit_at_low, first.profit_at_high])
+    sentence = (
+        f"The {first.label} matters most: from {display.setting(first.low)} to "
+        f"{display.setting(first.high)}, it moves the gain from {low} to {high}."
+    )
+    if first.profit_at_low == first.profit_at_high:
+        sentence = "No assumption moves the gain within half its value."
+    columns = {
+        "Assumption": [each.label.capitalize() for each in swings],
+        "Assumed": [display.setting(each.value) for each in swings],
+        "Stops paying at": [
+            "never" if math.isnan(each.stops_paying) else display.setting(each.stops_paying)
+            for each in swings
+        ],
+    }
+    if not study.cutoff.targeted:
+        del columns["Stops paying at"]
+    if len(comparison.curves) > 1:
+        columns["Another model leads at"] = [
+            ""
+            if each.rival is None
+            else f"{display.setting(each.rival_wins)}: {display.printable(each.rival)}"
+            for each in swings
+        ]
+    note = "Each moves alone, by up to half its value. Stops paying refers to today's cutoff."
+    yield Section(
+        "Which assumptions matter", sentence, draw("tornado", study.plot), [Table.of(columns)], [note]
+    )
+
+
+def _calibration(comparison: Comparison) -> Section:
+    for name in comparison.ranked():
+        found = calibration_of(comparison.curves[name], comparison.confidence)
+        if found is not None:
+            predicted, observed = map(display.percent, (found.predicted, found.observed))
+            sentence = (
+                f"The probabilities of {display.printable(name)} are off by {display.points(found.error)} "
+                f"on average; they promise {predicted} positives, and there are {observed}."
+            )
+            note = "The cutoff above was chosen on outcomes, so it holds even if the probabilities are off."
+            return Section("Calibration", sentence, draw("calibration", found.plot), notes=[note])
+    return Section(
+        "Calibration",
+        "No model's scores are probabilities, so there is nothing to calibrate. The cutoff needs only "
+        "their order.",
+    )

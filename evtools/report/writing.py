@@ -1,0 +1,102 @@
+"""From a result to one HTML file."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from evtools import __version__, display
+from evtools.errors import InputError, quoted, say
+from evtools.files.output import REPORT_ENDINGS, check_target, replacing
+from evtools.profit.curve import ProfitCurve
+from evtools.progress import working
+from evtools.report import of_comparison, of_trial
+from evtools.report.of_slices import section_of
+from evtools.report.page import Page
+from evtools.uncertainty.comparison import Comparison, alone
+from evtools.uplift.curve import UpliftCurve
+
+_LONGEST = {"title": 200, "currency": 12, "command": 10_000}
+_MOST_SLICINGS = 20
+
+
+def write_report(
+    result: ProfitCurve | Comparison | UpliftCurve,
+    path: str | os.PathLike[str],
+    *,
+    title: str | None = None,
+    currency: str = "",
+    slices: Any = None,
+    command: str | None = None,
+    **options: Any,
+) -> None:
+    """Save one self-contained HTML page that a manager can act on. It holds no customer's row or identifier.
+
+    Parameters
+    ----------
+    result
+        From `profit_curve`, `compare` or `uplift_curve`.
+    title, currency
+        A sign such as "€" stands before an amount, and a code such as "EUR" after it.
+    slices
+        A table from `evtools.metrics.slices`, made with the money, or a list of them.
+    command
+        What reproduces the report, such as the name of your script.
+    options
+        For a curve: the limits and the other keywords of its ``forecast``. A comparison has its own already.
+    """
+    path = Path(path)
+    check_target(path, REPORT_ENDINGS)
+    for name, text in {"title": title or "", "currency": currency, "command": command or ""}.items():
+        if not isinstance(text, str) or len(text) > _LONGEST[name]:
+            raise InputError(
+                f"{say().argument(name)} must be a text of at most {_LONGEST[name]:,} letters, not "
+                f"{quoted(text)}."
+            )
+    with working(f"Writing {path}"), display.in_currency(currency):
+        page = _page(
+            result,
+            [] if slices is None else list(slices) if isinstance(slices, (list, tuple)) else [slices],
+            options,
+        )
+    pages = Environment(
+        loader=PackageLoader("evtools.report", "."),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    arguments = "".join(f", {name}={value!r}" for name, value in options.items())
+    html = pages.get_template("page.html").render(
+        page=page,
+        title=display.printable(title or "Whom to target"),
+        command=command or f"ev.write_report(result, {path.name!r}{arguments})",
+        version=__version__,
+        data=[
+            {**model._asdict(), "stops": [stop._asdict() for stop in model.stops]} for model in page.models
+        ],
+    )
+    with replacing(path) as draft:
+        draft.write_text(html, encoding="utf-8", errors="xmlcharrefreplace")
+
+
+def _page(result: Any, slices: list[Any], options: dict[str, Any]) -> Page:
+    if len(slices) > _MOST_SLICINGS:
+        raise InputError(f"A report has room for {_MOST_SLICINGS} tables of slices, not {len(slices):,}.")
+    if isinstance(result, UpliftCurve):
+        if slices:
+            raise InputError("slices are for profit curves and comparisons, not for a trial.")
+        given = options.get("budget"), options.get("capacity"), options.get("max_share")
+        return of_trial.page_of(result, given, result.forecast(**options))
+    if isinstance(result, ProfitCurve):
+        result = alone(result, **options)
+    elif not isinstance(result, Comparison):
+        raise InputError(
+            f"result must come from profit_curve, compare or uplift_curve, but is a {type(result).__name__}."
+        )
+    elif options:
+        raise InputError(
+            f"Give {next(iter(options))} to compare. A comparison's report keeps to what it was made with."
+        )
+    return of_comparison.page_of(result, list(map(section_of, slices)))
