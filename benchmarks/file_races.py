@@ -68,6 +68,29 @@ def cutoff(frame: pd.DataFrame, form: str, folder: Path) -> Race:
     return Race(python("-m", "evtools", "cutoff", path, *money), "a script of pandas and empulse", peer)
 
 
+def report(frame: pd.DataFrame, folder: Path) -> Race:
+    frame.to_csv(path := folder / "scores.csv", index=False)
+    command = [
+        "-m",
+        "evtools",
+        "cutoff",
+        path,
+        "--label",
+        "y",
+        "--score",
+        "score",
+        "--revenue",
+        "10",
+        "--cost",
+        "1",
+    ]
+    return Race(
+        python(*command, "--report", folder / "report.html"),
+        "the same with `--plot` only",
+        python(*command, "--plot", folder / "chart.png"),
+    )
+
+
 def metrics(frame: pd.DataFrame, folder: Path, sliced: bool) -> Race:
     frame.assign(shop="shop " + frame["id"].str[-3:]).to_csv(path := folder / "scores.csv", index=False)
     command = ["-m", "evtools", "metrics", path, "--label", "y", "--score", "score"]
@@ -131,6 +154,8 @@ def file_races(rng: np.random.Generator, folder: Path) -> Iterator[tuple[str, Ca
             f"`evtools cutoff`, {size} rows, {form}",
             lambda size=size, form=form: cutoff(draw(sizes[size]), form, folder),
         )
+    for size in ("1k", "1M"):
+        yield f"`evtools cutoff --report`, {size} rows", lambda size=size: report(draw(sizes[size]), folder)
     for size, sliced in [("1k", False), ("1M", False), ("1M", True)]:
         yield (
             f"`evtools metrics`, {size} rows{', 1,000 slices' * sliced}",

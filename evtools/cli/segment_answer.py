@@ -1,4 +1,4 @@
-"""What ``evtools segment`` finds, for people and as JSON."""
+"""What ``evtools segment`` finds, and the files that it saves."""
 
 from functools import partial
 from typing import Any
@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 
 from evtools import display
-from evtools.cli.layout import table
 from evtools.cli.money import MONEY_TERMS, named_columns, read_money
 from evtools.cli.output import save_chart
 from evtools.cli.raw_table import read_raw
 from evtools.cli.reading import reading
 from evtools.cli.sample import sample_columns
+from evtools.cli.segment_text import attribute_lines, figures_table, models_table, numbered, rule_lines
 from evtools.errors import quoted
 from evtools.files.frames import write_table
 from evtools.files.names import find_name
@@ -30,8 +30,6 @@ from evtools.segments.tree import grow_tree
 from evtools.uncertainty.comparison import compare
 
 Answer = tuple[dict[str, Any], list[str]]
-
-_SHOWN_ATTRIBUTES = 10
 
 
 def find_segments(options: dict[str, Any]) -> Answer:
@@ -135,11 +133,11 @@ def find_segments(options: dict[str, Any]) -> Answer:
 
     result |= {"attributes": gains.to_dict("index"), "rules": rules.reset_index().to_dict("records")}
     result |= {"models": judged.to_dict("index"), "sql": tree.sql()}
-    lines = [*_attributes(gains), *_rules(rules), _models(judged), *verdict]
+    lines = [*attribute_lines(gains), *rule_lines(rules), models_table(judged), *verdict]
     if options["evidence"] is not None:
         result["evidence"] = evidence.to_dict("index")
         lines.append(
-            _figures(
+            figures_table(
                 display.printable(name),
                 evidence,
                 share="Share",
@@ -183,64 +181,5 @@ def describe_a_list(options: dict[str, Any]) -> Answer:
     headline = click.style(f"The list holds {size:,} of {display.customers(len(data))}:", bold=True)
     return {"rows": len(data), "listed": size, "rules": rules.to_dict("records")}, [
         headline,
-        *_numbered(rules["rule"].tolist(), columns),
+        *numbered(rules["rule"].tolist(), columns),
     ]
-
-
-def _figures(corner: str, frame: pd.DataFrame, **headings: str) -> str:
-    columns = {heading: list(map(display.figure, frame[key].tolist())) for key, heading in headings.items()}
-    if "p_value" in headings:
-        columns[headings["p_value"]] = [f"{p:.4f}" if p >= 0.0001 else "< 0.0001" for p in frame["p_value"]]
-    return table(corner, [display.printable(str(name)) for name in frame.index], columns)
-
-
-def _attributes(gains: pd.DataFrame) -> list[str]:
-    judged = gains.dropna(subset="information_gain")
-    shown = judged.head(_SHOWN_ATTRIBUTES)
-    heading = (
-        f"The most informative {len(shown)} of {len(judged)} attributes, each alone, on the training rows:"
-    )
-    figures = _figures(
-        "",
-        shown,
-        information_gain="Gain, bits",
-        gain_ratio="Gain ratio",
-        p_value="p-value",
-        information_value="Information value",
-    )
-    noted = gains[(gains["note"] != "") & (gains.index.isin(shown.index) | gains["information_gain"].isna())]
-    notes = [f"{display.printable(str(name))} is {note}." for name, note in noted["note"].items()]
-    return [*[click.style(heading, bold=True), figures] * bool(len(shown)), *notes, *[""] * bool(notes)]
-
-
-def _numbered(rules: list[str], columns: dict[str, list[str]]) -> list[str]:
-    """Rules are too long for a column, so they stand above their figures."""
-    numbers = [str(number) for number in range(1, len(rules) + 1)]
-    return [
-        *(f"{number:>3}. {rule}" for number, rule in zip(numbers, rules, strict=True)),
-        table("", numbers, columns),
-    ]
-
-
-def _rules(rules: pd.DataFrame) -> list[str]:
-    shares = {"probability": "Probability", "share": "Share", "rate": "Held-out rate"}
-    columns = {heading: list(map(display.percent, rules[key])) for key, heading in shares.items()}
-    columns["Lift"] = list(map(display.multiple, rules["lift"]))
-    if "value" in rules:
-        columns["Value each"] = display.amounts(rules["value"].tolist())
-        columns["Target"] = ["yes" if pays else "no" for pays in rules["target"]]
-        columns["Held-out profit"] = display.amounts(rules["profit"].tolist())
-    return [
-        click.style("Segments, the likeliest first:", bold=True),
-        *_numbered(rules["rule"].tolist(), columns),
-    ]
-
-
-def _models(judged: pd.DataFrame) -> str:
-    columns = {"Held-out ROC AUC": [f"{auc:.3f}" for auc in judged["roc_auc"]]}
-    if "forecast" in judged:
-        columns["Best share"] = list(map(display.percent, judged["share"]))
-        columns |= {
-            key.capitalize(): display.amounts(judged[key].tolist()) for key in ("forecast", "low", "high")
-        }
-    return table("", list(map(display.printable, judged.index)), columns).removeprefix("\n")

@@ -119,7 +119,9 @@ def _frame(
 
     groups = slice_rows(column, ranges, scored.sample.kept, scored.sample.reweighted)
     columns = by_slice(scored, groups, common_cutoff(scored, threshold), beta)
-    return as_frame(columns, scored.ranking.dropped, (column.name or "slice", groups.shown))
+    table = as_frame(columns, scored.ranking.dropped, (column.name or "slice", groups.shown))
+    table.attrs["ranges"] = ranges
+    return table
 
 
 def common_cutoff(scored: Scored, threshold: float | Cutoff | None) -> float | Cutoff:

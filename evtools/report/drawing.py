@@ -9,6 +9,7 @@ from typing import Any
 import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
 
 from evtools.arrays import Floats
 from evtools.plots.style import slide
@@ -16,6 +17,7 @@ from evtools.report.page import Chart
 
 #: In inches, which are 72 of an SVG's units.
 _SIZES = {"wide": (9.6, 5.4), "narrow": (4.4, 5.8)}
+_STRIPS = 400
 _MARKER = '<circle class="marker" r="9" cx="-99" cy="-99" fill="none" stroke-width="3"/>'
 
 #: From shares and profits to their places in the two drawings.
@@ -33,11 +35,10 @@ def draw_and_locate(name: str, plot: Callable[[Axes], Any], marker: str = _MARKE
         places = []
         for _, ax in drawn:
             # What lies outside the view stays on its edge.
-            points = ax.transData.transform(np.column_stack([x, np.nan_to_num(y)])).clip(
-                ax.bbox.min, ax.bbox.max
-            )
+            points = ax.transData.transform(np.column_stack([x, y])).clip(ax.bbox.min, ax.bbox.max)
             places.append(np.column_stack([points[:, 0], ax.figure.bbox.height - points[:, 1]]))
-        return list(np.stack(places, axis=1).round(1).tolist())
+        # An unknown profit has no place, so its marker goes off the drawing.
+        return list(np.nan_to_num(np.stack(places, axis=1), nan=-99).round(1).tolist())
 
     return Chart(*(svg for svg, _ in drawn)), locate
 
@@ -48,11 +49,32 @@ def _svg(salt: str, size: tuple[float, float], plot: Callable[[Axes], Any], mark
     with mpl.rc_context({"svg.fonttype": "none", "svg.hashsalt": salt}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from font")  # the browser draws the letters
         plot(ax)
+        _thin(ax)
         figure = ax.get_figure(root=True)
         assert figure is not None
+        if (legend := ax.get_legend()) is not None:  # a long one must not take the chart's room
+            figure.set_figheight(size[1] + max(0, legend.get_window_extent().height / 72 - 0.9))
         figure.savefig(
             text, format="svg", dpi=72, metadata=dict.fromkeys(("Creator", "Date", "Format", "Type"))
         )
     body = re.sub(r'<g id="[^"]*"', "<g", text.getvalue().partition("<svg")[2].partition(">")[2])
     box = f"0 0 {figure.bbox.width:g} {figure.bbox.height:g}"
     return f'<svg viewBox="{box}" aria-hidden="true">{body.rpartition("</svg>")[0]}{marker}</svg>', ax
+
+
+def _thin(ax: Axes) -> None:
+    """Keep a line's highest and lowest point in each strip of the view, which bounds the file's size."""
+    left, right = ax.get_xlim()
+    for line in ax.lines:
+        x, y = np.asarray(line.get_xydata()).T
+        if len(x) > 2 * _STRIPS:
+            strips = np.clip((x - left) / (right - left) * _STRIPS, -1, _STRIPS + 1).astype(int)
+            order = np.lexsort((y, strips))
+            firsts = np.flatnonzero(np.diff(strips[order], prepend=-2))
+            kept = np.union1d(order[np.append(firsts, firsts - 1)], [0, len(x) - 1])
+            line.set_data(x[kept], y[kept])
+    for band in ax.collections:
+        if isinstance(band, PolyCollection):
+            edges = [np.asarray(path.vertices) for path in band.get_paths()]
+            step = sum(map(len, edges)) // (10 * _STRIPS) + 1
+            band.set_verts([edge[::step] for edge in edges])

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from typing import Any
 
 from evtools import display
 from evtools.metrics.reliability import calibration_of
@@ -9,31 +10,40 @@ from evtools.profit.curve import ProfitCurve
 from evtools.profit.limits import Limits, check_limits
 from evtools.profit.pricing import money_by_outcome
 from evtools.report.drawing import draw, draw_and_locate
-from evtools.report.opening import limit_facts, opening, term_words
+from evtools.report.of_slices import section_of
+from evtools.report.opening import Setting, closing_facts, opening, term_words
 from evtools.report.page import Page, Section, Table
 from evtools.report.slider import MOST_MODELS, models_of
 from evtools.uncertainty.assumptions import best_place
 from evtools.uncertainty.comparison import Comparison
 
 _MOST_LISTED = 50
+_TERMS = {
+    "tp": "A positive, targeted",
+    "fp": "A negative, targeted",
+    "fn": "A positive, left alone",
+    "tn": "A negative, left alone",
+    "prior": "Share of positives",
+}
 
 
-def page_of(comparison: Comparison, slices: list[Section]) -> Page:
+def page_of(comparison: Comparison, slices: list[Any]) -> Page:
     name, given, forecast = comparison.winner, comparison.limits, comparison.forecast
     curve, best = comparison.curves[name], forecast.cutoff
     limits = check_limits(curve.ledger, *given)
     verb = "decline" if curve.cost_benefit.kind == "credit" else "contact"
-    gains = {each: comparison.gain_over(each) for each in ("everyone", "random")}
-    start = opening(name, verb, forecast, limits, gains, None if comparison.clear else comparison.verdict)
+    unclear = None if comparison.clear or not best.targeted else comparison.verdict
+    start = opening(forecast, Setting(name, verb, limits, curve.best(), curve.at(share=1), unclear))
 
     drawn = comparison.leading(MOST_MODELS)
     chart, locate = draw_and_locate("profit", drawn.plot)
     sentence = "At no share within the limits does the curve rise above doing nothing."
     if best.targeted:
-        near = display.span(*curve.near_best(*given))
+        near = " to ".join(map(display.percent, curve.near_best(*given)))
+        gain, share = display.money(best.incremental_profit), display.percent(best.share)
         sentence = (
-            f"In sample, {display.printable(name)} earns a total of {display.money(best.total_profit)} at "
-            f"{display.percent(best.share)}, and any share from {near} comes within 5% of that gain."
+            f"In sample, {display.printable(name)} earns {gain} more than doing nothing at {share}, and "
+            f"any share from {near} comes within 5% of that."
         )
     sections = [
         _models(comparison, limits),
@@ -41,17 +51,17 @@ def page_of(comparison: Comparison, slices: list[Section]) -> Page:
         _confusion(curve, comparison, verb),
         *_assumptions(comparison),
         _calibration(comparison),
-        *slices,
+        *(section_of(each, best) for each in slices),
     ]
     terms = [
-        (each.replace("_", " ").capitalize(), term_words(term))
+        (_TERMS.get(each, each.replace("_", " ").capitalize()), term_words(term))
         for each, term in curve.cost_benefit.terms.items()
     ]
     origin = curve.ranking.origin
     facts = [
         ("Data", curve.ranking.describe_sample()),
         ("Positive", display.printable(f"{origin.label or 'The outcome'} is {origin.positive}")),
-        ("Prior", "Stated" if origin.has_prior else "As in the data"),
+        (_TERMS["prior"], "Stated" if origin.has_prior else "As in the data"),
         (
             "Assumed money",
             {"profits": "Profit of each outcome", "from_costs": "Cost of each outcome"}.get(
@@ -59,7 +69,7 @@ def page_of(comparison: Comparison, slices: list[Section]) -> Page:
             ),
         ),
         *terms,
-        *limit_facts(limits),
+        *closing_facts(limits, origin.weight, comparison.confidence),
     ]
     return Page(
         *start,
@@ -79,20 +89,30 @@ def _models(comparison: Comparison, limits: Limits) -> Section:
             for name, each in rows.items()
         ],
         "Share": [display.percent(each.share) for each in rows.values()],
-        "In sample": display.amounts([each.total_profit for each in rows.values()]),
-        "Forecast": display.amounts([totals[name].value if name in totals else math.nan for name in rows]),
-        "From": display.amounts([totals[name].low if name in totals else math.nan for name in rows]),
-        "To": display.amounts([totals[name].high if name in totals else math.nan for name in rows]),
+    }
+    figures = [each.total_profit for each in rows.values()]
+    figures += [getattr(totals.get(name), key, math.nan) for key in ("value", "low", "high") for name in rows]
+    amounts = iter(display.amounts(figures))
+    columns |= {
+        heading: [next(amounts) for _ in rows] for heading in ("In sample", "Forecast", "Low", "High")
     }
     if len(models) > 1:
         columns["Chance of best"] = [f"{chances[name]:.0%}" if name in chances else "" for name in rows]
-    notes = ["All are total profits. Perfect knows every outcome, so no model can reach it."]
+    notes = [
+        "All are total profits, and low to high is the forecast's interval. Majority treats everyone as "
+        "the commoner class, and perfect knows every outcome."
+    ]
     notes += ["The forecast at the top also allows for luck in picking the model."] * (len(models) > 1)
     notes += ["* goes over the limits."] * (not all(map(limits.allow, rows.values())))
     notes += [f"Only the best {len(models)} of {len(chances):,} models are listed."] * (
         len(chances) > len(models)
     )
-    return Section("Models and baselines", comparison.verdict, tables=[Table.of(columns)], notes=notes)
+    sentence = (
+        comparison.verdict
+        if len(models) > 1 and comparison.cutoffs[comparison.winner].targeted
+        else "The best cutoff within the limits, beside the ways to decide without a model."
+    )
+    return Section("Models and baselines", sentence, tables=[Table.of(columns)], notes=notes)
 
 
 def _lift(curve: ProfitCurve, drawn: Comparison) -> Section:
@@ -131,7 +151,13 @@ def _confusion(curve: ProfitCurve, comparison: Comparison, verb: str) -> Section
             f"{display.percent(counts.recall)} of all positives."
         )
     tables = [
-        Table([unit, "Positive", "Negative"], [[done.capitalize(), *cells[:2]], ["Left alone", *cells[2:]]])
+        Table(
+            [unit, "Positive", "Negative"],
+            [
+                [done.capitalize(), *cells[:2]],
+                ["Approved" if verb == "decline" else "Left alone", *cells[2:]],
+            ],
+        )
         for unit, cells in (("Customers", people), ("Profit", money))
     ]
     return Section("In people and in money", sentence, tables=tables)
@@ -148,7 +174,7 @@ def _assumptions(comparison: Comparison) -> Iterator[Section]:
     if first.profit_at_low == first.profit_at_high:
         sentence = "No assumption moves the gain within half its value."
     columns = {
-        "Assumption": [each.label.capitalize() for each in swings],
+        "Assumption": [_TERMS.get(each.label, each.label.capitalize()) for each in swings],
         "Assumed": [display.setting(each.value) for each in swings],
         "Stops paying at": [
             "never" if math.isnan(each.stops_paying) else display.setting(each.stops_paying)
@@ -157,7 +183,7 @@ def _assumptions(comparison: Comparison) -> Iterator[Section]:
     }
     if not study.cutoff.targeted:
         del columns["Stops paying at"]
-    if len(comparison.curves) > 1:
+    if any(each.rival is not None for each in swings):
         columns["Another model leads at"] = [
             ""
             if each.rival is None

@@ -5,14 +5,16 @@ from functools import partial
 from evtools import display
 from evtools.profit.limits import Given, check_limits
 from evtools.report.drawing import draw, draw_and_locate
-from evtools.report.opening import limit_facts, opening, term_words
+from evtools.report.opening import Setting, closing_facts, opening, term_words
 from evtools.report.page import Page, Section, Table
 from evtools.report.slider import models_of
 from evtools.uncertainty.forecast import Forecast
 from evtools.uplift.bins import by_bin
 from evtools.uplift.curve import UpliftCurve
 from evtools.uplift.cutoff import UpliftCutoff
-from evtools.uplift.forecast import gains_over
+from evtools.uplift.forecast import gain_of_everyone
+
+_FEWEST_ROWS = 200
 
 
 def page_of(curve: UpliftCurve, given: Given, forecast: Forecast[UpliftCutoff]) -> Page:
@@ -22,8 +24,9 @@ def page_of(curve: UpliftCurve, given: Given, forecast: Forecast[UpliftCutoff]) 
         forecast.cutoff,
         forecast.confidence,
     )
-    everyone = curve.everyone(confidence)
-    start = opening(name, "treat", forecast, limits, gains_over(forecast, everyone.value), None)
+    # As on the chart, a lone top of one arm is left out.
+    everyone = gain_of_everyone(curve.trial, confidence)
+    start = opening(forecast, Setting(name, "treat", limits, curve.best(), curve.at(share=1)))
     budget, capacity, max_share = given
     plot = partial(
         curve.plot, label=name, budget=budget, capacity=capacity, max_share=max_share, confidence=confidence
@@ -55,7 +58,7 @@ def page_of(curve: UpliftCurve, given: Given, forecast: Forecast[UpliftCutoff]) 
             "Chance of treatment",
             "The same for all" if curve.trial.treated.propensity is None else "Given for each row",
         ),
-        *limit_facts(limits),
+        *closing_facts(limits, curve.names.weight, confidence),
     ]
     return Page(
         *start,
@@ -67,20 +70,25 @@ def page_of(curve: UpliftCurve, given: Given, forecast: Forecast[UpliftCutoff]) 
 
 
 def _deciles(curve: UpliftCurve, confidence: float) -> Section:
+    if curve.rows < _FEWEST_ROWS:
+        return Section(
+            "Uplift by decile",
+            f"With {curve.rows} rows, a decile's means would be those of single customers.",
+        )
     bins = by_bin(curve.trial, 10, confidence)
     shown = {
         "Treated": "bin_treated_mean",
         "Control": "bin_control_mean",
         "Uplift": "bin_uplift",
-        "From": "bin_low",
-        "To": "bin_high",
+        "Low": "bin_low",
+        "High": "bin_high",
     }
     columns = {"Decile": [str(number) for number in range(1, 11)]}
     columns |= {heading: list(map(display.figure, bins[key].tolist())) for heading, key in shown.items()}
     columns["Profit so far"] = display.amounts(bins["incremental_profit"].tolist())
+    top, bottom = (columns["Uplift"][place].replace("n/a", "an unknown amount") for place in (0, -1))
     sentence = (
-        f"Treatment changes the mean outcome by {columns['Uplift'][0]} in the top tenth, and by "
-        f"{columns['Uplift'][-1]} in the bottom one."
+        f"Treatment changes the mean outcome by {top} in the top tenth, and by {bottom} in the bottom one."
     )
     chart = draw("deciles", partial(curve.plot_bins, confidence=confidence))
     return Section(
@@ -95,7 +103,7 @@ def _deciles(curve: UpliftCurve, confidence: float) -> Section:
 def _margins(best: UpliftCutoff) -> Section:
     sentence = "Treatment is assumed to cost nothing, so any positive value makes this cutoff pay."
     if best.spend:
-        cost, value = map(display.multiple, best.break_even_multiples)
+        cost, value = map(display.setting, best.break_even_multiples)
         sentence = (
             f"In sample, this cutoff stops paying at {cost} times the assumed cost, or at {value} times "
             "the assumed value."

@@ -7,18 +7,18 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from evtools import __version__, display
-from evtools.errors import InputError, quoted, say
+from evtools.errors import InputError, listing, quoted, say
 from evtools.files.output import REPORT_ENDINGS, check_target, replacing
 from evtools.profit.curve import ProfitCurve
 from evtools.progress import working
 from evtools.report import of_comparison, of_trial
-from evtools.report.of_slices import section_of
 from evtools.report.page import Page
 from evtools.uncertainty.comparison import Comparison, alone
 from evtools.uplift.curve import UpliftCurve
 
 _LONGEST = {"title": 200, "currency": 12, "command": 10_000}
 _MOST_SLICINGS = 20
+_OPTIONS = ("budget", "capacity", "max_share", "confidence", "n_resamples", "rng")
 
 
 def write_report(
@@ -67,7 +67,11 @@ def write_report(
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    arguments = "".join(f", {name}={value!r}" for name, value in options.items())
+    stated = {"title": title, "currency": currency or None, **options}
+    arguments = "".join(
+        f", {name}={value!r}" for name, value in stated.items() if isinstance(value, (str, int, float))
+    )
+    arguments += ", slices=slices" * (slices is not None)
     html = pages.get_template("page.html").render(
         page=page,
         title=display.printable(title or "Whom to target"),
@@ -82,6 +86,10 @@ def write_report(
 
 
 def _page(result: Any, slices: list[Any], options: dict[str, Any]) -> Page:
+    for name in options.keys() - set(_OPTIONS):
+        raise InputError(
+            f"A report has no option {quoted(name)}. Those of a curve are {listing(_OPTIONS, most=9)}."
+        )
     if len(slices) > _MOST_SLICINGS:
         raise InputError(f"A report has room for {_MOST_SLICINGS} tables of slices, not {len(slices):,}.")
     if isinstance(result, UpliftCurve):
@@ -99,4 +107,4 @@ def _page(result: Any, slices: list[Any], options: dict[str, Any]) -> Page:
         raise InputError(
             f"Give {next(iter(options))} to compare. A comparison's report keeps to what it was made with."
         )
-    return of_comparison.page_of(result, list(map(section_of, slices)))
+    return of_comparison.page_of(result, slices)

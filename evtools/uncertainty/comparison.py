@@ -203,11 +203,6 @@ class Comparison:
             error=errors, gain=np.max([each.gain for each in trials], axis=0)
         )
 
-    def gain_over(self, baseline: str) -> Estimate:
-        """What the `forecast` is above "everyone", "random" or "majority"."""
-        gain = believe_gain(self._cutoffs[self.winner], self._winning)
-        return gain.plus(self._gains[self._baseline(baseline)], times=-1).as_gap(self.confidence, self._noise)
-
     def leading(self, most: int) -> "Comparison":
         """The best few models only, the winner first."""
         names = list(self.ranked())[:most]

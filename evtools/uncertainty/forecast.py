@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, Generic
+from typing import Any, Generic, NamedTuple
 
 import numpy as np
 
@@ -33,6 +33,8 @@ class Forecast(Generic[Chosen]):
         The cutoff, with the figures of the sample that chose it.
     profit, total_profit, incremental_profit
         Estimates of the cutoff's figures of the same names, with the optimism taken out.
+    over_everyone, over_random
+        The total gain above targeting everyone, and above targeting as many at random.
     share
         The cutoff's share, and the range in which the best share falls from one resample to another.
     carrying_rows
@@ -44,6 +46,8 @@ class Forecast(Generic[Chosen]):
     profit: Estimate
     total_profit: Estimate
     incremental_profit: Estimate
+    over_everyone: Estimate
+    over_random: Estimate
     share: Estimate
     confidence: float
     carrying_rows: float
@@ -113,15 +117,24 @@ def rounding(curve: ProfitCurve) -> float:
 
 
 def summarise(curve: ProfitCurve, best: Cutoff, trials: Trials, confidence: float) -> Forecast[Cutoff]:
-    return conclude(
-        best, trials, confidence, curve.ranking.population, rounding(curve), carrying_rows(curve, best)
-    )
+    everyone = curve.ledger.gain(curve.ledger.ladder.everyone)
+    scale = Scale(curve.ranking.population, rounding(curve), float(everyone), carrying_rows(curve, best))
+    return conclude(best, trials, confidence, scale)
 
 
-def conclude(
-    best: Chosen, trials: Trials, confidence: float, population: float, noise: float, carrying: float
-) -> Forecast[Chosen]:
-    gain = believe_gain(best, trials)
+class Scale(NamedTuple):
+    """What a forecast needs to know of the sample, besides its best cutoff."""
+
+    population: float
+    noise: float
+    #: The gain of targeting everyone.
+    everyone: float
+    carrying_rows: float
+
+
+def conclude(best: Chosen, trials: Trials, confidence: float, scale: Scale) -> Forecast[Chosen]:
+    population, noise, everyone, carrying = scale
+    gain, blanket = believe_gain(best, trials), believe(everyone, trials.everyone_error)
     nobody = believe(best.total_profit - best.incremental_profit, trials.nobody_error)
     total = gain.plus(nobody).as_level(confidence, noise)
     return Forecast(
@@ -129,6 +142,8 @@ def conclude(
         profit=total / population,
         total_profit=total,
         incremental_profit=gain.as_level(confidence, noise),
+        over_everyone=gain.plus(blanket, times=-1).as_gap(confidence, noise),
+        over_random=gain.plus(blanket, times=-best.share).as_gap(confidence, noise),
         share=Estimate.spanning(best.share, central(trials.share, confidence)),
         confidence=confidence,
         carrying_rows=carrying,

@@ -10,7 +10,7 @@ from evtools.profit.limits import Limits, stop_at
 from evtools.ranking.ladder import Cuts
 from evtools.uncertainty.band import Band, band_cuts, band_of, band_plan
 from evtools.uncertainty.estimate import Estimate, Resampling, normal_reach
-from evtools.uncertainty.forecast import Forecast, conclude, effective_rows
+from evtools.uncertainty.forecast import Forecast, Scale, conclude, effective_rows
 from evtools.uncertainty.resampling import Sums, running_sums, sorted_part
 from evtools.uncertainty.trials import Measured, choose_again, contenders, joined, place_among
 from evtools.uplift.cutoff import UpliftCutoff, price
@@ -45,7 +45,12 @@ def forecast_trial(trial: Trial, limits: Limits, plan: Resampling) -> Forecast[U
     ]
     carrying = min(effective_rows(earning, cutoff.threshold), *best.after[1:])
     noise = 64 * float(trial.noise(ladder.everyone))
-    forecast = conclude(cutoff, trials, plan.confidence, ladder.population, noise, float(carrying))
+    forecast = conclude(
+        cutoff,
+        trials,
+        plan.confidence,
+        Scale(ladder.population, noise, float(measured.gains[-1]), float(carrying)),
+    )
     if not cutoff.targeted or min(best.after[1:]) >= _FEWEST_IN_AN_ARM:
         return forecast
     gain_or_none = replace(
@@ -64,12 +69,6 @@ def gain_of_everyone(trial: Trial, confidence: float) -> Estimate:
     variance = sum(ratio(float(each @ each) * len(each), len(each) - 1) for each in _swings(trial))
     reach = normal_reach(confidence) * float(np.sqrt(variance))
     return Estimate(gain, gain - reach, gain + reach)
-
-
-def gains_over(forecast: Forecast[UpliftCutoff], everyone: float) -> dict[str, float]:
-    """What the forecast is above treating everyone, and above treating as many at random."""
-    gain = forecast.incremental_profit.value
-    return {"everyone": gain - everyone, "random": gain - forecast.cutoff.share * everyone}
 
 
 def _stands_for(trial: Trial, arm: Arm) -> Values:

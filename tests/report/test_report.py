@@ -15,7 +15,7 @@ from playwright.sync_api import sync_playwright
 import evtools as ev
 from evtools.cli.main import main
 
-ODD = ["<b>bold</b> $a_b$ 日本", "</script><img src=x onerror=alert(1)>"]
+ODD = ["<b>bold</b> $a_b$ 日本", "</script><img src=x onerror=alert(1)> and a rather long name too"]
 SCORES = np.arange(100, 0, -1) / 100
 #: The top 30 respond, for 8 each; the others cost 2 each.
 DATA = pd.DataFrame({"y": SCORES > 0.7, ODD[0]: SCORES, ODD[1]: SCORES[::-1], "shop": ODD * 50})
@@ -108,6 +108,14 @@ def test_without_scripts_it_reads_whole_and_names_stay_text(browser, report):
             "No campaign pays: contact nobody",
         ),
         (
+            lambda: ev.compare("y", ODD, OFFER, data=DATA, budget=0),
+            "Nothing is shown to pay within the limits",
+        ),
+        (
+            lambda: ev.profit_curve("y", ODD[1], ev.CostBenefit(tp=90, fp=-1), data=DATA),
+            "no model is forecast to beat contacting everyone",
+        ),
+        (
             lambda: ev.profit_curve([1, 0, 0, 1, 0], [5, 4, 3, 2, 1], OFFER),
             "It is not clear that a campaign pays",
         ),
@@ -129,12 +137,16 @@ def test_the_headline_is_the_doubt_where_there_is_one(tmp_path, result, expected
 
 def test_it_stays_small_and_holds_no_customer(tmp_path):
     rng, size = np.random.default_rng(0), 200_000
-    chance, names = rng.beta(1, 9, size), np.char.add("Customer", np.arange(size).astype(str))
-    y, offer = rng.random(size) < chance, ev.CostBenefit.campaign(revenue=rng.lognormal(3, 1, size), cost=2)
-    models = {f"m{place}": chance * rng.uniform(0.7, 1, size) for place in range(8)}
-    result = ev.compare(y, models, offer, n_resamples=50)
-    html = written(tmp_path, result, slices=ev.metrics.slices(y, chance, offer, by=names))
-    assert len(html.encode()) < 2_000_000
+    chance, names = rng.beta(1, 9, size), np.char.add("Customer", (np.arange(size) // 12).astype(str))
+    # Noise at its break-even gives the most jagged curves.
+    y, offer = rng.random(size) < 0.5, ev.CostBenefit.campaign(revenue=80, cost=40)
+    models = {f"m{place}": chance * rng.random(size) for place in range(8)}
+    result = ev.compare(y, models, offer, n_resamples=50, max_share=0.08)
+    slices = ev.metrics.slices(
+        y, models[result.winner], offer, by=names, threshold=result.cutoffs[result.winner]
+    )
+    html = written(tmp_path, result, slices=slices)
+    assert len(html.encode()) < 1_500_000
     assert not re.search(r"Customer\d", html)
 
 
@@ -146,7 +158,7 @@ def test_the_commands_write_one_that_names_them(tmp_path, monkeypatch):
     commands = {
         "cutoff in.csv --label y --score p --revenue 10 --cost 2 --report r.html --by shop": "By shop",
         "uplift in.csv --outcome won --treated arm --score p --value 10 --cost 2 --capacity 20 "
-        "--report r.html --currency EUR": "Treat the top 20.0%",
+        "--report r.html --currency EUR": "Treat the top 20.0% (20 customers)",
     }
     for command, expected in commands.items():
         assert CliRunner().invoke(main, shlex.split(command)).exit_code == 0
@@ -165,6 +177,11 @@ def test_the_commands_write_one_that_names_them(tmp_path, monkeypatch):
     ("options", "message"),
     [
         ({"budget": 5}, "Give budget to compare"),
+        ({"foo": 1}, "no option 'foo'"),
+        (
+            {"slices": ev.metrics.slices("y", ODD[0], OFFER, by="shop", threshold=0.2, data=DATA)},
+            "do not add up",
+        ),
         ({"slices": DATA}, "from ev.metrics.slices"),
         ({"currency": 5}, "currency must be a text"),
     ],
@@ -173,3 +190,12 @@ def test_bad_options_are_refused_and_nothing_is_written(tmp_path, options, messa
     with pytest.raises(ev.InputError, match=message):
         written(tmp_path, ev.compare("y", ODD, OFFER, data=DATA), **options)
     assert not list(tmp_path.iterdir())
+
+
+def test_a_trial_with_a_lone_top_has_one_figure_for_everyone_and_no_marker_where_it_is_unknown(tmp_path):
+    score, treated = np.repeat([3, 2, 1], [20, 90, 90]), [1] * 20 + [0, 1] * 90
+    html = written(tmp_path, ev.uplift_curve(score == 3, treated, score, value=100, cost=1))
+    assert "treating everyone -200 " in html
+    assert "Everyone: -200" in html
+    stop = json.loads(re.search('id="models">(.*)</script>', html)[1])[0]["stops"][5]
+    assert (stop["profit"], stop["places"][0][1]) == ("n/a", -99)

@@ -185,3 +185,12 @@ def test_the_plateau_is_where_the_whole_table_says(rows, limits, seed):
     if best.targeted and end < limits.get("max_share", 1) - 1e-9:
         assert curve.at(share=end).total_profit == pytest.approx(level)
         assert table["total_profit"][table["share"] > end].iloc[0] < level
+
+
+def test_the_gains_over_everyone_and_a_random_draw_are_the_forecast_less_theirs():
+    curve = ev.profit_curve([1, 1, 0, 1, 0, 0, 0, 0] * 9, range(72, 0, -1), ev.CostBenefit(tp=5, fp=-4))
+    forecast, everyone = curve.forecast(), 27 * 5 - 45 * 4
+    assert forecast.over_everyone.value == pytest.approx(forecast.incremental_profit.value - everyone)
+    assert forecast.over_random.value == pytest.approx(
+        forecast.incremental_profit.value - everyone * forecast.cutoff.share
+    )
