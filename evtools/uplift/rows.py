@@ -121,6 +121,8 @@ def _read_outcome(column: Column, pos_label: object) -> Labels | tuple[Column, M
         return Column(column.argument, values.astype(bool, copy=False), column.name, column.index), None
     numbers, missing = check_numbers(column, AMOUNT)
     values = numbers.values
+    if (np.abs(values[:1000]) > 1).any():  # most amounts show it at once
+        return numbers, missing
     yes, gaps = values == 1, False if missing is None else missing
     if (yes | (values == 0) | gaps).all() or (yes.any() and (yes | (values == -1) | gaps).all()):
         return Column(column.argument, yes, column.name, column.index), missing

@@ -66,17 +66,21 @@ class Trial(NamedTuple):
         """The profit that targeting causes. It is unknown, NaN, where only one arm is targeted."""
         customers = self.ladder.targeted(cuts)
         treated, control = self.means(cuts, "revenue")
-        gain = caused(customers, treated, control, self.spend(cuts))
-        return np.where(customers > 0, settled(gain, self.noise(cuts)), 0.0)
+        spend = self.spend(cuts)
+        gain = caused(customers, treated, control, spend)
+        return np.where(customers > 0, settled(gain, self._noise(customers, treated, control, spend)), 0.0)
 
     def noise(self, cuts: Cuts) -> Any:
         """How far rounding may have moved the gain."""
         treated, control = self.means(cuts, "revenue")
+        return self._noise(self.ladder.targeted(cuts), treated, control, self.spend(cuts))
+
+    def _noise(self, customers: Any, treated: Any, control: Any, spend: Any) -> Any:
         # Where outcomes of both signs cancel, the means do not show what was added up.
         size = (
             np.abs(treated) + np.abs(control) + 4 * min(max(self.revenues[1], 0), max(-self.revenues[0], 0))
         )
-        return ROUNDING * np.nan_to_num(self.ladder.targeted(cuts) * size + self.spend(cuts))
+        return ROUNDING * np.fmax(customers * size + spend, 0)
 
     def gain_at(self, depth: Depth) -> Any:
         """Between blocks, on the straight line from the last cut that has a gain."""
