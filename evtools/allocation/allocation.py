@@ -101,6 +101,14 @@ class Allocation:
         """The frontier of each offer, if it were the only one."""
         return [solve(self._offers.only(offer)) for offer in range(len(self.offers))]
 
+    @cached_property
+    def alone(self) -> tuple[float, ...]:
+        """What each offer would earn within the budget, if it were the only one."""
+        singles = ((self._offers.only(offer), each) for offer, each in enumerate(self.single_frontiers))
+        return tuple(
+            float(held(only.values, choose_whole(only, each, self.budget)).sum()) for only, each in singles
+        )
+
     @property
     def columns(self) -> Columns:
         """Each customer's ``offer``, or None, with its ``profit`` and ``spend``."""
@@ -126,13 +134,7 @@ class Allocation:
         size, columns = len(self.offers), self.columns
         weights = {"customers": None, "spend": columns["spend"], "profit": columns["profit"]}
         sums: Columns = {name: np.bincount(self._choice, each, size)[:size] for name, each in weights.items()}
-        singles = (
-            (self._offers.only(offer), frontier) for offer, frontier in enumerate(self.single_frontiers)
-        )
-        alone = [
-            held(each.values, choose_whole(each, frontier, self.budget)).sum() for each, frontier in singles
-        ]
-        return sums | {"alone": np.array(alone)}
+        return sums | {"alone": np.array(self.alone)}
 
     def by_offer(self) -> "pd.DataFrame":
         """Each offer's ``customers``, ``spend`` and ``profit``, and what it would earn ``alone``."""

@@ -7,7 +7,7 @@ import click
 
 from evtools.cli.lists import check_list, list_columns_to_read, list_options, save_list
 from evtools.cli.money import named_columns, read_amount
-from evtools.cli.output import announce, save_chart, save_columns, to_json
+from evtools.cli.output import announce, json_option, save_chart, save_columns, to_json
 from evtools.cli.progress import showing_progress
 from evtools.cli.reading import PATH, file_options, reading
 from evtools.errors import InputError
@@ -36,7 +36,7 @@ if TYPE_CHECKING:
 )
 @click.option("--value", metavar="X|COL", help="With --without: what that outcome is worth.")
 @file_options
-@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+@json_option
 @click.option("--plot", type=PATH, metavar="FILE", help="Save profit against budget as .png, .svg or .pdf.")
 @click.option("--save-curve", type=PATH, metavar="FILE", help="Save profit against budget as .csv or .xlsx.")
 @list_options

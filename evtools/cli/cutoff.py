@@ -7,7 +7,7 @@ import click
 
 from evtools.cli.decision import forecast_options, limit_options, source_of
 from evtools.cli.money import money_options, money_to_rank_by, named_columns, read_money
-from evtools.cli.output import announce, save_chart
+from evtools.cli.output import announce, json_option, save_chart
 from evtools.cli.progress import showing_progress
 from evtools.cli.reading import PATH, file_options, reading
 from evtools.cli.reporting import check_report, report_options, save_report
@@ -45,7 +45,7 @@ from evtools.progress import working
     help="Is the data behind one of the scores worth its price, against another that lacks it?",
 )
 @forecast_options
-@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+@json_option
 @click.option("--plot", type=PATH, metavar="FILE", help="Save the profit chart as .png, .svg or .pdf.")
 @click.option(
     "--plot-budgets", type=PATH, metavar="FILE", help="Save the chart of who leads at which budget."

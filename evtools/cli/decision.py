@@ -15,10 +15,12 @@ _LIMITS = (
     ),
 )
 
+confidence_option = click.option(
+    "--confidence", type=float, default=0.95, metavar="P", help="Of the intervals; 0.95 by default."
+)
+
 _FORECAST = (
-    click.option(
-        "--confidence", type=float, default=0.95, metavar="P", help="Of the intervals; 0.95 by default."
-    ),
+    confidence_option,
     click.option(
         "--resamples", type=int, default=1000, metavar="N", help="For the forecast; 1000 by default."
     ),

@@ -101,6 +101,11 @@ def read_money(options: Mapping[str, str | None], header: list[str]) -> "CostBen
     return build(**{name: read_amount(name, text, header) for name, text in given.items()})
 
 
+def optional_money(options: Mapping[str, str | None], header: list[str]) -> "CostBenefit | None":
+    """As `read_money`, for a command that also works without any."""
+    return read_money(options, header) if any(text is not None for text in options.values()) else None
+
+
 def money_to_rank_by(options: Mapping[str, str | None], rank_value: str, header: list[str]) -> "CostBenefit":
     """The same money, with the value that is known beforehand in place of the one realised."""
     stated = [name for name in ("revenue", "value", "amount", "tp", "fn") if options[name] is not None]

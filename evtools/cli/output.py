@@ -11,6 +11,8 @@ import click
 from evtools.files.output import replacing
 from evtools.progress import working
 
+json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+
 
 def to_json(result: Mapping[str, Any]) -> str:
     """Strict JSON, in which null stands for an infinite or undefined number."""

@@ -11,11 +11,15 @@ if TYPE_CHECKING:
     from evtools.economics.cost_benefit import CostBenefit
     from evtools.files.grid import Kind
 
+weight_option = click.option(
+    "--weight", metavar="COL", help="Column of how many customers each row stands for."
+)
+
 _OPTIONS = (
     click.option(
         "--positive", metavar="LABEL", help="The label to target, unless they are 0/1, yes/no or true/false."
     ),
-    click.option("--weight", metavar="COL", help="Column of how many customers each row stands for."),
+    weight_option,
     click.option(
         "--prior", type=float, metavar="P", help="The population's positive rate, if the file's differs."
     ),

@@ -4,15 +4,14 @@ from pathlib import Path
 from typing import Any
 
 import click
-from click.core import ParameterSource
 
-from evtools.cli.dialect import option
+from evtools.cli.given import given_options, refuse_idle
 from evtools.cli.money import money_options
-from evtools.cli.output import announce, to_json
+from evtools.cli.output import announce, json_option, to_json
 from evtools.cli.progress import showing_progress
 from evtools.cli.reading import PATH, file_options
 from evtools.cli.sample import sample_options
-from evtools.errors import InputError, listing
+from evtools.errors import InputError
 from evtools.files.output import CHART_ENDINGS, TABLE_ENDINGS, check_targets
 
 _FOR_LISTS = {"file", "listed", "identifier", "attribute", "ignore", "max_leaves", "as_json", "save_rules"}
@@ -47,7 +46,7 @@ _FOR_LISTS |= {"sheet", "encoding", "decimal"}
 @click.option("--evidence", metavar="COL", help="Add this attribute's weights of evidence.")
 @click.option("--ranges", type=int, metavar="N", help="Cut the numbers of --evidence into so many ranges.")
 @file_options
-@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+@json_option
 @click.option("--plot", type=PATH, metavar="FILE", help="Save the tree as .png, .svg or .pdf.")
 @click.option(
     "--plot-regions", type=PATH, metavar="FILE", help="Save the segments over the first two attributes."
@@ -72,10 +71,9 @@ def segment(context: click.Context, /, **options: Any) -> None:
     """
     from evtools.cli.segment_answer import describe_a_list, find_segments
 
-    given = [name for name in options if context.get_parameter_source(name) is not ParameterSource.DEFAULT]
+    given = given_options(context)
     if options["listed"] is not None:
-        if idle := [option(name) for name in given if name not in _FOR_LISTS]:
-            raise InputError(f"{listing(idle, most=5)} cannot be used with --list.")
+        refuse_idle(given, _FOR_LISTS, "--list")
     elif options["label"] is None:
         raise InputError("Give the outcomes as --label, or a list to describe as --list.")
     if (options["listed"] is None) != (options["identifier"] is None):

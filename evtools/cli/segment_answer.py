@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from evtools import display
-from evtools.cli.money import MONEY_TERMS, named_columns, read_money
+from evtools.cli.money import MONEY_TERMS, named_columns, optional_money
 from evtools.cli.output import save_chart
 from evtools.cli.raw_table import read_raw
 from evtools.cli.reading import reading
@@ -43,7 +43,7 @@ def find_segments(options: dict[str, Any]) -> Answer:
         "prior": options["prior"],
     }
     with reading(options["file"], wanted, options["sheet"], options["encoding"], options["decimal"]) as file:
-        money = read_money(stated, file.names) if any(text is not None for text in stated.values()) else None
+        money = optional_money(stated, file.names)
         data, attributes = read_raw(file, sample_columns(label, scores, weight, money), options)
         amounts = None if money is None else money.columns(data)
         whole = check_sample(

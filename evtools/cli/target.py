@@ -9,7 +9,7 @@ from evtools.cli.decision import limit_options
 from evtools.cli.dialect import option
 from evtools.cli.lists import list_columns_to_read, save_list
 from evtools.cli.money import money_options, named_columns, read_money
-from evtools.cli.output import to_json
+from evtools.cli.output import json_option, to_json
 from evtools.cli.progress import showing_progress
 from evtools.cli.reading import PATH, file_options, reading
 from evtools.errors import InputError
@@ -47,7 +47,7 @@ if TYPE_CHECKING:
 @money_options
 @limit_options
 @file_options
-@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+@json_option
 def target(
     file: Path,
     saved: Path | None,

@@ -8,11 +8,11 @@ import click
 from evtools.cli.decision import forecast_options, limit_options, source_of
 from evtools.cli.lists import check_list, list_columns_to_read, list_options, save_list
 from evtools.cli.money import named_columns, read_amount
-from evtools.cli.output import announce, save_chart, save_columns, to_json
+from evtools.cli.output import announce, json_option, save_chart, save_columns, to_json
 from evtools.cli.progress import showing_progress
 from evtools.cli.reading import PATH, file_options, reading
 from evtools.cli.reporting import check_report, report_options, save_report
-from evtools.cli.sample import weight_column
+from evtools.cli.sample import weight_column, weight_option
 from evtools.errors import LabelsError
 from evtools.files.output import CHART_ENDINGS, POLICY_ENDINGS, REPORT_ENDINGS, TABLE_ENDINGS, check_targets
 from evtools.progress import working
@@ -36,12 +36,12 @@ if TYPE_CHECKING:
 @click.option(
     "--treated-label", metavar="LABEL", help="The treated arm, unless the other is 0, no or control."
 )
-@click.option("--weight", metavar="COL", help="Column of how many customers each row stands for.")
+@weight_option
 @click.option("--population", type=float, metavar="N", help="The customers that totals and limits refer to.")
 @limit_options
 @file_options
 @forecast_options
-@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+@json_option
 @click.option(
     "--plot", type=PATH, metavar="FILE", help="Save the chart of caused profit as .png, .svg or .pdf."
 )

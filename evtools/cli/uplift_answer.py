@@ -11,7 +11,7 @@ from evtools import display
 from evtools.cli.layout import table
 from evtools.cli.output import records
 from evtools.targeting.policy import Policy
-from evtools.uplift.bins import by_bin
+from evtools.uplift.bins import by_bin, in_words
 from evtools.uplift.curve import UpliftCurve
 
 
@@ -55,15 +55,6 @@ class UpliftAnswer:
         lines.append(click.style(best.rule(display.printable(curve.names.score or "score")), bold=True))
         lines += [f"In sample: {best.outcome()}"] * bool(best.targeted)
         lines.append(f"Treating everyone: {self.effect.words(self.confidence)}")
-        shown = {
-            "Treated": "bin_treated_mean",
-            "Control": "bin_control_mean",
-            "Uplift": "bin_uplift",
-            "Low": "bin_low",
-            "High": "bin_high",
-        }
-        figures = {heading: [*map(display.figure, deciles[key].tolist())] for heading, key in shown.items()}
-        figures["Profit so far"] = display.amounts(deciles["incremental_profit"].tolist())
-        lines.append(table("Decile", list(map(str, deciles["bin"])), figures))
+        lines.append(table("Decile", list(map(str, deciles["bin"])), in_words(deciles)))
         lines.append(f"Treated and Control are mean outcomes. Qini coefficient {qini}.")
         return [*lines, click.style(f"From {curve.describe_sample()}.", dim=True)]

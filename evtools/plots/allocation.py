@@ -22,7 +22,7 @@ def plot_allocation(allocation: Allocation, ax: Axes | None) -> Axes:
     ax.set(xlim=(0, right), ylim=(0, 1.2 * top))
     entries: list[tuple[Artist, str]] = [(mix, f"Best mix: {display.money(profit)}")]
 
-    alone = allocation.offer_columns()["alone"]
+    alone = np.array(allocation.alone)
     leaders = np.argsort(-alone, kind="stable")[:_MOST_SINGLES]
     names = [style.shortened(str(name)) for name in allocation.offers]
     for colour, offer in zip(style.COLOURS[1:], leaders if len(alone) > 1 else (), strict=False):

@@ -9,7 +9,7 @@ from evtools.report.opening import Setting, closing_facts, opening, term_words
 from evtools.report.page import Page, Section, Table
 from evtools.report.slider import models_of
 from evtools.uncertainty.forecast import Forecast
-from evtools.uplift.bins import by_bin
+from evtools.uplift.bins import by_bin, in_words
 from evtools.uplift.curve import UpliftCurve
 from evtools.uplift.cutoff import UpliftCutoff
 from evtools.uplift.forecast import gain_of_everyone
@@ -75,17 +75,10 @@ def _deciles(curve: UpliftCurve, confidence: float) -> Section:
             "Uplift by decile",
             f"With {curve.rows} rows, a decile's means would be those of single customers.",
         )
-    bins = by_bin(curve.trial, 10, confidence)
-    shown = {
-        "Treated": "bin_treated_mean",
-        "Control": "bin_control_mean",
-        "Uplift": "bin_uplift",
-        "Low": "bin_low",
-        "High": "bin_high",
+    columns = {
+        "Decile": [str(number) for number in range(1, 11)],
+        **in_words(by_bin(curve.trial, 10, confidence)),
     }
-    columns = {"Decile": [str(number) for number in range(1, 11)]}
-    columns |= {heading: list(map(display.figure, bins[key].tolist())) for heading, key in shown.items()}
-    columns["Profit so far"] = display.amounts(bins["incremental_profit"].tolist())
     top, bottom = (columns["Uplift"][place].replace("n/a", "an unknown amount") for place in (0, -1))
     sentence = (
         f"Treatment changes the mean outcome by {top} in the top tenth, and by {bottom} in the bottom one."

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from evtools import display
 from evtools.arrays import Columns, Floats, ratio
 from evtools.ranking.ladder import Depth
 from evtools.ranking.tally import Tally, running_sum
@@ -11,6 +12,14 @@ from evtools.uplift.cutoff import outcome_sums
 from evtools.uplift.trial import Arm, Trial
 
 MOST_BINS = 1000
+
+_SHOWN = {
+    "Treated": "bin_treated_mean",
+    "Control": "bin_control_mean",
+    "Uplift": "bin_uplift",
+    "Low": "bin_low",
+    "High": "bin_high",
+}
 
 
 def by_bin(trial: Trial, bins: int, confidence: float) -> Columns:
@@ -39,6 +48,12 @@ def by_bin(trial: Trial, bins: int, confidence: float) -> Columns:
     }
 
 
+def in_words(table: Columns) -> dict[str, list[str]]:
+    """The columns that people read of a table from `by_bin`, under their headings."""
+    figures = {heading: list(map(display.figure, table[key].tolist())) for heading, key in _SHOWN.items()}
+    return figures | {"Profit so far": display.amounts(table["incremental_profit"].tolist())}
+
+
 def _in_bins(arm: Arm, side: int, edges: Depth) -> tuple[Floats, Floats, Floats]:
     """An arm's rows in each bin, their mean outcome, and the variance of that mean."""
     size = arm.mass.size
@@ -48,7 +63,8 @@ def _in_bins(arm: Arm, side: int, edges: Depth) -> tuple[Floats, Floats, Floats]
 
     rows, mass = within(Tally(1.0, size)), within(arm.mass)
     means, centre = ratio(within(arm.outcome), mass), arm.outcome.total / arm.mass.total
-    weights, off = None if arm.rows.mass is None else arm.rows.mass**2, arm.rows.outcome - centre
+    row_mass = arm.rows.mass
+    weights, off = None if row_mass is None else row_mass**2, arm.rows.outcome - centre
     powers = [within(Tally(1.0, size, running_sum(off**power, weights))) for power in (0, 1, 2)]
     squares = powers[2] - 2 * (means - centre) * powers[1] + (means - centre) ** 2 * powers[0]
     return rows, means, ratio(np.maximum(squares, 0) * rows, mass * mass * np.maximum(rows - 1, 0))

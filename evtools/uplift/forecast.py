@@ -89,14 +89,16 @@ def trial_band(trial: Trial, confidence: float) -> Band:
 
 
 def _mass(arm: Arm) -> Values:
-    return 1.0 if arm.rows.mass is None else arm.rows.mass
+    mass = arm.rows.mass
+    return 1.0 if mass is None else mass
 
 
 def _resampled(trial: Trial, cuts: Cuts, plan: Resampling) -> Iterator[Sums]:
     parts = []
     for side, arm, reached in zip(trial.ladder.sides, trial.arms, cuts[1:], strict=True):
         customers = side.customers.factor * (1.0 if arm.rows.weight is None else arm.rows.weight)
-        own: list[Values] = [arm.row_revenue * _mass(arm), _mass(arm)]
+        mass = _mass(arm)
+        own: list[Values] = [arm.row_revenue * mass, mass]
         by_arm = [*own, 0.0, 0.0] if arm is trial.treated else [0.0, 0.0, *own]
         parts.append(sorted_part(side, [customers, customers * arm.rows.cost, *by_arm, 0.0], reached))
     for (customers, spend, *sums), nothing in running_sums(parts, [cuts], 6, True, plan):

@@ -1,12 +1,10 @@
-import json
 import shlex
 from pathlib import Path
 
 import pytest
-from click.testing import CliRunner
 
 import evtools as ev
-from evtools.cli.main import main
+from tests.cli.running import as_json, run
 
 CSV = """\
 id,bought,good,poor,gift,w,status
@@ -25,16 +23,6 @@ def _in_a_folder_with_the_file(tmp_path, monkeypatch):
     Path("in.csv").write_text(CSV)
 
 
-def run(arguments):
-    return CliRunner().invoke(main, shlex.split(arguments), catch_exceptions=False)
-
-
-def answer(arguments):
-    result = run(f"{arguments} --json")
-    assert result.exit_code == 0, result.output
-    return json.loads(result.stdout, parse_constant=pytest.fail)
-
-
 def refusal(arguments):
     result = run(arguments)
     assert (result.exit_code, result.stdout) == (2, "")
@@ -42,7 +30,7 @@ def refusal(arguments):
 
 
 def test_json_names_the_winner_and_gives_every_figure():
-    result = answer("cutoff in.csv --label bought --score poor --score good --revenue gift --cost 10")
+    result = as_json("cutoff in.csv --label bought --score poor --score good --revenue gift --cost 10")
     assert (result["rows"], result["winner"], result["models"]["poor"]["total_profit"]) == (5, "good", 110.5)
     good = result["models"]["good"]
     assert good.pop("confusion") == {"tp": 2, "fp": 1, "fn": 0, "tn": 2}
@@ -84,7 +72,7 @@ def test_json_names_the_winner_and_gives_every_figure():
     ],
 )
 def test_every_option_takes_effect(options, threshold, total):
-    best = answer(f"{BASE} {options}")["models"]["good"]
+    best = as_json(f"{BASE} {options}")["models"]["good"]
     assert (best["threshold"], best["total_profit"]) == (threshold, pytest.approx(total))
 
 
@@ -107,7 +95,7 @@ def test_the_summary_answers_first_and_then_compares():
 
 def test_the_forecast_is_pythons_with_the_same_options():
     options = "--score poor --revenue gift --cost 10 --confidence 0.8 --resamples 300 --seed 4 --sensitivity"
-    result = answer(f"{BASE} {options}")
+    result = as_json(f"{BASE} {options}")
     money, data = ev.CostBenefit.campaign(revenue="gift", cost=10), ev.read_table("in.csv")
     same = ev.compare("bought", ["good", "poor"], money, data=data, confidence=0.8, n_resamples=300, rng=4)
     assert (result["forecast"], result["verdict"]) == (same.forecast.to_dict(), same.verdict)
@@ -123,7 +111,7 @@ def test_data_is_priced_as_in_python():
     money, data = ev.CostBenefit.campaign(revenue="gift", cost=10), ev.read_table("in.csv")
     same = ev.compare("bought", ["good", "poor"], money, data=data)
     worth = same.value_of_data(with_data="good", without="poor", price=5)
-    result = answer(options)["data_value"]
+    result = as_json(options)["data_value"]
     assert (result["net"], result["p_worth"]) == (worth.net.to_dict(), worth.p_worth)
     assert repr(worth) in run(options).stdout
 
@@ -135,7 +123,7 @@ def test_the_budget_chart_and_the_tornado_are_saved():
 
 
 def test_the_gains_table_in_both_forms():
-    assert [row["total_profit"] for row in answer(f"{BASE} --tp 8 --fp -2 --gains")["gains"][:4]] == [
+    assert [row["total_profit"] for row in as_json(f"{BASE} --tp 8 --fp -2 --gains")["gains"][:4]] == [
         4,
         8,
         7,
@@ -148,7 +136,7 @@ def test_all_models_lose_the_same_incomplete_rows():
     Path("in.csv").write_text(CSV.replace("0.9,0.1", "0.9,"))
     options = f"{BASE} --score poor --revenue gift --cost 10"
     assert "in.csv, line 2, column 'poor': the cell is empty" in refusal(options)
-    result = answer(f"{options} --drop-missing")
+    result = as_json(f"{options} --drop-missing")
     assert (result["rows"], result["dropped"], result["models"]["good"]["total_profit"]) == (4, 1, 20)
 
 
@@ -162,7 +150,7 @@ def test_names_stay_text():
 
 @pytest.mark.parametrize(("name", "start"), [("a.png", b"\x89PNG"), ("a.SVG", b"<?xml"), ("a.pdf", b"%PDF")])
 def test_a_chart_is_saved_without_spoiling_the_json(name, start):
-    assert answer(f"{BASE} --tp 9 --fp -1 --plot {name}")["winner"] == "good"
+    assert as_json(f"{BASE} --tp 9 --fp -1 --plot {name}")["winner"] == "good"
     assert Path(name).read_bytes().startswith(start)
 
 

@@ -1,14 +1,11 @@
-import json
-import shlex
 from pathlib import Path
 
 import duckdb
 import numpy as np
 import pandas as pd
 import pytest
-from click.testing import CliRunner
 
-from evtools.cli.main import main
+from tests.cli.running import as_json, run
 
 RNG = np.random.default_rng(0)
 DATA = pd.DataFrame(
@@ -28,16 +25,6 @@ BASE = "segment in.csv --label left --revenue gift --cost 5"
 def _files(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     DATA.to_csv("in.csv", index=False)
-
-
-def run(arguments):
-    return CliRunner().invoke(main, shlex.split(arguments), catch_exceptions=False)
-
-
-def as_json(arguments):
-    result = run(f"{arguments} --json")
-    assert result.exit_code == 0, result.output
-    return json.loads(result.stdout, parse_constant=pytest.fail)
 
 
 def test_it_finds_the_rule_and_prices_it_on_held_out_rows_in_any_row_order():

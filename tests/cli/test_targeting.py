@@ -1,16 +1,14 @@
 """Expected value, uplift and several offers from the command line."""
 
-import json
 import shlex
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-from click.testing import CliRunner
 
 import evtools as ev
-from evtools.cli.main import main
+from tests.cli.running import as_json, run
 from tests.targeting.test_by_value import DATA
 from tests.targeting.test_policy import VERSION_1
 
@@ -23,16 +21,6 @@ def _files(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     DATA.to_csv("gifts.csv", index=False)
     Path("offers.csv").write_text(OFFERS)
-
-
-def run(arguments):
-    return CliRunner().invoke(main, shlex.split(arguments), catch_exceptions=False)
-
-
-def as_json(arguments):
-    result = run(f"{arguments} --json")
-    assert result.exit_code == 0, result.output
-    return json.loads(result.stdout, parse_constant=pytest.fail)
 
 
 def test_expected_value_competes_and_its_policy_makes_the_list():

@@ -6,16 +6,17 @@ from importlib import import_module
 from typing import Any
 
 import click
-from click.core import ParameterSource
 
+from evtools.cli.decision import confidence_option
 from evtools.cli.dialect import option
+from evtools.cli.given import given_options, refuse_idle
 from evtools.cli.metrics.request import Findings, Request
 from evtools.cli.money import MONEY_TERMS, money_options
-from evtools.cli.output import save_chart, save_columns, to_json
+from evtools.cli.output import json_option, save_chart, save_columns, to_json
 from evtools.cli.progress import showing_progress
 from evtools.cli.reading import PATH, file_options
 from evtools.cli.sample import sample_options
-from evtools.errors import InputError, listing
+from evtools.errors import InputError
 from evtools.files.output import CHART_ENDINGS, TABLE_ENDINGS, check_targets
 
 _ANY = {"file", "label", "weight", "sheet", "encoding", "decimal", "drop_missing", "as_json"}
@@ -74,9 +75,7 @@ _NEEDS = {
 )
 @click.option("--min-precision", type=float, metavar="P", help="Add the cutoff for this floor on precision.")
 @click.option("--min-recall", type=float, metavar="P", help="Add the cutoff for this floor on recall.")
-@click.option(
-    "--confidence", type=float, default=0.95, metavar="P", help="Of the intervals; 0.95 by default."
-)
+@confidence_option
 @money_options
 @click.option(
     "--calibration", is_flag=True, help="Add the reliability table, and what trusting the scores loses."
@@ -108,7 +107,7 @@ _NEEDS = {
 )
 @click.option("--features", type=int, metavar="N", help="A regression's inputs, for adjusted R2.")
 @file_options
-@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+@json_option
 @click.option(
     "--plot-calibration", type=PATH, metavar="FILE", help="Save the reliability chart as .png, .svg or .pdf."
 )
@@ -140,7 +139,7 @@ def metrics(context: click.Context, /, **options: Any) -> None:
     For example:
       evtools metrics holdout.csv --label bought --score p --revenue 80 --cost 5 --by region
     """
-    given = [name for name in options if context.get_parameter_source(name) is not ParameterSource.DEFAULT]
+    given = given_options(context)
     kind = _kind(given)
     outputs = {name: options[name] for name in given if name.startswith(("save_", "plot_"))}
     check_targets(
@@ -175,8 +174,7 @@ def _kind(given: Collection[str]) -> str:
         )
     kind = "amounts" if "regression" in given else "two_classes" if "score" in given else "many_classes"
     words, taken = _KINDS[kind]
-    if idle := [option(name) for name in given if name not in taken | _ANY]:
-        raise InputError(f"{listing(idle, most=5)} cannot be used with {words}. See evtools metrics --help.")
+    refuse_idle(given, taken | _ANY, f"{words}. See evtools metrics --help")
     for name, needed in _NEEDS.items():
         if name in given and needed not in given:
             raise InputError(f"{option(name)} needs {option(needed)}.")

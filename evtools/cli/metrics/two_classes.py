@@ -10,7 +10,7 @@ from evtools.cli.metrics.model import Model
 from evtools.cli.metrics.request import Findings, Request
 from evtools.cli.metrics.shared import stacked
 from evtools.cli.metrics.two_class_text import describe
-from evtools.cli.money import named_columns, read_money
+from evtools.cli.money import named_columns, optional_money
 from evtools.cli.output import records
 from evtools.cli.sample import sample_columns
 from evtools.errors import InputError, LabelsError
@@ -69,11 +69,7 @@ def _models(request: Request) -> list[Model]:
     require_distinct("y_score", request.score)
     as_probabilities = request.calibration or request.net_benefit or request.trained_prior is not None
     with request.reading([*request.score, *named_columns(request.money)]) as file:
-        money = (
-            read_money(request.money, file.names)
-            if any(text is not None for text in request.money.values())
-            else None
-        )
+        money = optional_money(request.money, file.names)
         columns = sample_columns(request.label, request.score, request.weight, money)
         data = file.read_named(columns, request.drop_missing, request.slice_columns)
         with working("Scoring the models"):
