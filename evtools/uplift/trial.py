@@ -106,7 +106,10 @@ class Trial(NamedTuple):
     def can_judge(self, cuts: Cuts) -> Any:
         """Whether a cut may be the best: nobody, or both arms in about their shares."""
         both = (self.treated.mass.top(cuts.positives) > 0) & (self.control.mass.top(cuts.negatives) > 0)
-        return (both & self.looks_random(cuts)) | (cuts.positives + cuts.negatives == 0)
+        # The first rows below a lone top must not speak for all of it.
+        rows = cuts.positives + cuts.negatives
+        enough = rows >= min(2 * self.set_aside, sum(self.ladder.everyone[1:]))
+        return (both & enough & self.looks_random(cuts)) | (rows == 0)
 
     @property
     def set_aside(self) -> int:

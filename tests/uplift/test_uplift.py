@@ -164,3 +164,9 @@ def test_a_few_control_rows_never_vouch_for_a_profit():
         -250,
         False,
     )
+
+
+def test_two_lucky_rows_below_a_lone_top_do_not_speak_for_all_of_it():
+    treated = [1] * 500 + [0, 1] * 1000
+    curve = ev.uplift_curve(np.arange(2500) == 501, treated, -np.arange(2500), value=100, cost=1)
+    assert curve.best().targeted == 0
