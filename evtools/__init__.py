@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from evtools.ranking.ranking import Ranking as Ranking
     from evtools.ranking.ranking import rank as rank
     from evtools.report.writing import write_report as write_report
+    from evtools.sample.score import Score as Score
     from evtools.segments.information import entropy as entropy
     from evtools.segments.information import information_gain as information_gain
     from evtools.segments.lists import describe_list as describe_list
@@ -74,6 +75,7 @@ _HOMES = {
     "Policy": "targeting.policy",
     "ProfitCurve": "profit.curve",
     "Ranking": "ranking.ranking",
+    "Score": "sample.score",
     "SegmentTree": "segments.tree",
     "Sensitivity": "uncertainty.sensitivity",
     "TargetList": "targeting.target_list",

@@ -20,6 +20,9 @@ Columns: TypeAlias = dict[str, Any]
 #: Sums are accurate to the last bit at any length, so it only has to cover a few multiplications.
 ROUNDING = 2.0**-46
 
+#: The standard errors by which chance strays to one side once in 10,000 times.
+BEYOND_CHANCE = 3.72
+
 #: Beyond this, a float cannot tell neighbouring whole numbers apart.
 EXACT_INTEGERS = 2**53
 

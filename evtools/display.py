@@ -152,7 +152,7 @@ def span(low: float, high: float) -> str:
 
 
 def rows(number: int) -> str:
-    return f"{number:,} row{'s' * (number != 1)}"
+    return f"{number:,} {'row' if number == 1 else 'rows'}"
 
 
 def printable(name: str) -> str:

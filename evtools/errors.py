@@ -57,6 +57,10 @@ class Dialect:
     def setting(self, name: str, value: object) -> str:
         return f"{name}={quoted(value)}"
 
+    def score(self, column: str | None, direction: str) -> str:
+        """How to state the direction of a score."""
+        return f"ev.Score({'...' if column is None else quoted(column)}, positive={direction!r})"
+
     def rows(self, first: Sequence[int], total: int) -> str:
         return f"row{'s' * (total > 1)} {listing(first, len(first), total)} (counting from 0)"
 

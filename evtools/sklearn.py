@@ -5,8 +5,8 @@ names, so that scikit-learn takes them through every split with their rows.
 """
 
 import math
-import warnings
 from dataclasses import dataclass
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -17,15 +17,16 @@ from evtools.economics.cost_benefit import CostBenefit, require_cost_benefit
 from evtools.economics.formulas import FORMULAS
 from evtools.errors import InputError, quoted
 from evtools.profit.curve import ProfitCurve, profit_curve
-from evtools.profit.limits import Given
+from evtools.profit.limits import NO_LIMITS, Given
 from evtools.sample.columns import find_column
 from evtools.sample.labels import positive_label, read_labels
+from evtools.sample.score import Score
 
 try:
     from sklearn import get_config
     from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
-    from sklearn.model_selection import cross_val_predict
-    from sklearn.utils import assert_all_finite, get_tags
+    from sklearn.model_selection import StratifiedKFold, cross_validate
+    from sklearn.utils import _safe_indexing, assert_all_finite, get_tags, indexable
     from sklearn.utils.metadata_routing import MetadataRequest, MetadataRouter, MethodMapping, process_routing
     from sklearn.utils.multiclass import check_classification_targets, type_of_target
     from sklearn.utils.validation import check_is_fitted, column_or_1d
@@ -86,7 +87,9 @@ def _curve(
             )
     # By position, as scikit-learn pairs rows.
     data = {name: np.asarray(values) for name, values in metadata.items() if values is not None}
-    return profit_curve(y, scores, money, data=data, sample_weight=data.get("sample_weight"), **sample)
+    # A classifier's scores have a known direction, however badly they rank.
+    stated = Score(scores, positive="high")
+    return profit_curve(y, stated, money, data=data, sample_weight=data.get("sample_weight"), **sample)
 
 
 @dataclass(frozen=True)
@@ -101,18 +104,35 @@ class _ProfitScorer:
     def __call__(
         self, estimator: Any, X: Any, y_true: Any, sample_weight: Any = None, **metadata: Any
     ) -> float:
-        method = "predict" if self.decisions else _method(estimator)
-        positive = _positive(estimator.classes_, self.pos_label)
-        label = estimator.classes_[positive]
+        metadata["sample_weight"] = sample_weight
         if self.decisions:
-            scores = (np.asarray(estimator.predict(X)) == label).astype(np.float64)
-        else:
-            scores = _scores(getattr(estimator, method)(X), positive)
+            return self._score_func(y_true, estimator.predict(X), self.pos_label, **metadata)
+        method, positive = _method(estimator), _positive(estimator.classes_, self.pos_label)
+        scores = _scores(getattr(estimator, method)(X), positive)
+        return self._curve(y_true, scores, estimator.classes_[positive], metadata).best(*self.limits).profit
+
+    def _curve(self, y_true: Any, scores: Floats, label: object, metadata: dict[str, Any]) -> ProfitCurve:
         sample = {"pos_label": label, "prior": self.prior, "population": self.population}
-        curve = _curve(
-            self.cost_benefit, y_true, scores, metadata | {"sample_weight": sample_weight}, **sample
-        )
-        return (curve.at(threshold=1) if self.decisions else curve.best(*self.limits)).profit
+        return _curve(self.cost_benefit, y_true, scores, metadata, **sample)
+
+    # TunedThresholdClassifierCV takes a scorer apart, and calls its function at each threshold.
+    _sign = 1
+
+    @property
+    def _kwargs(self) -> dict[str, object]:
+        if self.limits != NO_LIMITS:
+            raise InputError(
+                "TunedThresholdClassifierCV cannot keep to a budget, a capacity or a largest share. Use "
+                "ProfitCutoffClassifier, which can."
+            )
+        return {"pos_label": self.pos_label}
+
+    def _score_func(self, y_true: Any, y_pred: Any, pos_label: object = None, **metadata: Any) -> float:
+        """The profit per customer of acting on some predictions."""
+        truth = read_labels(find_column("y_true", np.asarray(y_true)))
+        label = truth.spelled[positive_label(truth, pos_label)]
+        targeted = (np.asarray(y_pred) == label).astype(np.float64)
+        return self._curve(y_true, targeted, label, metadata).at(threshold=1).profit
 
     def get_metadata_routing(self) -> Any:
         return _requesting(MetadataRequest(owner="profit_scorer"), "score", self.cost_benefit)
@@ -145,7 +165,7 @@ def profit_scorer(
         raise InputError(
             "Per-row amounts travel as metadata. First call sklearn.set_config(enable_metadata_routing=True)."
         )
-    if decisions and limits != (None, None, None):
+    if decisions and limits != NO_LIMITS:
         raise InputError(
             "With decisions=True the classifier decides whom to target, so give the limits to it."
         )
@@ -171,6 +191,11 @@ def _check_binary(y: Any) -> None:
         raise InputError("Only binary classification is supported. Recode the outcome as two classes.")
 
 
+def _unscored(*_fold: Any) -> float:
+    """For folds of which only the fitted models are wanted."""
+    return 0.0
+
+
 class ProfitCutoffClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
     """A classifier whose ``predict`` targets from the most profitable threshold on.
 
@@ -183,7 +208,7 @@ class ProfitCutoffClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
     cost_benefit, pos_label, prior, population, budget, capacity, max_share
         As in `profit_scorer`.
     cv, n_jobs
-        As in ``cross_val_predict``.
+        As in ``cross_val_predict``. Every fit sees the labels as they were given.
 
     Attributes
     ----------
@@ -242,17 +267,13 @@ class ProfitCutoffClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
             if hasattr(self.estimator_, name):
                 setattr(self, name, getattr(self.estimator_, name))
 
-        self._positive = self._find_positive()
-        # The folds are fitted on numbered classes anyway, and numbers are far quicker to split than texts.
-        classes = (y == self.classes_[1]).astype(np.intp)
-        response = cross_val_predict(
-            self.estimator, X, classes, cv=self.cv, n_jobs=self.n_jobs, method=method, **folds
-        )
+        self._positive = _positive(self.classes_, self.pos_label)
         self.curve_ = _curve(
             self.cost_benefit,
-            classes == self._positive,
-            _scores(response, self._positive),
+            y,
+            self._out_of_fold(X, y, method, folds),
             {name: params.get(name) for name in ("sample_weight", *amounts)},
+            pos_label=self.pos_label,
             prior=self.prior,
             population=self.population,
         )
@@ -261,18 +282,41 @@ class ProfitCutoffClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
         self.threshold_ = threshold if self.cutoff_.tie_share == 1 else math.nextafter(threshold, math.inf)
         return self
 
-    def _find_positive(self) -> int:
-        try:
-            return _positive(self.classes_, self.pos_label)
-        except InputError:
-            if self.pos_label is not None or len(self.classes_) != 2:
-                raise
-        # scikit-learn demands that a classifier takes any two labels.
-        warnings.warn(
-            f"Targeting the class {quoted(self.classes_.tolist()[1])}. To be sure, give pos_label.",
-            stacklevel=3,
+    def _out_of_fold(self, X: Any, y: Any, method: str, folds: dict[str, Any]) -> Floats:
+        """Each row's score from a model that did not see it.
+
+        ``cross_val_predict`` would fit those models on recoded labels, to which a ``class_weight`` does not
+        refer.
+        """
+        cv = self.cv
+        if cv is None or isinstance(cv, Integral):
+            # These are scikit-learn's usual folds, and booleans are far quicker to split than texts.
+            cv = StratifiedKFold(5 if cv is None else cv).split(X, y == self.classes_[1])
+        fitted = cross_validate(
+            self.estimator,
+            X,
+            y,
+            cv=cv,
+            n_jobs=self.n_jobs,
+            scoring=_unscored,
+            error_score="raise",
+            return_estimator=True,
+            return_indices=True,
+            **folds,
         )
-        return 1
+        trained, tested = fitted["indices"]["train"], fitted["indices"]["test"]
+        if not np.array_equal(np.sort(np.concatenate(tested)), np.arange(len(y))):
+            raise InputError("cv must put each row in exactly one test fold, as KFold does.")
+
+        (X,), scores = indexable(X), np.empty(len(y))
+        for model, train, test in zip(fitted["estimator"], trained, tested, strict=True):
+            if len(model.classes_) != 2:
+                raise InputError("A fold was trained on one class only. Use fewer folds, or stratified ones.")
+            rows = _safe_indexing(X, test)
+            if get_tags(model).input_tags.pairwise:
+                rows = _safe_indexing(rows, train, axis=1)
+            scores[test] = _scores(getattr(model, method)(rows), self._positive)
+        return scores
 
     def decision_function(self, X: Any) -> Floats:
         """How far each score is from the threshold: above zero where `predict` gives ``classes_[1]``."""

@@ -17,6 +17,7 @@ name may change.
 
 #: Under each heading its names, each with the methods to show. A class that users call ends in ().
 TOPICS = {
+    "[The sample](sample.md)": ["Score()"],
     "[Money](money.md)": [
         "CostBenefit() from_costs campaign churn credit value_of_targeting expected_profit "
         "with_data at_means",

@@ -5,8 +5,16 @@ import pytest
 import sklearn
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.linear_model import LinearRegression, LogisticRegression
-from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, cross_val_predict, cross_validate
-from sklearn.svm import LinearSVC
+from sklearn.model_selection import (
+    GridSearchCV,
+    GroupKFold,
+    KFold,
+    ShuffleSplit,
+    TunedThresholdClassifierCV,
+    cross_val_predict,
+    cross_validate,
+)
+from sklearn.svm import SVC, LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.estimator_checks import check_estimator
 
@@ -137,18 +145,72 @@ def test_the_classifier_can_target_nobody_and_leaves_out_a_block_that_a_limit_cu
     assert (model.cutoff_.threshold, model.predict(X).sum()) == (1, 0)
 
 
-@pytest.mark.filterwarnings("ignore:Targeting the class", "ignore::sklearn.exceptions.SkipTestWarning")
-def test_the_classifier_passes_scikit_learns_checks():
-    results = check_estimator(
-        ProfitCutoffClassifier(LogisticRegression(), ev.CostBenefit(tp=1, fp=-1), cv=2), on_fail=None
-    )
+#: They fit on labels such as 1 and 2, or "one" and "two", and give no pos_label.
+NEED_A_GUESS = dict.fromkeys(
+    [
+        "check_classifiers_classes",
+        "check_classifier_data_not_an_array",
+        "check_estimators_dtypes",
+        "check_fit2d_1feature",
+    ],
+    "Which class to target must be stated, since a wrong guess spends the budget on the other one.",
+)
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
+def test_the_classifier_passes_scikit_learns_checks_but_those_that_need_a_guess():
+    model = ProfitCutoffClassifier(LogisticRegression(), ev.CostBenefit(tp=1, fp=-1), cv=2)
+    results = check_estimator(model, expected_failed_checks=NEED_A_GUESS, on_fail=None)
     assert [each["check_name"] for each in results if each["status"] == "failed"] == []
+    expected = [each for each in results if each["status"] == "xfail"]
+    assert {each["check_name"] for each in expected} == set(NEED_A_GUESS)
+    for each in expected:
+        assert "Say which one you target" in f"{each['exception']} {each['exception'].__cause__}"
     assert len(results) > 40
 
 
-def test_a_guess_at_the_targeted_class_is_announced():
-    with pytest.warns(UserWarning, match="Targeting the class 'b'"):
-        ProfitCutoffClassifier(LogisticRegression(), FLAT).fit(X, np.array(["a", "b"])[Y])
+@pytest.mark.parametrize("labels", [["stay", "churn"], [1, 2]])
+def test_the_targeted_class_is_never_guessed(labels):
+    with pytest.raises(ev.InputError, match="Say which one you target"):
+        ProfitCutoffClassifier(LogisticRegression(), FLAT).fit(X, np.array(labels)[Y])
+
+
+@pytest.mark.parametrize("labels", [[2, 1], ["stay", "churn"], [-1, 1], [0, 5]])
+def test_every_fit_sees_the_users_labels(labels):
+    def fitted(y, target):
+        inner = LogisticRegression(class_weight={target: 9})
+        return ProfitCutoffClassifier(inner, FLAT, cv=FOLDS, pos_label=target).fit(X, y)
+
+    scores = cross_val_predict(
+        LogisticRegression(class_weight={1: 9}), X, Y, cv=FOLDS, method="predict_proba"
+    )
+    model = fitted(np.array(labels)[Y], labels[1])
+    assert model.cutoff_.profit == pytest.approx(brute_force(Y, scores[:, 1], 10, np.ones(300)))
+    assert (model.predict(X) == labels[1]).tolist() == (fitted(Y, 1).predict(X) == 1).tolist()
+
+
+@pytest.mark.parametrize(
+    ("inner", "features"), [(LogisticRegression(), X), (SVC(kernel="precomputed"), X @ X.T)]
+)
+def test_the_folds_are_those_of_cross_val_predict(inner, features):
+    scores = cross_val_predict(inner, features, Y, method="decision_function")
+    model = ProfitCutoffClassifier(inner, FLAT).fit(features, Y)
+    assert model.cutoff_.profit == pytest.approx(brute_force(Y, scores, 10, np.ones(300)))
+
+
+@pytest.mark.parametrize(("labels", "pos_label"), [([0, 1], None), (["stay", "churn"], "churn")])
+@pytest.mark.parametrize("decisions", [False, True])
+@pytest.mark.usefixtures("_routing")
+def test_scikit_learns_own_tuner_takes_the_scorer(labels, pos_label, decisions):
+    y = np.array(labels)[Y]
+    inner = LogisticRegression().fit(X, y)
+    chance = inner.predict_proba(X)[:, list(inner.classes_).index(labels[1])]
+    scorer = profit_scorer(BY_ROW, pos_label=pos_label, decisions=decisions)
+    tuned = TunedThresholdClassifierCV(
+        inner, scoring=scorer, cv="prefit", refit=False, thresholds=np.sort(chance)
+    )
+    tuned.fit(X, y, gift=GIFT)
+    assert tuned.best_score_ == pytest.approx(brute_force(Y, chance, GIFT, np.ones(300)))
 
 
 @pytest.mark.parametrize(
@@ -166,6 +228,16 @@ def test_a_guess_at_the_targeted_class_is_announced():
         (lambda: profit_scorer(FLAT, max_share=0.1, decisions=True), "give the limits to it"),
         (lambda: ProfitCutoffClassifier(LogisticRegression(), BY_ROW).fit(X, Y), "needs 'gift'"),
         (lambda: ProfitCutoffClassifier(LogisticRegression(), FLAT, pos_label=2).fit(X, Y), "not 2"),
+        (
+            lambda: ProfitCutoffClassifier(LogisticRegression(), FLAT, cv=ShuffleSplit()).fit(X, Y),
+            "exactly one",
+        ),
+        (
+            lambda: TunedThresholdClassifierCV(
+                LogisticRegression(), scoring=profit_scorer(FLAT, max_share=0.1)
+            ).fit(X, Y),
+            "cannot keep to",
+        ),
     ],
 )
 def test_what_could_not_take_effect_is_refused(call, message):

@@ -7,6 +7,7 @@ import click
 
 from evtools.cli.lists import check_list, list_columns_to_read, list_options, save_list
 from evtools.cli.money import named_columns, read_amount
+from evtools.cli.numbers import TOTAL
 from evtools.cli.output import announce, json_option, save_chart, save_columns, to_json
 from evtools.cli.progress import showing_progress
 from evtools.cli.reading import PATH, file_options, reading
@@ -28,7 +29,7 @@ if TYPE_CHECKING:
     metavar="COL SPEND",
     help="An offer's column of net profit, and its spend as a number or a column; repeat for each.",
 )
-@click.option("--budget", type=float, metavar="X", help="The most that may be spent on all offers together.")
+@click.option("--budget", type=TOTAL, metavar="X", help="The most that may be spent on all offers together.")
 @click.option(
     "--without",
     metavar="P|COL",

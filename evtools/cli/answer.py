@@ -65,7 +65,7 @@ class Answer:
                 name: {
                     key: value
                     for key, value in cutoff.to_dict().items()
-                    if key not in ("threshold", "tie_share")
+                    if key not in ("threshold", "tie_share", "direction")
                 }
                 | {"within_limits": self.limits.allow(cutoff)}
                 for name, cutoff in self.baselines.items()

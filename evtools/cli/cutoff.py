@@ -9,11 +9,12 @@ import click
 from evtools.cli.decision import forecast_options, limit_options, source_of
 from evtools.cli.engine import engine_option, on_rows_or_sums
 from evtools.cli.money import money_options, money_to_rank_by, named_columns, read_money
+from evtools.cli.numbers import TOTAL
 from evtools.cli.output import announce, json_option, save_chart
 from evtools.cli.progress import showing_progress
 from evtools.cli.reading import PATH, file_options, reading
 from evtools.cli.reporting import check_report, report_options, save_report
-from evtools.cli.sample import sample_columns, sample_options, slice_columns
+from evtools.cli.sample import Scores, sample_columns, sample_options, score_options, slice_columns
 from evtools.errors import InputError, beyond_sums
 from evtools.files.output import CHART_ENDINGS, POLICY_ENDINGS, REPORT_ENDINGS, TABLE_ENDINGS, check_targets
 from evtools.progress import working
@@ -21,14 +22,7 @@ from evtools.progress import working
 
 @click.command(short_help="Find the most profitable cutoff for a file of scored customers.")
 @click.option("--label", required=True, metavar="COL", help="Column of outcomes.")
-@click.option(
-    "--score",
-    "scores",
-    required=True,
-    multiple=True,
-    metavar="COL",
-    help="Column of scores; repeat to compare models.",
-)
+@score_options("Column of scores; repeat to compare models.", required=True)
 @money_options
 @sample_options
 @limit_options
@@ -43,7 +37,7 @@ from evtools.progress import working
 @click.option("--sensitivity", is_flag=True, help="Add how each assumption moves the profit and the winner.")
 @click.option(
     "--data-value",
-    type=(str, str, float),
+    type=(str, str, TOTAL),
     metavar="WITH WITHOUT PRICE",
     help="Is the data behind one of the scores worth its price, against another that lacks it?",
 )
@@ -69,7 +63,7 @@ from evtools.progress import working
 def cutoff(
     file: Path,
     label: str,
-    scores: tuple[str, ...],
+    scores: Scores,
     positive: str | None,
     weight: str | None,
     prior: float | None,
@@ -156,12 +150,13 @@ def cutoff(
         known = None if rank_value is None else money_to_rank_by(money, rank_value, table.names)
         columns = sample_columns(label, scores, weight, cost_benefit)
         columns += [] if known is None else sample_columns(label, (), None, known)
-        rules = (
-            [] if known is None else [ExpectedValue(name, known).under(budget is not None) for name in scores]
-        )
-        by_value = [(value_name(str(rule.probability), rule.per_spend), rule) for rule in rules]
-        require_distinct("y_score", [*scores, *dict(by_value)])
-        models: dict[str, Any] = dict([*zip(scores, scores, strict=True), *by_value])
+        by_value = {}
+        if known is not None:
+            for name, score in scores.items():
+                rule = ExpectedValue(score, known).under(budget is not None)
+                by_value[value_name(name, rule.per_spend)] = rule
+        require_distinct("y_score", [*scores, *by_value])
+        models: dict[str, Any] = scores | by_value
         sample: dict[str, Any] = {
             "pos_label": positive,
             "sample_weight": weight,

@@ -5,25 +5,26 @@ from pathlib import Path
 
 import click
 
+from evtools.cli.numbers import COUNT, SHARE, TOTAL, WHOLE
 from evtools.cli.reading import Command, with_options
 from evtools.files.parts import parts_of
 
 _LIMITS = (
-    click.option("--budget", type=float, metavar="X", help="The most that may be spent."),
-    click.option("--capacity", type=float, metavar="N", help="The most customers that may be targeted."),
+    click.option("--budget", type=TOTAL, metavar="X", help="The most that may be spent."),
+    click.option("--capacity", type=COUNT, metavar="N", help="The most customers that may be targeted."),
     click.option(
-        "--max-share", type=float, metavar="P", help="The largest share that may be targeted, from 0 to 1."
+        "--max-share", type=SHARE, metavar="P", help="The largest share that may be targeted, from 0 to 1."
     ),
 )
 
 confidence_option = click.option(
-    "--confidence", type=float, default=0.95, metavar="P", help="Of the intervals; 0.95 by default."
+    "--confidence", type=SHARE, default=0.95, metavar="P", help="Of the intervals; 0.95 by default."
 )
 
 _FORECAST = (
     confidence_option,
     click.option(
-        "--resamples", type=int, default=1000, metavar="N", help="For the forecast; 1000 by default."
+        "--resamples", type=WHOLE, default=1000, metavar="N", help="For the forecast; 1000 by default."
     ),
     click.option(
         "--seed", type=click.IntRange(min=0), default=0, metavar="N", help="The seed for the resamples."

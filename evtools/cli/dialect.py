@@ -38,6 +38,9 @@ class CommandLine(Dialect):
     def setting(self, name: str, value: object) -> str:
         return self.argument(name) + ("" if value is True else f" {shlex.quote(str(value))}")
 
+    def score(self, column: str | None, direction: str) -> str:
+        return f"--{direction}-score {shlex.quote(column or 'COL')}"
+
     def unplaced(self, total: int) -> str:
         return f"{super().unplaced(total)} (--in-memory says where)"
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import click
 
 from evtools.cli.dialect import option
+from evtools.cli.numbers import ANY_SCALE, PRICE, SHARE, stated_decimal
 from evtools.cli.reading import Command, with_options
 from evtools.errors import InputError, listing, say
 
@@ -64,6 +65,7 @@ _WAYS = (
 
 MONEY_TERMS = [name for way in _WAYS for name in way.terms]
 
+_SHARES = {"acceptance", "margin", "loss_given_default", "propensity", "without"}
 _CHOICES = (
     "--tp --fp --fn --tn [--spend], or --revenue --cost, or --value --incentive --acceptance [--contact], "
     "or --amount --margin --loss-given-default"
@@ -80,7 +82,7 @@ def money_options(command: Command) -> Command:
 
 def named_columns(options: Mapping[str, str | None]) -> list[str]:
     """The amounts that are not numbers."""
-    return [text for text in options.values() if text is not None and _number(text) is None]
+    return [text for text in options.values() if text is not None and ANY_SCALE.read(text, ".") is None]
 
 
 def read_money(options: Mapping[str, str | None], header: list[str]) -> "CostBenefit":
@@ -116,26 +118,25 @@ def money_to_rank_by(options: Mapping[str, str | None], rank_value: str, header:
     return read_money({**options, stated[0]: rank_value}, header)
 
 
-def _number(text: str) -> float | None:
-    try:
-        return float(text)
-    except ValueError:
-        return None
+def _is_plain(text: str) -> bool:
+    return re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?", text, re.IGNORECASE) is not None
 
 
 def read_amount(name: str, text: str, header: list[str]) -> float | str:
     """An option that is a number or a column."""
-    number = _number(text)
-    if number is None:
-        if text not in header and re.fullmatch(r"\W*\d[\W\d]*", text):
+    if text in header:
+        if _is_plain(text):
             raise InputError(
-                f"{say().setting(name, text)} is neither a column nor a plain number. "
-                f"Write numbers as in 1234.5, and 30% as 0.3."
+                f"{say().setting(name, text)} could be the number or the column of that name. "
+                f"Rename the column, or write the number another way, such as {float(text):e}."
             )
         return text
-    if text in header:
+    try:
+        number = (SHARE if name in _SHARES else PRICE).read(text, stated_decimal())
+    except InputError as error:
+        raise InputError(f"{say().argument(name)}: {error}") from None
+    if number is None and re.fullmatch(r"\W*\d[\W\d]*", text):
         raise InputError(
-            f"{say().setting(name, text)} could be the number or the column of that name. "
-            f"Rename the column, or write the number another way, such as {number:e}."
+            f"{say().setting(name, text)} is neither a column nor a number. Write numbers as in 1234.5."
         )
-    return number
+    return text if number is None else number

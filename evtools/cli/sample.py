@@ -1,15 +1,22 @@
 """The options that describe a sample with known outcomes."""
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterable, Sequence
+from functools import wraps
+from typing import TYPE_CHECKING, Any, TypeAlias, cast
 
 import click
 
+from evtools.cli.numbers import COUNT, SHARE
 from evtools.cli.reading import Command, with_options
+from evtools.errors import InputError, quoted
+from evtools.sample.score import Direction, Score
 
 if TYPE_CHECKING:
     from evtools.economics.cost_benefit import CostBenefit
     from evtools.files.grid import Kind
+
+#: Each score by the name of its column, as Python takes it.
+Scores: TypeAlias = dict[str, str | Score]
 
 weight_option = click.option(
     "--weight", metavar="COL", help="Column of how many customers each row stands for."
@@ -21,16 +28,56 @@ _OPTIONS = (
     ),
     weight_option,
     click.option(
-        "--prior", type=float, metavar="P", help="The population's positive rate, if the file's differs."
+        "--prior", type=SHARE, metavar="P", help="The population's positive rate, if the file's differs."
     ),
     click.option(
-        "--population", type=float, metavar="N", help="The customers that totals and limits refer to."
+        "--population", type=COUNT, metavar="N", help="The customers that totals and limits refer to."
     ),
 )
 
 
 def sample_options(command: Command) -> Command:
     return with_options(command, _OPTIONS)
+
+
+def score_options(meaning: str, *, required: bool, several: bool = True) -> Callable[[Command], Command]:
+    """The three ways to name a column of scores. The command gets them together, as ``scores``."""
+    meanings = {
+        "--score": meaning,
+        "--low-score": "The same, where low values are the ones to target, as with bureau points.",
+        "--high-score": "The same, stating that high values are, whatever the file shows.",
+    }
+    options = [click.option(name, multiple=True, metavar="COL", help=text) for name, text in meanings.items()]
+
+    def add_options(command: Command) -> Command:
+        @wraps(command)
+        def with_scores(*context: Any, **given: Any) -> Any:
+            scores = _scores(given.pop("score"), given.pop("low_score"), given.pop("high_score"))
+            if required and not scores:
+                raise click.UsageError("Missing option '--score'.")
+            if len(scores) > 1 and not several:
+                names = " and ".join(map(quoted, scores))
+                raise InputError(f"This command takes one score, but was given {names}. Run it for each.")
+            return command(*context, scores=scores, **given)
+
+        return with_options(cast("Command", with_scores), options)
+
+    return add_options
+
+
+def _scores(plain: Sequence[str], low: Sequence[str], high: Sequence[str]) -> Scores:
+    """A column that is named as --score too is one model, of the stated direction."""
+    from evtools.sample.columns import require_distinct
+
+    require_distinct("y_score", plain)
+    scores: Scores = {name: name for name in plain}
+    stated: dict[Direction, Sequence[str]] = {"low": low, "high": high}
+    for direction, names in stated.items():
+        for name in names:
+            if isinstance(scores.get(name), Score):
+                raise InputError(f"The direction of {quoted(name)} is given twice. State it once.")
+            scores[name] = Score(name, direction)
+    return scores
 
 
 def weight_column(weight: str | None) -> "list[tuple[str, str, Kind]]":
@@ -42,7 +89,7 @@ def slice_columns(by: Sequence[str], ranges: int | None) -> "list[tuple[str, str
 
 
 def sample_columns(
-    label: str, scores: Sequence[str], weight: str | None, money: "CostBenefit | None"
+    label: str, scores: Iterable[str], weight: str | None, money: "CostBenefit | None"
 ) -> "list[tuple[str, str, Kind]]":
     """The columns of a two-class sample, each with its argument and the way to read it."""
     numbers = [*(("y_score", name) for name in scores), *(() if money is None else money.terms.items())]

@@ -23,7 +23,7 @@ def show(answer: Answer) -> None:
     unlimited = answer.curve.best() if any(limit is not None for limit in comparison.limits) else best
     if not answer.limits.allow(unlimited):
         click.echo(
-            f"Without limits, the best is the top {display.percent(unlimited.share)}, "
+            f"Without limits, the best is the {unlimited.end} {display.percent(unlimited.share)}, "
             f"for a total profit of {display.money(unlimited.total_profit)} in sample."
         )
     if answer.leaders is not None:

@@ -1,5 +1,6 @@
 """``evtools uplift``: from the results of a randomized campaign to whom it pays to treat."""
 
+import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -8,17 +9,20 @@ import click
 from evtools.cli.decision import forecast_options, limit_options, source_of
 from evtools.cli.lists import check_list, list_columns_to_read, list_options, save_list
 from evtools.cli.money import named_columns, read_amount
+from evtools.cli.numbers import COUNT
 from evtools.cli.output import announce, json_option, save_chart, save_columns, to_json
 from evtools.cli.progress import showing_progress
 from evtools.cli.reading import PATH, file_options, reading
 from evtools.cli.reporting import check_report, report_options, save_report
-from evtools.cli.sample import weight_column, weight_option
-from evtools.errors import LabelsError
+from evtools.cli.sample import Scores, score_options, weight_column, weight_option
+from evtools.errors import InputError, LabelsError, listing, quoted
+from evtools.files.names import loosely
 from evtools.files.output import CHART_ENDINGS, POLICY_ENDINGS, REPORT_ENDINGS, TABLE_ENDINGS, check_targets
 from evtools.progress import working
 
 if TYPE_CHECKING:
     from evtools.files.grid import Kind
+    from evtools.files.table import Table
 
 
 @click.command(short_help="Find the profit that targeting causes, from a randomized campaign.")
@@ -26,9 +30,9 @@ if TYPE_CHECKING:
     "--outcome", "--label", required=True, metavar="COL", help="Column of outcomes: yes or no, or an amount."
 )
 @click.option(
-    "--treated", default="group", metavar="COL", help="Column of arms; by default a list's 'group'."
+    "--treated", metavar="COL", help="Column of arms; by default that of a list from evtools target."
 )
-@click.option("--score", required=True, metavar="COL", help="Column of scores; higher is treated first.")
+@score_options("Column of scores; higher is treated first.", required=True, several=False)
 @click.option("--value", default="1", metavar="X|COL", help="What a yes, or a unit of the amount, is worth.")
 @click.option("--cost", default="0", metavar="X|COL", help="What treating one customer costs.")
 @click.option("--propensity", metavar="P|COL", help="Each row's chance of being treated, if that differed.")
@@ -36,8 +40,9 @@ if TYPE_CHECKING:
 @click.option(
     "--treated-label", metavar="LABEL", help="The treated arm, unless the other is 0, no or control."
 )
+@click.option("--control-label", metavar="LABEL", help="The control arm, if there are more than two arms.")
 @weight_option
-@click.option("--population", type=float, metavar="N", help="The customers that totals and limits refer to.")
+@click.option("--population", type=COUNT, metavar="N", help="The customers that totals and limits refer to.")
 @limit_options
 @file_options
 @forecast_options
@@ -57,8 +62,8 @@ if TYPE_CHECKING:
 def uplift(
     file: Path,
     outcome: str,
-    treated: str,
-    score: str,
+    treated: str | None,
+    scores: Scores,
     weight: str | None,
     identifier: str | None,
     keep: tuple[str, ...],
@@ -92,8 +97,11 @@ def uplift(
     check_targets(outputs.values(), inputs=[file])
     texts = {name: options[name] for name in ("value", "cost", "propensity") if options[name] is not None}
     limits = {name: options[name] for name in ("budget", "capacity", "max_share")}
-    check_list(options["output"], identifier, keep, [outcome, treated, score, *texts.values()])
-    wanted = [outcome, treated, score, *named_columns(texts), *filter(None, [weight, identifier]), *keep]
+    labels = {name: options[name] for name in ("treated_label", "control_label")}
+    (score,) = scores
+    named = [outcome, *filter(None, [treated]), score]
+    check_list(options["output"], identifier, keep, [*named, *texts.values()])
+    wanted = [*named, *named_columns(texts), *filter(None, [weight, identifier]), *keep]
 
     with (
         showing_progress(),
@@ -105,22 +113,22 @@ def uplift(
         kind: Kind = "any" if options["positive"] is None else "label"
         columns: list[tuple[str, str, Kind]] = [
             ("outcome", outcome, kind),
-            ("treated", treated, "label"),
             ("y_score", score, "number"),
         ]
         columns += [(name, term, "number") for name, term in terms.items() if isinstance(term, str)]
-        data = table.read_named(
-            columns + weight_column(weight), drop_missing, list_columns_to_read(identifier, keep)
-        )
+        treated = _find_arms(table, **labels) if treated is None else treated
+        beside = [*list_columns_to_read(identifier, keep), ("treated", treated, "label")]
+        data = table.read_named(columns + weight_column(weight), drop_missing, beside)
+        data[treated] = _with_gaps_as_written(table, treated, data[treated])
         try:
             curve = uplift_curve(
                 outcome,
                 treated,
-                score,
+                scores[score],
                 **terms,
                 data=data,
                 pos_label=options["positive"],
-                treated_label=options["treated_label"],
+                **labels,
                 sample_weight=weight,
                 population=options["population"],
                 drop_missing=drop_missing,
@@ -162,3 +170,36 @@ def uplift(
 
     click.echo(to_json(answer.to_dict()) if as_json else "\n".join(answer.lines()))
     announce(outputs, as_json)
+
+
+def _find_arms(table: "Table", treated_label: str | None, control_label: str | None) -> str:
+    """The column in which a list marks its control group: group or, where that name was taken, list_group."""
+    from evtools.sample.columns import find_column
+    from evtools.uplift.arms import read_arms
+
+    def holds_arms(name: str) -> bool:
+        cells = table.read_named([], False, [("treated", name, "text")])[name].values
+        try:
+            read_arms(find_column("treated", cells), treated_label, control_label)
+        except InputError:
+            return False
+        return True
+
+    names = [name for name in table.names if re.fullmatch("(list)*group", loosely(name))]
+    fitting = names if len(names) < 2 else list(filter(holds_arms, names))
+    if len(fitting) == 1:
+        return fitting[0]
+    if names:
+        problem = f"{listing([quoted(name) for name in names], most=5)} could each hold the arms"
+    else:
+        problem = f"there is no column 'group' among {listing([quoted(name) for name in table.names], 60)}"
+    raise InputError(f"In {table.title}, {problem}. Say which column holds the arms, with --treated COL.")
+
+
+def _with_gaps_as_written(table: "Table", name: str, arms: Any) -> Any:
+    """The reader takes a third label such as "none" for a gap, but among arms it may be the control's."""
+    from evtools.files.convert import gaps_of
+
+    if gaps_of(arms).any():
+        return table.read_named([], False, [("treated", name, "text")])[name].values
+    return arms

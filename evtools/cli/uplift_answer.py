@@ -50,6 +50,7 @@ class UpliftAnswer:
                 name: getattr(self.curve, name)
                 for name in ("rows", "dropped", "population", "looks_random", "qini_coefficient")
             },
+            "treated": self.curve.names.arms,
             "best": self.forecast.cutoff.to_dict(),
             "forecast": self.forecast.to_dict(),
             "everyone": self.everyone.to_dict() | {"interval": self.effect.to_dict()},
@@ -61,7 +62,7 @@ class UpliftAnswer:
         qini = display.figure(self.qini)
         first, *doubts = self.forecast.outlook()
         lines = [click.style(first, bold=True), *doubts]
-        lines.append(click.style(best.rule(display.printable(curve.names.score or "score")), bold=True))
+        lines.append(click.style(best.rule(display.printable(curve.names.score.name or "score")), bold=True))
         lines += [f"In sample: {best.outcome()}"] * bool(best.targeted)
         lines.append(f"Treating everyone: {self.effect.words(self.confidence)}")
         lines.append(table("Decile", list(map(str, deciles["bin"])), in_words(deciles)))

@@ -7,11 +7,12 @@ from typing import Any, Self, TypeAlias, cast
 import numpy as np
 
 from evtools import display
-from evtools.arrays import Values, ratio, read_only
+from evtools.arrays import BEYOND_CHANCE, ROUNDING, Values, ratio, read_only
 from evtools.economics.distributions import Distribution, Uncertain, check_distribution, is_distribution
 from evtools.economics.formulas import FORMULAS, Payoffs, expected_gain, refuse_sign_slip
-from evtools.errors import InputError, listing, quoted
+from evtools.errors import InputError, listing, quoted, say
 from evtools.ranking.confusion import ConfusionMatrix
+from evtools.ranking.ranking import Ranking
 from evtools.sample.columns import Column, PerRow, find_column, require_same_rows
 from evtools.sample.numbers import AMOUNT, SHARE, check_complete, check_number, check_numbers, is_number
 
@@ -361,3 +362,21 @@ def require_cost_benefit(given: object) -> CostBenefit:
             f"matrix cannot be known. Name its cells: CostBenefit(tp=, fp=, fn=, tn=)."
         )
     return given
+
+
+def require_stated_default(money: CostBenefit, ranking: Ranking, for_advice: bool = False) -> None:
+    """Refuse to assume that most loans default.
+
+    Lenders as often record who repaid, and a score that goes with such a label shows no sign of the mistake.
+    Unless it is ``for_advice``, a majority that chance could give is let through, as in a worked example.
+    """
+    origin, share = ranking.origin, ranking.ladder.sample_prior
+    by_chance = 0.0 if for_advice else BEYOND_CHANCE * 0.5 / ranking.rows**0.5
+    if money.kind == "credit" and not origin.label_stated and share > 0.5 + by_chance + ROUNDING:
+        outcome = "the outcome" if origin.label is None else quoted(origin.label)
+        choices = " or ".join(say().setting("pos_label", each) for each in (origin.negative, origin.positive))
+        raise InputError(
+            f"With the money of a loan, a positive is a default. But {outcome} is {quoted(origin.positive)} "
+            f"in {display.percent(share)} of the sample, so it may mark the loans that were repaid. Say "
+            f"which label marks a default: {choices}."
+        )

@@ -92,6 +92,9 @@ class Mixture:
             raise InputError(f"A Mixture's probabilities must add up to 1, but add up to {total:g}.")
         self._parts = [(chance / total, part) for chance, part in checked if chance]
 
+    def __repr__(self) -> str:
+        return f"<mixture of {len(self._parts)} with mean {self.mean():g}>"
+
     def mean(self) -> float:
         return math.fsum(chance * part.mean for chance, part in self._parts)
 

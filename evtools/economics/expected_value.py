@@ -10,8 +10,9 @@ from evtools.arrays import ROUNDING, Floats, Mask, settled
 from evtools.economics.cost_benefit import CostBenefit, require_cost_benefit
 from evtools.economics.formulas import FORMULAS, expected_gain
 from evtools.errors import InputError, quoted
-from evtools.sample.columns import Column, PerRow, find_column, require_same_rows
+from evtools.sample.columns import Column, ScoreLike, find_column, require_same_rows
 from evtools.sample.numbers import AMOUNT, LARGEST, PROBABILITY, Seed, check_complete
+from evtools.sample.score import Score, without_direction
 
 if TYPE_CHECKING:
     from evtools.targeting.target_list import TargetList
@@ -41,7 +42,8 @@ class ExpectedValue:
         donor made, belongs in the money of the curve, and would leak the outcome here.
     per_spend
         Whether to rank by profit per unit of expected spend, which is best under a budget. By default it is,
-        if spend differs by customer, unless a comparison or a list is asked for without a budget.
+        if spend differs by customer, unless there is a capacity or a largest share and no budget, or a
+        comparison or a list is asked for without a budget.
 
     Examples
     --------
@@ -52,7 +54,7 @@ class ExpectedValue:
     1    0          0.9     2             4.0
     """
 
-    probability: PerRow
+    probability: ScoreLike
     cost_benefit: CostBenefit
     per_spend: bool | None = None
 
@@ -70,6 +72,11 @@ class ExpectedValue:
         money = self.cost_benefit
         return [term for name, term in money.terms.items() if name in FORMULAS[money.kind].paid]
 
+    @property
+    def depends_on_budget(self) -> bool:
+        """Whether ``per_spend`` is left open, and would change the order of the customers."""
+        return self.per_spend is None and bool(self.under(True).per_spend)
+
     def under(self, may_have_budget: bool) -> Self:
         """With ``per_spend`` settled."""
         if self.per_spend is not None:
@@ -81,7 +88,8 @@ class ExpectedValue:
     @property
     def without_rows(self) -> Self:
         """Without the caller's probabilities, which a result must not keep."""
-        return self if isinstance(self.probability, str) else replace(self, probability="")
+        probability = without_direction(self.probability)
+        return replace(self, probability=probability if isinstance(probability, str) else "")
 
     def worth(self, probability: Floats, amounts: Mapping[str, Floats]) -> Worth:
         """From checked rows. One with a gap gets NaN."""
@@ -128,7 +136,7 @@ class ExpectedValue:
         return list_by_value(self, data, id, (budget, capacity, max_share), keep, control, rng, drop_missing)
 
     def __repr__(self) -> str:
-        probability = quoted(self.probability) if isinstance(self.probability, str) else "<values>"
+        probability = quoted(self.probability) if isinstance(self.probability, (str, Score)) else "<values>"
         return f"ExpectedValue({probability}, {self.cost_benefit!r}, per_spend={self.per_spend})"
 
 

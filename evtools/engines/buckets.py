@@ -22,6 +22,7 @@ from evtools.profit.ledger import Account, Book, Ledger, Oracle
 from evtools.ranking.build import weigh
 from evtools.ranking.ladder import Cuts, Ladder, Side
 from evtools.ranking.tally import Tally
+from evtools.sample.score import Direction
 
 #: Only a profit that is level to within a few rows' worth, over millions of distinct scores, needs so many.
 MOST_BUCKETS = 4_000_000
@@ -35,14 +36,24 @@ class Buckets:
     prior: float | None
     population: float | None
     single_precision: bool
+    direction: Direction
     #: The way back to the engine, which a pickle leaves behind, and the score's column there.
     summer: Summer | None
     score: str
 
     @classmethod
     def of(cls, sample: Surveyed, summer: Summer, scale: Scale, money: CostBenefit) -> Self:
-        edges, single = first_pass(summer, sample.rows, scale), scale.single_precision
-        return cls(edges, summer.layout, money, sample.prior, sample.population, single, summer, scale.column)
+        return cls(
+            edges=first_pass(summer, sample.rows, scale),
+            layout=summer.layout,
+            money=money,
+            prior=sample.prior,
+            population=sample.population,
+            single_precision=scale.single_precision,
+            direction=scale.source.direction,
+            summer=summer,
+            score=scale.column,
+        )
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self.__dataclass_fields__} | {"summer": None}
@@ -81,7 +92,7 @@ class Buckets:
     def ladder(self) -> Ladder:
         scores: Any = self.edges.above.astype(np.float32 if self.single_precision else np.float64)
         sides = [Side(scores[self._ends[side][:0:-1]], self._tally(side, "customer")) for side in (0, 1)]
-        return weigh(sides, self.prior, self.population)
+        return weigh(sides, self.prior, self.population, self.direction)
 
     @cached_property
     def cuts(self) -> Cuts:

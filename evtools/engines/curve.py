@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from evtools.arrays import Floats, Mask, in_precision_of
+from evtools.arrays import Floats, Mask
 from evtools.economics.cost_benefit import CostBenefit
 from evtools.engines import bounds
 from evtools.engines.buckets import Buckets
@@ -41,9 +41,9 @@ def curves_in_engine(
         return too_coarse(buckets) | may_hold_best(buckets, buckets.ledger, limits)
 
     curves: list[ProfitCurve] = []
-    for name, scale in zip(scores, sample.scales, strict=True):
+    for scale in sample.scales:
         buckets = Buckets.of(sample, summer, scale, money).settled(doubts)
-        ranking = BucketRanking(buckets.ladder, name, sample.origin, buckets)
+        ranking = BucketRanking(buckets.ladder, scale.source, sample.origin, buckets)
         curves.append(BucketCurve(ranking, money, buckets.ledger, {}, None, buckets))
     return curves
 
@@ -81,7 +81,7 @@ class BucketCurve(ProfitCurve):
     def at(self, *, threshold: float | None = None, share: float | None = None) -> Cutoff:
         rough = super().at(threshold=threshold, share=share)
         if share is None:
-            compared = float(in_precision_of(self.ledger.ladder.positives.scores, rough.threshold)[0])
+            compared = float(self.ledger.ladder.level(rough.threshold)[0])
             curve = self._with(self.summed.settled(partial(hold_threshold, threshold=compared)))
         else:
             curve = self.exact_at(np.array([share], dtype=float))
@@ -91,5 +91,5 @@ class BucketCurve(ProfitCurve):
         """The ladder knows only the lowest score of the next bucket."""
         edges = self.summed.edges
         return replace(
-            cutoff, next_score=max(cutoff.next_score, float(edges.below[edges.edge_at(cutoff.threshold)]))
+            cutoff, next_score=max(cutoff.next_score, float(edges.below[edges.edge_at(cutoff.level)]))
         )

@@ -16,6 +16,8 @@ def open_frame(data: Any) -> tuple[Frame, list[str]]:
     if library(data) == "polars":
         return nw.from_native(data), data.collect_schema().names()
     # The others would take p for P, and Spark a dot for a path.
+    if hasattr(type(data), "to_spark"):  # pandas-on-Spark
+        data = data.spark.frame()
     names = list(data.columns)
     plain = [f"c{place}" for place in range(len(names))]
     if hasattr(type(data), "toDF"):

@@ -23,7 +23,7 @@ def rank_in_engine(y_true: Any, y_score: Any, data: Any, **options: Any) -> Rank
     no_money = CostBenefit()
     sample = survey(y_true, [y_score], no_money, data, **options)
     buckets = Buckets.of(sample, Summer(sample, no_money), sample.scales[0], no_money).settled(too_coarse)
-    return BucketRanking(buckets.ladder, y_score, sample.origin, buckets)
+    return BucketRanking(buckets.ladder, sample.scales[0].source, sample.origin, buckets)
 
 
 def exact_at(buckets: Buckets, shares: Floats) -> Buckets:

@@ -59,7 +59,7 @@ class Span(NamedTuple):
 
 
 def first_pass(summer: Summer, rows: tuple[int, int], scale: Scale) -> Edges:
-    score, low, high, _, usual = scale
+    score, low, high, usual = scale.column, scale.low, scale.high, scale.usual
     if sum(rows) <= PARTS or low == high:
         span = Span(low, high, _BY_SCORE)
     elif (usual > _CROWDED or not usual) and high - low < math.inf:

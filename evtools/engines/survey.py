@@ -25,6 +25,7 @@ from evtools.profit.scores import check_scores
 from evtools.sample.checked import Origin
 from evtools.sample.columns import Column
 from evtools.sample.numbers import LARGEST, NOT_NEGATIVE, SCORE, Range, refuse_merged
+from evtools.sample.score import ScoreSource, oriented, without_direction
 
 _FIRST_ROWS = 1000
 _MOST_KINDS = 20_000
@@ -35,7 +36,7 @@ _SMALL = 2.0**-64
 
 
 class Scale(NamedTuple):
-    """A score's column, and its range over the rows that count."""
+    """A score's column, and its range over the rows that count. Both are `oriented`."""
 
     column: str
     low: float
@@ -43,6 +44,7 @@ class Scale(NamedTuple):
     single_precision: bool
     #: The scores' mean size, as a part of the largest.
     usual: float
+    source: ScoreSource
 
 
 class Surveyed(NamedTuple):
@@ -87,9 +89,10 @@ class _Number(NamedTuple):
 
     @property
     def value(self) -> nw.Expr:
-        # Through its digits, a long decimal rounds as it does in memory.
+        # Through their digits, a long decimal and a float32 amount round as they do in memory.
         long = isinstance(self.dtype, nw.Decimal) and self.dtype.precision > _DIGITS
-        return (self.stored.cast(nw.String) if long else self.stored).cast(nw.Float64)
+        narrow = self.dtype == nw.Float32 and self.allowed.typed
+        return (self.stored.cast(nw.String) if long or narrow else self.stored).cast(nw.Float64)
 
     @property
     def computed(self) -> nw.Expr:
@@ -173,7 +176,10 @@ class _Columns:
 
 def survey(y_true: Any, scores: Sequence[Any], money: CostBenefit, data: Any, **options: Any) -> Surveyed:
     columns, weight = _Columns(data), options["sample_weight"]
-    numbers = {f"score{place}": columns.number("y_score", each, SCORE) for place, each in enumerate(scores)}
+    numbers = {
+        f"score{place}": columns.number("y_score", without_direction(each), SCORE)
+        for place, each in enumerate(scores)
+    }
     amounts = {name: term for name, term in money.terms.items() if not isinstance(term, float)}
     for name, term in amounts.items():
         numbers[name] = columns.number(name, term, FORMULAS[money.kind].terms[name])
@@ -199,10 +205,14 @@ def survey(y_true: Any, scores: Sequence[Any], money: CostBenefit, data: Any, **
     if not kept.all():
         frame = frame.filter(reduce(and_, (each.usable for each in numbers.values()), positive | negative))
     rows, scales = np.array(counts)[kept], []
-    for (name, score), ends, summed in zip(numbers.items(), sample.scores, sizes, strict=False):
+    scored = zip(numbers.items(), sample.scores, sample.sources, sizes, strict=False)
+    for (name, score), ends, source, summed in scored:
+        values[name] = oriented(values[name], source.direction)
         largest = float(np.abs(ends).max())
         usual = float(summed[kept].sum() / rows.sum()) / _SMALL / (largest or 1.0)
-        scales.append(Scale(name, float(ends.min()), float(ends.max()), score.dtype == nw.Float32, usual))
+        scales.append(
+            Scale(name, float(ends.min()), float(ends.max()), score.dtype == nw.Float32, usual, source)
+        )
         _check_decimals(frame, score, largest)
     return Surveyed(
         frame.select(positive.alias("positive"), **values),

@@ -9,7 +9,7 @@ import numpy as np
 from evtools.arrays import ROUNDING, Columns, Floats, ratio
 from evtools.errors import InputError
 from evtools.metrics.scored import Scored, sort_scores
-from evtools.sample.columns import PerRow
+from evtools.sample.columns import PerRow, ScoreLike
 from evtools.sample.numbers import PROBABILITY, SHARE, some_numbers
 
 if TYPE_CHECKING:
@@ -21,7 +21,7 @@ _COLUMNS = ("threshold", "model", "everyone")
 
 def net_benefit(
     y_true: PerRow,
-    y_score: PerRow,
+    y_score: ScoreLike,
     thresholds: float | Sequence[float] | Floats | None = None,
     *,
     data: Any = None,

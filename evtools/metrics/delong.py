@@ -10,7 +10,7 @@ import numpy as np
 from evtools import display
 from evtools.arrays import ROUNDING, Floats, ratio, settled
 from evtools.metrics.scored import Scored, sort_scores
-from evtools.sample.columns import PerRow
+from evtools.sample.columns import PerRow, ScoreLike
 from evtools.uncertainty.estimate import Estimate, normal_reach
 
 
@@ -47,7 +47,7 @@ class AucDifference(AucEstimate):
 
 def roc_auc(
     y_true: PerRow,
-    y_score: PerRow,
+    y_score: ScoreLike,
     *,
     confidence: float = 0.95,
     data: Any = None,
@@ -79,8 +79,8 @@ def roc_auc(
 
 def roc_auc_difference(
     y_true: PerRow,
-    y_score: PerRow,
-    other_score: PerRow,
+    y_score: ScoreLike,
+    other_score: ScoreLike,
     *,
     confidence: float = 0.95,
     data: Any = None,

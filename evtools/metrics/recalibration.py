@@ -11,8 +11,9 @@ from evtools.metrics.scored import sort_scores
 from evtools.ranking.ladder import Cuts
 from evtools.ranking.steps import Steps
 from evtools.sample.checked import Sample
-from evtools.sample.columns import PerRow, find_column
+from evtools.sample.columns import PerRow, ScoreLike, find_column
 from evtools.sample.numbers import PRIOR, PROBABILITY, SCORE, check_complete, check_number, is_number
+from evtools.sample.score import Direction, oriented, require_direction
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -53,7 +54,7 @@ def shift_odds(chance: Any, times: Any) -> Any:
 
 def isotonic(
     y_true: PerRow,
-    y_score: PerRow,
+    y_score: ScoreLike,
     *,
     data: Any = None,
     pos_label: object = None,
@@ -64,7 +65,8 @@ def isotonic(
 ) -> "Isotonic":
     """Fit the rising map from scores on any scale to probabilities that is closest to the outcomes.
 
-    The keywords are those of `evtools.rank`. With a ``prior``, the probabilities are the population's.
+    It falls for a `Score` whose low values mean positive. The keywords are those of `evtools.rank`. With a
+    ``prior``, the probabilities are the population's.
 
     >>> isotonic([0, 1, 0, 1], [10, 20, 30, 40]).probability([5, 25, 35]).tolist()
     [0.0, 0.5, 0.75]
@@ -89,16 +91,18 @@ class Isotonic:
     _scores: Floats
     _probabilities: Floats
     dropped: int
+    _direction: Direction
 
     @property
     def points(self) -> dict[str, Floats]:
         """The ``score`` and the ``probability`` of each point, from the lowest."""
         return {"score": read_only(self._scores), "probability": read_only(self._probabilities)}
 
-    def probability(self, y_score: PerRow, data: Any = None) -> Floats:
+    def probability(self, y_score: ScoreLike, data: Any = None) -> Floats:
         """The recalibrated probability of each score."""
-        scores = check_complete(find_column("y_score", y_score, data), SCORE).values
-        chances: Floats = np.interp(scores, self._scores, self._probabilities).clip(0, 1)
+        scores = check_complete(find_column("y_score", y_score, data), SCORE)
+        require_direction(scores.stated, self._direction)
+        chances: Floats = np.interp(scores.values, self._scores, self._probabilities).clip(0, 1)
         return chances
 
     def to_frame(self) -> "pd.DataFrame":
@@ -129,5 +133,6 @@ def fit_isotonic(steps: Steps, dropped: int) -> Isotonic:
     lowest = np.minimum(
         *(side.score_at(rows[last + 1] - 1, np.inf) for side, rows in zip(sides, corners, strict=True))
     )
-    scores, places = np.unique(np.append(highest, lowest) + 0.0, return_index=True)
-    return Isotonic(scores, np.tile(fit.x[fit.blocks[:-1]], 2)[places].clip(0, 1), dropped)
+    direction = steps.ladder.direction
+    scores, places = np.unique(oriented(np.append(highest, lowest), direction) + 0.0, return_index=True)
+    return Isotonic(scores, np.tile(fit.x[fit.blocks[:-1]], 2)[places].clip(0, 1), dropped, direction)

@@ -18,7 +18,7 @@ from evtools.profit.curve import ProfitCurve
 from evtools.ranking.build import Classes
 from evtools.ranking.ladder import Ladder
 from evtools.ranking.ranking import Ranking
-from evtools.sample.columns import PerRow
+from evtools.sample.columns import PerRow, ScoreLike
 from evtools.sample.numbers import PROBABILITY, check_count
 from evtools.uncertainty.estimate import normal_reach
 
@@ -31,7 +31,7 @@ MOST_BINS = 1000
 
 def calibration(
     y_true: PerRow,
-    y_score: PerRow,
+    y_score: ScoreLike,
     cost_benefit: CostBenefit | None = None,
     *,
     bins: int = 10,
@@ -195,7 +195,7 @@ def _edges(ladder: Ladder, bins: int, strategy: str) -> Floats:
         )
     cuts = ladder.table()
     # An edge is the highest score of the bin below it.
-    edges: Floats = cuts.exact_thresholds[2 + even_ends(ladder.targeted(cuts)[1:], bins)]
+    edges: Floats = ladder.thresholds(cuts)[2 + even_ends(ladder.targeted(cuts)[1:], bins)]
     return edges
 
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple, overload
 
 import numpy as np
@@ -21,6 +22,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from evtools.metrics.series import Scorecard
+
+_MEASURED = replace(AMOUNT, typed=False)
 
 
 @overload
@@ -141,7 +144,7 @@ def check_amounts(
     drop_missing: bool,
 ) -> Amounts:
     given = [("y_true", y_true), *(("y_pred", each) for each in predictions)]
-    numbers = [check_numbers(find_column(argument, each, data), AMOUNT) for argument, each in given]
+    numbers = [check_numbers(find_column(argument, each, data), _MEASURED) for argument, each in given]
     kept = check_rows([*numbers, *((column, None) for column in beside)], data, sample_weight, drop_missing)
     actual, *predicted = (column.values[kept.rows] for column, _ in numbers)
     return Amounts(actual, predicted, kept)

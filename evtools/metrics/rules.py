@@ -14,8 +14,9 @@ from evtools.profit.cutoff import Cutoff
 from evtools.profit.pricing import earnings
 from evtools.profit.search import most_profitable
 from evtools.ranking.ladder import Cuts, Depth
-from evtools.sample.columns import PerRow
+from evtools.sample.columns import PerRow, ScoreLike
 from evtools.sample.numbers import SHARE, THRESHOLD, check_number
+from evtools.sample.score import comparison_sign, oriented
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -23,10 +24,10 @@ if TYPE_CHECKING:
 
 def cutoff_rules(
     y_true: PerRow,
-    y_score: PerRow,
+    y_score: ScoreLike,
     cost_benefit: CostBenefit | None = None,
     *,
-    threshold: float = 0.5,
+    threshold: float | None = None,
     min_precision: float | None = None,
     min_recall: float | None = None,
     data: Any = None,
@@ -45,7 +46,7 @@ def cutoff_rules(
     cost_benefit
         Adds the most profitable cutoff, each rule's ``total_profit``, and what it has ``lost`` against that.
     threshold
-        The fixed threshold.
+        The fixed threshold. By default 0.5 for scores from 0 to 1, and none for others.
     min_precision, min_recall
         A floor on one adds the cutoff that is best by the other. If none reaches it, the row is NaN.
     data, pos_label, sample_weight, prior, population, drop_missing
@@ -81,7 +82,7 @@ def cutoff_rules(
 
 
 def by_rule(
-    scored: Scored, threshold: float, min_precision: float | None, min_recall: float | None
+    scored: Scored, threshold: float | None, min_precision: float | None, min_recall: float | None
 ) -> tuple[list[str], Columns]:
     ladder, ledger, steps = scored.ladder, scored.ledger, scored.steps
     counts, nobody = steps.counts[1], ladder.counts(ladder.nobody)
@@ -96,11 +97,14 @@ def by_rule(
 
     if isinstance(threshold, Cutoff):
         raise InputError("threshold must be a number here, such as a cutoff's .threshold.")
-    threshold = check_number("threshold", threshold, THRESHOLD)
+    threshold = scored.customary_threshold if threshold is None else threshold
     chosen: dict[str, Cuts | None] = {}
     if ledger is not None:
         chosen["most profitable"] = most_profitable(ledger, None).after
-    chosen[f"score >= {exact(threshold)}"] = scored.depth(threshold).after._replace(thresholds=threshold)
+    if threshold is not None:
+        threshold = check_number("threshold", threshold, THRESHOLD)
+        fixed = scored.depth(threshold).after._replace(thresholds=oriented(threshold, ladder.direction))
+        chosen[f"score {comparison_sign(ladder.direction)} {exact(threshold)}"] = fixed
     chosen["best accuracy"] = best(counts.accuracy, nobody.accuracy)
     chosen["best F1"] = best(counts.f1)
     # It is 2 x balanced accuracy - 1, and that form does not lose digits near zero.
@@ -113,7 +117,7 @@ def by_rule(
 
     cuts = Cuts(*map(np.array, zip(*(cut or ladder.nobody for cut in chosen.values()), strict=True)))
     counts = ladder.counts(cuts)
-    columns: Columns = {"threshold": cuts.exact_thresholds}
+    columns: Columns = {"threshold": ladder.thresholds(cuts)}
     columns |= {
         name: getattr(counts, name) for name in ("share", "accuracy", "precision", "recall", "f1", "youden")
     }

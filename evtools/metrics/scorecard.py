@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from evtools import display
+from evtools.errors import say
 from evtools.metrics.card import Card
 from evtools.metrics.h_measure import h_measure
 from evtools.metrics.losses import LEAST_CHANCE, certain_mistakes, mean_losses, row_losses
@@ -14,17 +15,19 @@ from evtools.metrics.scored import Scored, sort_scores
 from evtools.profit.cutoff import Cutoff
 from evtools.ranking.confusion import ConfusionMatrix
 from evtools.ranking.steps import Steps, gini
-from evtools.sample.columns import PerRow
+from evtools.sample.columns import PerRow, ScoreLike
 from evtools.sample.numbers import POSITIVE, check_number
 
 if TYPE_CHECKING:
     from evtools.metrics.series import Scorecard
 
+_OF_A_RANKING = ("roc_auc", "gini", "average_precision", "ks", "h_measure")
+
 
 def classification(
     y_true: PerRow,
-    y_score: PerRow,
-    threshold: float | Cutoff = 0.5,
+    y_score: ScoreLike,
+    threshold: float | Cutoff | None = None,
     *,
     beta: float | Sequence[float] = (),
     severity_ratio: float | None = None,
@@ -38,12 +41,14 @@ def classification(
     """The confusion matrix and its rates at a threshold, and the measures that need none.
 
     The result is a pandas Series, which prints beside its ``baseline``: calling everyone the commoner class.
-    An undefined figure is NaN, as are ``log_loss`` and ``brier`` for scores that are not probabilities.
+    An undefined figure is NaN, as are ``log_loss`` and ``brier`` for scores that are not probabilities, and
+    the measures of a ranking for a sample of one class.
 
     Parameters
     ----------
     threshold
-        Predict positive when score >= threshold. It may be a `Cutoff`, such as ``curve.best()``.
+        Predict positive when score >= threshold. It may be a `Cutoff`, such as ``curve.best()``. By default
+        it is 0.5 for scores from 0 to 1. On any other scale there is none, and the rates are NaN.
     beta
         One or more F-scores to add to F0.5, F1 and F2. A beta of 3 adds ``f3``.
     severity_ratio
@@ -63,6 +68,7 @@ def classification(
     (scored,) = sort_scores(
         y_true,
         [y_score],
+        one_class_will_do=True,
         data=data,
         pos_label=pos_label,
         sample_weight=sample_weight,
@@ -73,33 +79,44 @@ def classification(
     return Scorecard.of(score_card(scored, threshold, beta, severity_ratio), scored.ranking.dropped)
 
 
-def score_card(scored: Scored, threshold: float | Cutoff, beta: Any, severity_ratio: float | None) -> Card:
+def score_card(
+    scored: Scored, threshold: float | Cutoff | None, beta: Any, severity_ratio: float | None
+) -> Card:
     if severity_ratio is not None:
         severity_ratio = check_number("severity_ratio", severity_ratio, POSITIVE)
-    ladder = scored.ladder
-    confusion = ConfusionMatrix(**vars(ladder.counts(scored.depth(threshold))))
-    losses, notes = {"log_loss": math.nan, "brier": math.nan}, []
-    if not scored.ladder.has_probabilities:
-        notes.append("The scores are not probabilities, so they have no log loss or Brier score.")
-        notes += ["A threshold of 0.5 may mean nothing on their scale."] * (threshold == 0.5)
+    ladder, notes = scored.ladder, []
+    nobody = ConfusionMatrix(**vars(ladder.counts(ladder.nobody)))
+    baseline = _majority(nobody, beta)
+    figures = dict.fromkeys(baseline, math.nan)
+
+    threshold = scored.customary_threshold if threshold is None else threshold
+    if threshold is None:
+        low, high = ladder.score_range
+        notes.append(
+            f"The scores run from {low:g} to {high:g}, where no threshold is customary. For the rates, give "
+            f"{say().argument('threshold')}."
+        )
     else:
-        losses = {
-            name: float(each[0])
-            for name, each in mean_losses(ladder, scored.classes, ladder.population).items()
-        }
+        figures |= ConfusionMatrix(**vars(ladder.counts(scored.depth(threshold)))).figures(beta)
+
+    if scored.has_both_classes:
+        figures |= {name: float(value) for name, value in ranking_figures(scored.steps).items()}
+        figures["h_measure"] = h_measure(scored.steps, severity_ratio)
+    else:
+        notes.append("All outcomes are of one class, so there is no ranking to judge.")
+        baseline |= dict.fromkeys(_OF_A_RANKING, math.nan)
+
+    if ladder.has_probabilities:
+        losses = mean_losses(ladder, scored.classes, ladder.population)
+        figures |= {name: float(each[0]) for name, each in losses.items()}
         if mistakes := certain_mistakes(ladder):
             notes.append(
                 f"In {display.rows(mistakes)} the outcome was given no chance. The log loss counts "
                 f"{-math.log(LEAST_CHANCE):.2f} for each such row, not infinity."
             )
-    ranked = {name: float(value) for name, value in ranking_figures(scored.steps).items()}
-    figures = {
-        **confusion.figures(beta),
-        **ranked,
-        **losses,
-        "h_measure": h_measure(scored.steps, severity_ratio),
-    }
-    return Card(figures, _majority(confusion, beta), "majority", notes)
+    else:
+        notes.append("The scores are not probabilities, so they have no log loss or Brier score.")
+    return Card(figures, baseline, "majority", notes)
 
 
 def ranking_figures(steps: Steps) -> dict[str, Any]:

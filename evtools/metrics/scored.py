@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from evtools.arrays import Floats, in_precision_of
-from evtools.economics.cost_benefit import CostBenefit, require_cost_benefit
-from evtools.errors import InputError
+from evtools.arrays import Floats
+from evtools.economics.cost_benefit import CostBenefit, require_cost_benefit, require_stated_default
+from evtools.errors import InputError, say
 from evtools.profit.cutoff import Cutoff
 from evtools.profit.ledger import Ledger, enter, needs_rows
 from evtools.ranking.build import Classes, build_ladder
@@ -17,7 +17,7 @@ from evtools.ranking.ladder import Cuts, Depth, Ladder
 from evtools.ranking.ranking import Ranking
 from evtools.ranking.steps import Steps
 from evtools.sample.checked import Sample, check_sample
-from evtools.sample.columns import PerRow
+from evtools.sample.columns import PerRow, ScoreLike
 from evtools.sample.numbers import THRESHOLD, check_number
 
 
@@ -26,6 +26,7 @@ class Scored:
     """It shares the caller's arrays, so no result may keep it."""
 
     sample: Sample
+    #: `oriented`, as in the sample.
     score: Floats
     money: CostBenefit | None
     ranking: Ranking
@@ -43,24 +44,36 @@ class Scored:
     def ledger(self) -> Ledger | None:
         return None if self.money is None else enter(self.ladder, self.classes, self.sample, self.money)
 
+    @property
+    def has_both_classes(self) -> bool:
+        return all(len(side.scores) for side in self.ladder.sides)
+
+    @property
+    def customary_threshold(self) -> float | None:
+        """0.5, which means something only for scores from 0 to 1."""
+        return 0.5 if self.ladder.within_0_to_1 else None
+
     def depth(self, threshold: float | Cutoff, cut: Callable[[Floats], Cuts] | None = None) -> Depth:
         """The place at a threshold, or that of a cutoff which may take only part of a block."""
-        if isinstance(threshold, Cutoff) and threshold.per_spend is not None:
-            raise InputError("That cutoff is on an expected value. Give its scores, and its .threshold.")
+        part = 1.0
+        if isinstance(threshold, Cutoff):
+            if threshold.per_spend is not None:
+                raise InputError("That cutoff is on an expected value. Give its scores, and its .threshold.")
+            if threshold.direction != self.ladder.direction:
+                cure = say().score(self.ranking.source.column, threshold.direction)
+                raise InputError(f"That cutoff targets {threshold.direction} scores. Give them as {cure}.")
+            part, threshold = threshold.tie_share, threshold.threshold
         cut = cut or (lambda at: self.ladder.cuts(at).one(0))
-        level, part = (
-            (threshold.threshold, threshold.tie_share) if isinstance(threshold, Cutoff) else (threshold, 1)
-        )
-        at = in_precision_of(self.score, check_number("threshold", level, THRESHOLD))
+        at = self.ladder.level(check_number("threshold", threshold, THRESHOLD))
         if part == 1:
             return Depth.at(cut(at))
         # At -inf, scores are ignored and all customers are one block.
-        return Depth(cut(-at if level == -np.inf else np.nextafter(at, np.inf)), cut(at), part)
+        return Depth(cut(-at if at[0] == -np.inf else np.nextafter(at, np.inf)), cut(at), part)
 
 
 def sort_scores(
     y_true: PerRow,
-    scores: Sequence[PerRow],
+    scores: Sequence[ScoreLike],
     money: CostBenefit | None = None,
     *,
     with_rows: bool = False,
@@ -78,6 +91,9 @@ def sort_scores(
 
 def sort_sample(sample: Sample, money: CostBenefit | None, with_rows: bool) -> Iterator[Scored]:
     wanted = [with_rows] * 2 if with_rows or money is None else needs_rows(sample, money)
-    for score, name in zip(sample.scores, sample.names, strict=True):
-        ladder, classes = build_ladder(sample, score, wanted)
-        yield Scored(sample, score, money, Ranking(ladder, name, sample.origin), classes)
+    for model, source in enumerate(sample.sources):
+        ladder, classes = build_ladder(sample, model, wanted)
+        ranking = Ranking(ladder, source, sample.origin)
+        if money is not None:
+            require_stated_default(money, ranking)
+        yield Scored(sample, sample.scores[model], money, ranking, classes)

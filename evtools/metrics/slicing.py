@@ -15,11 +15,11 @@ from evtools.metrics.scored import Scored, sort_sample, sort_scores
 from evtools.profit.cutoff import Cutoff
 from evtools.profit.ledger import Ledger, enter, needs_rows
 from evtools.profit.pricing import best, earnings
-from evtools.profit.scores import Score, check_scores
+from evtools.profit.scores import Rankable, check_scores
 from evtools.ranking.ladder import Cuts, Depth
 from evtools.ranking.sliced import Sliced, regroup
 from evtools.ranking.steps import Steps
-from evtools.sample.columns import Column, PerRow, find_column
+from evtools.sample.columns import Column, PerRow, ScoreLike, find_column
 from evtools.sample.groups import Groups
 from evtools.uncertainty.comparison import Comparison
 
@@ -32,7 +32,7 @@ FEW_ROWS, FEW_OF_A_CLASS = 30, 5
 
 def slices(
     y_true: PerRow,
-    y_score: PerRow,
+    y_score: ScoreLike,
     cost_benefit: CostBenefit | None = None,
     *,
     by: PerRow,
@@ -58,7 +58,8 @@ def slices(
     by, ranges
         Each row's slice. ``ranges`` cuts a number into so many slices of about equal size.
     threshold
-        The common cutoff: a number or a `Cutoff`. By default the most profitable one or, without money, 0.5.
+        The common cutoff: a number or a `Cutoff`. By default the most profitable one or, without money, as
+        in `classification`.
     beta
         As in `classification`.
     data, pos_label, sample_weight, prior, population, drop_missing
@@ -94,7 +95,7 @@ def slices(
 def slices_of_winner(
     comparison: Comparison,
     y_true: PerRow,
-    scores: Mapping[str, Score],
+    scores: Mapping[str, Rankable],
     data: Any,
     options: dict[str, Any],
     by: Sequence[str],
@@ -106,7 +107,7 @@ def slices_of_winner(
     money, place = comparison.curves[comparison.winner].cost_benefit, list(scores).index(comparison.winner)
     sample = check_scores(y_true, list(scores.values()), money, data, options)
     (scored,) = sort_sample(
-        sample._replace(scores=[sample.scores[place]], names=[None]), money, with_rows=True
+        sample._replace(scores=[sample.scores[place]], sources=[sample.sources[place]]), money, with_rows=True
     )
     cutoff = replace(comparison.cutoffs[comparison.winner], per_spend=None)
     return [_frame(scored, find_column("by", name, data), ranges, cutoff, ()) for name in by]
@@ -124,14 +125,14 @@ def _frame(
     return table
 
 
-def common_cutoff(scored: Scored, threshold: float | Cutoff | None) -> float | Cutoff:
+def common_cutoff(scored: Scored, threshold: float | Cutoff | None) -> float | Cutoff | None:
     if threshold is not None:
         return threshold
-    return 0.5 if scored.ledger is None else best(scored.ledger, None, None, None)
+    return scored.customary_threshold if scored.ledger is None else best(scored.ledger, None, None, None)
 
 
-def by_slice(scored: Scored, groups: Groups, threshold: float | Cutoff, beta: Any) -> Columns:
-    """The scored sample must know its rows."""
+def by_slice(scored: Scored, groups: Groups, threshold: float | Cutoff | None, beta: Any) -> Columns:
+    """The scored sample must know its rows. Without a threshold, the figures that need one are NaN."""
     with_rows = [False, False] if scored.money is None else needs_rows(scored.sample, scored.money)
     sliced = regroup(scored.ladder, scored.classes, groups, with_rows)
     steps = sliced.steps()
@@ -143,17 +144,20 @@ def by_slice(scored: Scored, groups: Groups, threshold: float | Cutoff, beta: An
 
     def at(depth: Depth) -> Columns:
         counts = sliced.ladder.counts(depth)
-        columns: Columns = {"threshold": depth.after.exact_thresholds, "share": counts.share}
+        columns: Columns = {"threshold": sliced.ladder.thresholds(depth.after), "share": counts.share}
         if ledger is not None:
             total, gain = (np.broadcast_to(each, sliced.size) for each in earnings(ledger, depth))
             columns |= {"profit": total / whole.total, "total_profit": total, "incremental_profit": gain}
             columns |= {"spend": depth.read(ledger.spend)} if ledger.knows_spend else {}
         return columns | counts.figures(beta)
 
+    common = at(scored.depth(np.inf if threshold is None else threshold, sliced.at))
+    if threshold is None:
+        common = {name: np.full(sliced.size, np.nan) for name in common}
     columns = {"rows": positives + negatives, "customers": whole.total, "prior": whole.prior}
     columns |= {
         "note": _notes(positives, negatives),
-        **at(scored.depth(threshold, sliced.at)),
+        **common,
         **ranking_figures(steps),
     }
     if scored.ladder.has_probabilities:

@@ -1,7 +1,7 @@
 """The confusion matrix of any number of classes."""
 
 import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from html import escape
@@ -15,8 +15,9 @@ from evtools.errors import InputError
 from evtools.multiclass.labelled import Labelled, check_priors, check_table, match, names_of, refuse_margins
 from evtools.ranking.confusion import COUNT
 from evtools.ranking.counts import CELLS, Agreement, Counts
-from evtools.sample.columns import PerRow, find_column
-from evtools.sample.groups import by_label
+from evtools.sample.columns import Column, PerRow, find_column
+from evtools.sample.groups import Groups, by_label, by_value
+from evtools.sample.labels import are_spellings, meaning_of, unclear_spellings
 from evtools.sample.numbers import POSITIVE, check_number
 from evtools.sample.rows import check_rows
 
@@ -104,7 +105,9 @@ class ConfusionTable:
         ``prior`` gives each outcome's share of the population. Other keywords are as in `evtools.rank`.
         """
         columns = [find_column("y_true", y_true, data), find_column("y_pred", y_pred, data)]
-        labels = [by_label(column) for column in columns]
+        values = [by_value(column) for column in columns]
+        labels = [by_label(*each) for each in zip(columns, values, strict=True)]
+        _refuse_shared_spellings(columns, values)
         gaps = [(column, each.missing) for column, each in zip(columns, labels, strict=True)]
         kept = check_rows(gaps, data, sample_weight, drop_missing)
         outcomes, predictions = (each.among(kept.rows) for each in labels)
@@ -258,3 +261,13 @@ class ConfusionTable:
         return (
             f"{self.to_frame().map(display.count).to_html(max_rows=60, max_cols=30)}<p>{escape(caption)}</p>"
         )
+
+
+def _refuse_shared_spellings(columns: Sequence[Column], values: Sequence[Groups]) -> None:
+    """A model that predicts two spellings which the outcomes have too takes them for two classes."""
+    predicted, first_spelling = set(values[1].names), dict[Hashable, Any]()
+    for name in values[0].names:
+        if name in predicted:
+            first = first_spelling.setdefault(meaning_of(name), name)
+            if are_spellings(first, name):
+                raise unclear_spellings(f"{columns[0]} and {columns[1]} both have", first, name)

@@ -16,6 +16,7 @@ from evtools.profit.cutoff import Cutoff
 from evtools.profit.limits import Given, check_limits, reach
 from evtools.profit.pricing import price
 from evtools.ranking.outline import outline
+from evtools.sample.score import oriented
 from evtools.uncertainty.band import band
 
 
@@ -49,12 +50,14 @@ def plot_profit(
     if x not in ("share", "threshold"):
         raise InputError(f"x must be 'share' or 'threshold', not {quoted(x)}.")
     by_share = x == "share"
+    curve = curve.exact_within(given)
     facts = _gather(curve, by_share, given, confidence)
     name = curve.ranking.name if label is None else label
     steps = "default" if by_share else "steps-post"
     ax, models = style.add_model(ax, f"profit by {x}", facts.x, facts.y, facts, name, drawstyle=steps)
 
     lead = models[winner({index: model.facts.best for index, model in enumerate(models)})]
+    low_first = lead.facts.best.direction == "low"
     free_above = _frame(ax, models, lead.facts, by_share)
     entries: list[tuple[Artist, str]] = []
     for model in models:
@@ -70,7 +73,7 @@ def plot_profit(
         words, place = lead.facts.limit
         limits = [model.facts.limit or ("", np.inf) for model in models]
         shared = all(text == words and np.isclose(where, place, rtol=1e-3) for text, where in limits)
-        line = style.limit_line(ax, place, free_above, ax.get_xlim()[by_share])
+        line = style.limit_line(ax, place, free_above, ax.get_xlim()[by_share or low_first])
         entries.append((line, words if shared else f"{words} ({lead.name})"))
     if bound := max(model.facts.error_bound for model in models):
         entries.append(style.bucket_note(ax, display.money(display.rounded_up(bound))))
@@ -83,24 +86,26 @@ def plot_profit(
     if by_share:
         style.percent_axis(ax.xaxis)
     style.money_axis(ax.yaxis)
-    xlabel = style.SHARE_TARGETED if by_share else "Threshold: the lowest score targeted"
+    xlabel = style.SHARE_TARGETED
+    if not by_share:
+        xlabel = f"Threshold: the {'highest' if low_first else 'lowest'} score targeted"
     return finish(ax, title or _headline(lead, len(models)), xlabel, "Total profit, in sample", entries)
 
 
 def _gather(curve: ProfitCurve, by_share: bool, given: Given, confidence: float | None) -> _Facts:
-    curve = curve.exact_within(given)
     ledger = curve.ledger
     best = curve.best(*given)
-    cuts = outline(ledger.ladder, best.threshold, curve.best().threshold)
+    cuts = outline(ledger.ladder, best.level, curve.best().level)
     y = ledger.profit(cuts)
     if by_share:
         x = ledger.ladder.counts(cuts).share
     else:
-        x = cuts.exact_thresholds
-        x[0] = x[1] + ((x[1] - x[-1]) or abs(x[1]) or 1) / 50  # nobody: just past the highest score
+        x = ledger.ladder.thresholds(cuts)
+        room = (abs(x[1] - x[-1]) or abs(x[1]) or 1) / 50
+        x[0] = x[1] + oriented(room, best.direction)  # nobody: just past the best score
 
     def place(cutoff: Cutoff) -> float:
-        return cutoff.share if by_share else min(cutoff.threshold, x[0])
+        return cutoff.share if by_share else float(np.clip(cutoff.threshold, x.min(), x.max()))
 
     limits = check_limits(ledger, *given)
     stop = reach(ledger, limits)
@@ -196,7 +201,8 @@ def _ends(facts: _Facts) -> list[str]:
 
 
 def _result_at_threshold(best: Cutoff) -> str:
-    return f"{display.money(best.total_profit)} at score ≥ {best.printed_threshold}"
+    sign = "≤" if best.direction == "low" else "≥"
+    return f"{display.money(best.total_profit)} at score {sign} {best.printed_threshold}"
 
 
 def _headline(lead: _Model, models: int) -> str:
@@ -207,5 +213,5 @@ def _headline(lead: _Model, models: int) -> str:
     gain = f"{display.money(best.incremental_profit)} more than doing nothing"
     if models > 1:
         return f"{lead.name} earns the most: {gain}"
-    whom = "everyone" if best.share == 1 else f"the top {display.percent(best.share)}"
+    whom = "everyone" if best.share == 1 else f"the {best.end} {display.percent(best.share)}"
     return f"Targeting {whom} earns {gain}"

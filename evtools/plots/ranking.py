@@ -73,7 +73,7 @@ def plot_roc_with_profit(curve: ProfitCurve, best: Cutoff, ax: Axes | None, labe
 
     ranking = curve.ranking
     facts = _Facts(ranking.roc_auc, ranking.prior, partial(_mark_best, point, ends, words))
-    return _roc(ranking, _outline(ranking, best.threshold), facts, ax, label)
+    return _roc(ranking, _outline(ranking, best.level), facts, ax, label)
 
 
 def _mark_best(point: tuple[float, float], ends: Any, words: str, ax: Axes, model: _Model) -> _Entries:

@@ -31,7 +31,7 @@ def plot_uplift(
 ) -> Axes:
     trial, best = curve.trial, curve.best(*given)
     ladder, limits = trial.ladder, check_limits(trial, *given)
-    cuts = outline(ladder, best.threshold, curve.best().threshold)
+    cuts = outline(ladder, best.level, curve.best().level)
     x, y, stop = (
         ladder.targeted(cuts) / ladder.population,
         np.where(trial.can_judge(cuts), trial.gain(cuts), np.nan),
@@ -46,7 +46,7 @@ def plot_uplift(
         best, stop and (limits.describe(stop[0]), price(trial, stop[1]).share), band, curve.looks_random
     )
     ax, models = style.add_model(
-        ax, "caused profit", x, y, facts, curve.names.score if label is None else label
+        ax, "caused profit", x, y, facts, curve.names.score.name if label is None else label
     )
 
     lead = max(models, key=lambda model: model.facts.best.incremental_profit)
@@ -90,7 +90,7 @@ def plot_uplift(
 
     title = f"No cutoff{' within the limit' * bool(limit)} causes a profit"
     if best.targeted:
-        whom = "everyone" if best.share == 1 else f"the top {display.percent(best.share)}"
+        whom = "everyone" if best.share == 1 else f"the {best.end} {display.percent(best.share)}"
         title = f"Treating {whom}{whose} causes {display.money(best.incremental_profit)} in sample"
     return finish(ax, title, style.SHARE_TARGETED, "Caused profit, in sample", entries)
 
@@ -100,7 +100,7 @@ def plot_qini(curve: UpliftCurve, ax: Axes | None, label: str | None) -> Axes:
     cuts = outline(ladder)
     x, y = ladder.targeted(cuts) / ladder.population, qini(curve.trial, cuts)
     ax, models = style.add_model(
-        ax, "Qini", x, y, curve.qini_coefficient, curve.names.score if label is None else label
+        ax, "Qini", x, y, curve.qini_coefficient, curve.names.score.name if label is None else label
     )
     heights = np.concatenate([np.asarray(model.get_ydata()) for model in models])
     margin = 0.05 * float(np.ptp(heights)) or 1.0

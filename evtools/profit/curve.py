@@ -1,7 +1,7 @@
 """Profit at every threshold, and the best of them."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
@@ -9,7 +9,7 @@ import numpy as np
 
 from evtools import display
 from evtools.arrays import ROUNDING, Floats, read_only
-from evtools.economics.cost_benefit import CostBenefit, require_cost_benefit
+from evtools.economics.cost_benefit import CostBenefit, require_cost_benefit, require_stated_default
 from evtools.economics.expected_value import ExpectedValue
 from evtools.profit import pricing
 from evtools.profit.cutoff import Cutoff
@@ -17,7 +17,7 @@ from evtools.profit.decision import cutoff_at
 from evtools.profit.ledger import Ledger, open_ledger
 from evtools.profit.limits import NO_LIMITS, Given, check_limits, stop_at
 from evtools.profit.plateau import plateau
-from evtools.profit.scores import Score, check_scores
+from evtools.profit.scores import Rankable, check_scores
 from evtools.ranking.ladder import Cuts, Depth
 from evtools.ranking.ranking import Ranking
 from evtools.sample.checked import Sample
@@ -36,7 +36,7 @@ Name = TypeVar("Name")
 
 def profit_curve(
     y_true: PerRow,
-    y_score: Score,
+    y_score: Rankable,
     cost_benefit: CostBenefit,
     *,
     data: Any = None,
@@ -51,8 +51,8 @@ def profit_curve(
     Parameters
     ----------
     y_true, y_score
-        Each row's outcome and score, or the names of those columns of ``data``. The score may be an
-        `ExpectedValue`.
+        Each row's outcome and score, or the names of those columns of ``data``. The score may be a
+        `Score` or an `ExpectedValue`.
     cost_benefit
         What each outcome is worth. Per-row amounts are summed row by row.
     data, pos_label, sample_weight, prior, population, drop_missing
@@ -81,7 +81,7 @@ def profit_curve(
 
 def profit_curves(
     y_true: PerRow,
-    scores: Sequence[Score],
+    scores: Sequence[Rankable],
     cost_benefit: CostBenefit,
     given: Given | None = None,
     *,
@@ -96,22 +96,43 @@ def profit_curves(
     if in_engine(data):
         from evtools.engines.curve import curves_in_engine
 
-        return curves_in_engine(y_true, scores, cost_benefit, given or NO_LIMITS, data, **options), None
+        sample = None
+        curves = curves_in_engine(y_true, scores, cost_benefit, given or NO_LIMITS, data, **options)
+    else:
+        curves, sample = _curves_in_memory(y_true, scores, cost_benefit, given, data, options)
+    require_stated_default(cost_benefit, curves[0].ranking)
+    return curves, sample
+
+
+def _curves_in_memory(
+    y_true: PerRow,
+    scores: Sequence[Rankable],
+    cost_benefit: CostBenefit,
+    given: Given | None,
+    data: Any,
+    options: dict[str, Any],
+) -> tuple[list["ProfitCurve"], Sample]:
     may_have_budget = given is None or given[0] is not None
-    scores = [each.under(may_have_budget) if isinstance(each, ExpectedValue) else each for each in scores]
-    sample = check_scores(y_true, scores, cost_benefit, data, options)
-    averages = {name: float(amount.mean()) for name, amount in sample.amounts.items()}
-    ledgers = [open_ledger(sample, score, cost_benefit) for score in sample.scores]
-    return [
-        ProfitCurve(
-            Ranking(ledger.ladder, name, sample.origin),
-            cost_benefit,
-            ledger,
-            averages,
-            score.without_rows if isinstance(score, ExpectedValue) else None,
-        )
-        for ledger, name, score in zip(ledgers, sample.names, scores, strict=True)
-    ], sample
+    settled = [each.under(may_have_budget) if isinstance(each, ExpectedValue) else each for each in scores]
+    first = scores[0]
+    # Until the limits are known, it is open whether an expected value should count per unit of spend.
+    if given is None and isinstance(first, ExpectedValue) and first.depends_on_budget:
+        sample = check_scores(y_true, [*settled, first.under(False)], cost_benefit, data, options)
+        by_value = partial(_curve_of, sample.own_copy(1), 0, cost_benefit, first.under(False).without_rows)
+        return [replace(_curve_of(sample, 0, cost_benefit, settled[0]), _make_by_value=by_value)], sample
+    sample = check_scores(y_true, settled, cost_benefit, data, options)
+    return [_curve_of(sample, model, cost_benefit, score) for model, score in enumerate(settled)], sample
+
+
+def _curve_of(sample: Sample, model: int, cost_benefit: CostBenefit, score: Rankable) -> "ProfitCurve":
+    ledger = open_ledger(sample, model, cost_benefit)
+    return ProfitCurve(
+        Ranking(ledger.ladder, sample.sources[model], sample.origin),
+        cost_benefit,
+        ledger,
+        {name: float(amount.mean()) for name, amount in sample.amounts.items()},
+        score.without_rows if isinstance(score, ExpectedValue) else None,
+    )
 
 
 def winner(cutoffs: Mapping[Name, Cutoff]) -> Name:
@@ -133,19 +154,33 @@ class ProfitCurve:
     averages: Mapping[str, float]
     #: The expected value that it is ranked by, if any. Its probability is a column's name, or empty.
     rank_by: ExpectedValue | None
+    #: Where that is per unit of spend only by default: how to make the curve that ranks by value alone.
+    _make_by_value: Callable[[], "ProfitCurve"] | None = field(default=None, kw_only=True)
 
     def named(self, name: str) -> "ProfitCurve":
         """The same curve, with another name on its charts."""
-        return replace(self, ranking=replace(self.ranking, name=name))
+        source = self.ranking.source._replace(name=name)
+        return replace(self, ranking=replace(self.ranking, source=source))
 
     @property
     def error_bound(self) -> float:
         """The most by which the drawn total profit is off between an engine's buckets; 0 in memory."""
         return 0.0
 
+    def _for_limits(self, given: Given) -> "ProfitCurve":
+        """Ranking per unit of spend is best under a budget, but not where only the head count is limited."""
+        if self._make_by_value is not None and given[0] is None and given != NO_LIMITS:
+            return self._by_value
+        return self
+
+    @cached_property
+    def _by_value(self) -> "ProfitCurve":
+        assert self._make_by_value is not None
+        return self._make_by_value()
+
     # In memory, a ledger is exact everywhere. A curve in an engine gets further sums for these three.
     def exact_within(self, *given: Given) -> "ProfitCurve":
-        return self
+        return self._for_limits(given[0]) if given else self
 
     def exact_at(self, shares: Floats) -> "ProfitCurve":
         return self
@@ -189,7 +224,8 @@ class ProfitCurve:
         """What the `best` cutoff will earn on new customers, with an interval.
 
         The best cutoff's own profit is too high, because the same rows chose it. Choosing again on resampled
-        rows shows by how much, and how far the truth may lie from it.
+        rows shows by how much, and how far the truth may lie from it. A score that ranks backwards is
+        refused, unless a `Score` states its direction.
 
         Examples
         --------
@@ -281,7 +317,7 @@ class ProfitCurve:
 
     @cached_property
     def _thresholds(self) -> Floats:
-        thresholds: Floats = self._table.exact_thresholds
+        thresholds: Floats = self.ledger.ladder.thresholds(self._table)
         return thresholds
 
     @cached_property
@@ -292,7 +328,7 @@ class ProfitCurve:
 
     @property
     def thresholds(self) -> Floats:
-        """inf, which targets nobody, then every distinct score (in an engine, each bucket's lowest)."""
+        """Infinity for nobody, then every distinct score, best first (in an engine, each bucket's last)."""
         return read_only(self._thresholds)
 
     @property
@@ -385,12 +421,21 @@ class ProfitCurve:
         """
         from evtools.plots.ranking import plot_roc_with_profit
 
-        return plot_roc_with_profit(self, self.best(budget, capacity, max_share), ax, label)
+        curve = self._for_limits((budget, capacity, max_share))
+        return plot_roc_with_profit(curve, curve.best(budget, capacity, max_share), ax, label)
+
+    def _objection(self) -> str | None:
+        """Why a summary should not show the best cutoff as if it were advice."""
+        from evtools.uncertainty.direction import backwards_message, ranks_backwards
+
+        return backwards_message(self) if ranks_backwards(self) else None
 
     def __repr__(self) -> str:
-        return f"Profit curve of {self.ranking.describe_sample()}\n{self.best()}"
+        return f"Profit curve of {self.ranking.describe_sample()}\n{self._objection() or self.best()}"
 
     def _repr_html_(self) -> str:
+        if objection := self._objection():
+            return display.html_table(self.ranking.describe_sample(), [("", objection)])
         best = self.best()
         rivals = {"best cutoff": best, **self.baselines_at(best.share)}
         rows = [(f"Total profit, {name}", display.money(each.total_profit)) for name, each in rivals.items()]

@@ -13,13 +13,16 @@ from evtools.ranking.counts import CELLS
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Cutoff(Decision):
-    """Target when score >= ``threshold``.
+    """Target when score >= ``threshold`` or, if low scores mean positive, when score <= ``threshold``.
 
     Attributes
     ----------
     threshold
         On the scores' own scale; inf for nobody. Among the baselines it is -inf where scores are ignored
-        (everyone, random) and NaN for perfect, which no score achieves.
+        (everyone, random) and NaN for perfect, which no score achieves. Where low scores mean positive, the
+        two infinities change places.
+    direction
+        "high" or "low": the scores that are targeted.
     tie_share
         The part of the block exactly at the threshold that is targeted: 1 unless a limit or a share cut it.
     share, targeted

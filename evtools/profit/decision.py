@@ -14,15 +14,16 @@ from evtools.arrays import ROUNDING, Mask, in_precision_of, ratio
 from evtools.economics.expected_value import ExpectedValue, value_name
 from evtools.errors import InputError
 from evtools.ranking.ladder import Depth, Ladder
-from evtools.sample.columns import PerRow, find_column
+from evtools.sample.columns import ScoreLike, find_column
 from evtools.sample.numbers import SCORE, SHARE, THRESHOLD, Seed, check_complete, check_number, check_rng
+from evtools.sample.score import Direction, comparison_sign, oriented, require_direction
 
 _FIGURES = ("threshold", "tie_share", "share", "targeted", "profit", "total_profit", "incremental_profit")
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Decision(ABC):
-    """Target when score >= ``threshold``. `Cutoff` describes the fields."""
+    """Whom to target, and what that earns. `Cutoff` describes the fields."""
 
     threshold: float
     tie_share: float
@@ -32,17 +33,29 @@ class Decision(ABC):
     total_profit: float
     incremental_profit: float
     spend: float | None
-    #: The highest score in the sample that is left out, which bounds how far the threshold may be shortened.
+    direction: Direction = "high"
+    #: The first `oriented` score in the sample that is left out, which bounds how far the threshold may be
+    #: shortened.
     next_score: float = field(default=math.inf, compare=False)
     #: For a threshold on an expected value, whether that is per unit of spend. None for a plain score.
     per_spend: bool | None = field(default=None, compare=False)
+
+    @property
+    def level(self) -> float:
+        """The threshold among `oriented` scores: those at or above it are targeted, and inf is nobody."""
+        return float(oriented(self.threshold, self.direction))
+
+    @property
+    def end(self) -> str:
+        """Where on the score's own scale the targeted customers lie: "top" or "bottom"."""
+        return "bottom" if self.direction == "low" else "top"
 
     @property
     def roi(self) -> float | None:
         """Incremental profit / spend: None where the spend is unknown, NaN where it is zero."""
         return None if self.spend is None else float(ratio(self.incremental_profit, self.spend))
 
-    def select(self, y_score: PerRow | ExpectedValue, rng: Seed = 0, *, data: Any = None) -> Mask:
+    def select(self, y_score: ScoreLike | ExpectedValue, rng: Seed = 0, *, data: Any = None) -> Mask:
         """Mark the customers to target, one per row.
 
         Of the rows exactly at the threshold, ``tie_share`` (rounded down) are drawn at random. A cutoff on
@@ -65,11 +78,13 @@ class Decision(ABC):
             raise InputError(f"This threshold is on {kind}. Give one.")
         if isinstance(y_score, ExpectedValue):
             y_score = replace(y_score, per_spend=self.per_spend).scores(data)
-        scores = check_complete(find_column("y_score", y_score, data), SCORE).values
-        threshold = in_precision_of(scores, self.threshold)
+        column = check_complete(find_column("y_score", y_score, data), SCORE)
+        require_direction(column.stated, self.direction)
+        scores = oriented(column.values, self.direction)
+        threshold = in_precision_of(scores, self.level)
         chosen: Mask = scores >= threshold
         if self.tie_share < 1:
-            block = np.flatnonzero(chosen if self.threshold == -math.inf else scores == threshold)
+            block = np.flatnonzero(chosen if self.level == -math.inf else scores == threshold)
             chosen[generator.choice(block, len(block) - self.taken_of(len(block)), replace=False)] = False
         return chosen
 
@@ -83,15 +98,20 @@ class Decision(ABC):
 
     def _finite(self, *others: str) -> dict[str, Any]:
         figures = {name: getattr(self, name) for name in (*_FIGURES, "spend", "roi", *others)}
-        return {
+        finite: dict[str, Any] = {
             name: value if value is not None and math.isfinite(value) else None
             for name, value in figures.items()
         }
+        if self.direction == "low":
+            finite["direction"] = self.direction
+        return finite
 
     @property
     def printed_threshold(self) -> str:
         """The threshold in six digits, or as many more as it takes to select the same rows of the sample."""
-        return short_threshold(self.threshold, math.inf if self.tie_share < 1 else self.next_score)
+        return short_threshold(
+            self.level, math.inf if self.tie_share < 1 else self.next_score, self.direction
+        )
 
     def rule(self, score: str | None = None) -> str:
         """Whom to target, in a sentence."""
@@ -102,10 +122,12 @@ class Decision(ABC):
             return f"Target exactly the {who} for whom it pays"
         if not self.targeted:
             return "Target nobody"
-        if self.threshold == -math.inf:
+        if self.level == -math.inf:
             everyone = f"Target everyone ({display.customers(self.targeted)})"
             return everyone if self.tie_share == 1 else f"Target a random {who}"
-        rule = f"Target the top {who}: {score} >= {self.printed_threshold}"
+        rule = (
+            f"Target the {self.end} {who}: {score} {comparison_sign(self.direction)} {self.printed_threshold}"
+        )
         if self.tie_share < 1:
             rule += f", but only a random {display.percent(self.tie_share)} of those at exactly that score"
         return rule
@@ -136,8 +158,10 @@ def cutoff_at(
     if share is not None and (share := check_number("share", share, SHARE)):
         depth = ladder.depth(np.array([share]))
         return price(Depth(depth.before.one(0), depth.after.one(0), depth.part[0]))
-    threshold = math.inf if threshold is None else check_number("threshold", threshold, THRESHOLD)
-    cut = ladder.cuts(in_precision_of(ladder.positives.scores, threshold)).one(0)
+    if threshold is None:
+        threshold = float(ladder.thresholds(ladder.nobody))
+    threshold = check_number("threshold", threshold, THRESHOLD)
+    cut = ladder.cuts(ladder.level(threshold)).one(0)
     return replace(price(Depth.at(cut)), threshold=threshold, next_score=math.inf)
 
 
@@ -148,15 +172,18 @@ def head_count(customers: float) -> float:
     )
 
 
-def short_threshold(threshold: float, next_score: float) -> str:
-    """A threshold in six digits, or as many more as it takes to stay above the next score."""
-    exact = repr(threshold)
-    if not math.isfinite(threshold):
-        return exact
-    with np.errstate(over="ignore"):
-        # Scores that came in single precision are compared in it, so the short form must work there too.
-        precision = np.float32 if float(np.float32(next_score)) == next_score else np.float64
-        shorter = (float(Context(digits, ROUND_FLOOR).plus(Decimal(exact))) for digits in range(6, 17))
-        short = next((each for each in shorter if precision(each) > next_score), threshold)
+def short_threshold(level: float, next_score: float, direction: Direction) -> str:
+    """A threshold in six digits, or as many more as it takes to leave out the next score.
+
+    Both are given among `oriented` scores, and the result is on the user's own scale.
+    """
+    short = level
+    if math.isfinite(level):
+        with np.errstate(over="ignore"):
+            # Scores that came in single precision are compared in it, so the short form must work there too.
+            precision = np.float32 if float(np.float32(next_score)) == next_score else np.float64
+            exact = Decimal(repr(level))
+            shorter = (float(Context(digits, ROUND_FLOOR).plus(exact)) for digits in range(6, 17))
+            short = next((each for each in shorter if precision(each) > next_score), level)
     # Rounding a long whole number would make it no shorter.
-    return min(exact, repr(short), key=len).removesuffix(".0")
+    return min((repr(oriented(each, direction)) for each in (level, short)), key=len).removesuffix(".0")

@@ -150,9 +150,9 @@ def _zero(cuts: Cuts) -> Any:
     return np.zeros(len(cuts.positives)) if isinstance(cuts.positives, np.ndarray) else 0.0
 
 
-def open_ledger(sample: Sample, score: Floats, money: CostBenefit) -> Ledger:
-    """Sort the sample by a score, and sum the money down each class."""
-    return enter(*build_ladder(sample, score, needs_rows(sample, money)), sample, money)
+def open_ledger(sample: Sample, model: int, money: CostBenefit) -> Ledger:
+    """Sort the sample by one of its scores, and sum the money down each class."""
+    return enter(*build_ladder(sample, model, needs_rows(sample, money)), sample, money)
 
 
 def needs_rows(sample: Sample, money: CostBenefit) -> list[bool]:

@@ -73,11 +73,17 @@ def read_limits(
             f"{say().argument('spend')} with the four outcomes, or limit the head count with "
             f"{say().argument('capacity')}."
         )
-    return Limits(
+    limits = Limits(
         math.inf if budget is None else check_number("budget", budget, LIMIT),
         math.inf if capacity is None else check_number("capacity", capacity, LIMIT),
         math.inf if max_share is None else check_number("max_share", max_share, SHARE),
     )
+    if 0 < limits.capacity < 1:
+        raise InputError(
+            f"{say().argument('capacity')} counts customers, and {limits.capacity:g} is less than one. For "
+            f"a share of them, give {say().setting('max_share', limits.capacity)}."
+        )
+    return limits
 
 
 def reach(ledger: Spending, limits: Limits) -> tuple[str, Depth] | None:

@@ -28,7 +28,7 @@ def price(ledger: Ledger, depth: Depth) -> Cutoff:
     total, gain = earnings(ledger, depth)
     return _cutoff(
         ledger,
-        threshold=float(depth.after.thresholds) + 0.0,
+        threshold=float(ledger.ladder.thresholds(depth.after)),
         tie_share=float(depth.part),
         confusion=ConfusionMatrix(**vars(counts)),
         total=float(total),
@@ -113,5 +113,6 @@ def _cutoff(
         incremental_profit=gain,
         spend=spend if ledger.knows_spend else None,
         confusion=confusion,
+        direction=ledger.ladder.direction,
         next_score=next_score,
     )

@@ -9,14 +9,15 @@ from evtools.arrays import CHUNK, Floats
 from evtools.economics.cost_benefit import CostBenefit
 from evtools.economics.expected_value import ExpectedValue, refuse_leak, value_name
 from evtools.sample.checked import Sample, check_sample
-from evtools.sample.columns import PerRow, find_column
+from evtools.sample.columns import PerRow, ScoreLike, find_column
 from evtools.sample.numbers import PROBABILITY, check_numbers
 
-Score = PerRow | ExpectedValue
+#: Whatever a profit curve can rank by.
+Rankable = ScoreLike | ExpectedValue
 
 
 def check_scores(
-    y_true: PerRow, scores: Sequence[Score], money: CostBenefit, data: Any, options: dict[str, Any]
+    y_true: PerRow, scores: Sequence[Rankable], money: CostBenefit, data: Any, options: dict[str, Any]
 ) -> Sample:
     realised, plain = money.columns(data), []
     known = {}
@@ -38,7 +39,8 @@ def check_scores(
         for name, column in columns.items():
             refuse_leak(column, amounts[name], sample.positive)
         sample.scores[place] = _ranked_by(score, sample.scores[place], amounts)
-        sample.names[place] = value_name(sample.names[place], score.per_spend)
+        source = sample.sources[place]
+        sample.sources[place] = source._replace(name=value_name(source.name, score.per_spend))
     return sample
 
 

@@ -8,6 +8,7 @@ from evtools.ranking.ladder import Ladder, Side
 from evtools.ranking.sorting import gather, sort_class
 from evtools.ranking.tally import Tally, running_sum
 from evtools.sample.checked import Sample
+from evtools.sample.score import Direction
 
 #: For each class, best first: its row numbers where they were asked for, and its weights where it has any.
 Classes: TypeAlias = list[tuple[Integers | None, Floats | None]]
@@ -27,11 +28,12 @@ class Rows(NamedTuple):
 
 
 def build_ladder(
-    sample: Sample, score: Floats, with_rows: Sequence[bool] = (False, False)
+    sample: Sample, model: int = 0, with_rows: Sequence[bool] = (False, False)
 ) -> tuple[Ladder, Classes]:
-    """Sort a sample by one score."""
-    sides, classes = sort_classes(score, (sample.positive, ~sample.positive), sample.weight, with_rows)
-    return weigh(sides, sample.prior, sample.population), classes
+    """Sort a sample by one of its scores."""
+    members = (sample.positive, ~sample.positive)
+    sides, classes = sort_classes(sample.scores[model], members, sample.weight, with_rows)
+    return weigh(sides, sample.prior, sample.population, sample.sources[model].direction), classes
 
 
 def sort_classes(
@@ -48,7 +50,9 @@ def sort_classes(
     return sides, classes
 
 
-def weigh(sides: Sequence[Side], prior: float | None, population: float | None) -> Ladder:
+def weigh(
+    sides: Sequence[Side], prior: float | None, population: float | None, direction: Direction = "high"
+) -> Ladder:
     """Scale the two classes so that they add up to the population and match the prior."""
     totals = [side.customers.total for side in sides]
     population = sum(totals) if population is None else population
@@ -59,4 +63,4 @@ def weigh(sides: Sequence[Side], prior: float | None, population: float | None) 
     first, second = (
         Side(side.scores, side.customers.times(scale)) for side, scale in zip(sides, scales, strict=True)
     )
-    return Ladder(first, second, population)
+    return Ladder(first, second, population, direction)

@@ -87,6 +87,7 @@ class ConfusionMatrix(Counts[float]):
         sample = check_sample(
             y_true,
             y_pred=y_pred,
+            one_class_will_do=True,
             data=data,
             pos_label=pos_label,
             sample_weight=sample_weight,
@@ -94,7 +95,7 @@ class ConfusionMatrix(Counts[float]):
             population=population,
             drop_missing=drop_missing,
         )
-        ladder, _ = build_ladder(sample, sample.scores[0])
+        ladder, _ = build_ladder(sample)
         counts = ladder.counts(ladder.cuts(np.ones(1)).one(0))
         return cls(**vars(counts), dropped=sample.origin.dropped)
 

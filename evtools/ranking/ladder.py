@@ -10,10 +10,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from evtools.arrays import ROUNDING, Columns, Floats, Integers
+from evtools.arrays import ROUNDING, Columns, Floats, Integers, in_precision_of
 from evtools.ranking.counts import Counts
 from evtools.ranking.sorting import spans
 from evtools.ranking.tally import Tally
+from evtools.sample.score import Direction, oriented
 
 #: A class this small is searched whole: a second step would cost more than it saves.
 _SMALL = 1024
@@ -32,11 +33,6 @@ class Cuts(NamedTuple):
     def one(self, index: Any) -> "Cuts":
         """One cut, in Python's own numbers, which are quicker than NumPy's one at a time."""
         return Cuts(self.thresholds[index], self.positives.item(index), self.negatives.item(index))
-
-    @property
-    def exact_thresholds(self) -> Any:
-        """The thresholds as users get them: in double precision, and 0.0 for -0.0."""
-        return np.add(self.thresholds, 0.0, dtype=np.float64)
 
 
 Measure = Callable[[Cuts], Any]
@@ -100,6 +96,8 @@ class Ladder(NamedTuple):
     positives: Side
     negatives: Side
     population: float
+    #: The user's direction. The ladder's own scores and cuts are `oriented`, with the highest first.
+    direction: Direction = "high"
 
     @property
     def sides(self) -> tuple[Side, Side]:
@@ -107,11 +105,39 @@ class Ladder(NamedTuple):
 
     @property
     def lowest(self) -> Any:
-        return min(self.positives.scores[0], self.negatives.scores[0])
+        # Only a scorecard's sample may lack a class.
+        return min(side.scores[0] for side in self.sides if len(side.scores))
+
+    @property
+    def sample_prior(self) -> float:
+        """The share of positives by the rows' own weights, before any prior."""
+        positives, negatives = (side.customers.unscaled.total for side in self.sides)
+        return positives / (positives + negatives)
 
     @property
     def has_probabilities(self) -> bool:
-        return all(side.scores[0] >= 0 and side.scores[-1] <= 1 for side in self.sides)
+        """Whether the scores could be chances of being positive."""
+        return self.direction == "high" and self.within_0_to_1
+
+    @property
+    def within_0_to_1(self) -> bool:
+        low, high = self.score_range
+        return low >= 0 and high <= 1
+
+    @property
+    def score_range(self) -> tuple[float, float]:
+        """The lowest and the highest score, on the user's own scale."""
+        ends = (float(self.lowest), self.score_below(self.nobody))
+        low, high = sorted(oriented(end, self.direction) for end in ends)
+        return low, high
+
+    def thresholds(self, cuts: Cuts) -> Any:
+        """The thresholds as users get them: on their own scale, in double precision, and 0.0 for -0.0."""
+        return oriented(np.add(cuts.thresholds, 0.0, dtype=np.float64), self.direction)
+
+    def level(self, threshold: float) -> Floats:
+        """A user's threshold as the ladder compares it with its scores."""
+        return in_precision_of(self.positives.scores, oriented(threshold, self.direction))
 
     def cuts(self, thresholds: Floats) -> Cuts:
         return Cuts(thresholds, self.positives.rows_from(thresholds), self.negatives.rows_from(thresholds))
@@ -164,7 +190,7 @@ class Ladder(NamedTuple):
         """Every rate at every cut of the `table`."""
         cuts = self.table()
         counts = self.counts(cuts)
-        return {"threshold": cuts.exact_thresholds, "share": counts.share, **counts.figures(beta)}
+        return {"threshold": self.thresholds(cuts), "share": counts.share, **counts.figures(beta)}
 
     def around_positives(self) -> tuple[Cuts, Cuts]:
         """The cuts just before and just after each block that holds a positive: where TPR moves."""

@@ -11,8 +11,9 @@ from evtools.ranking.counts import Counts
 from evtools.ranking.ladder import Ladder
 from evtools.ranking.steps import Steps, gini
 from evtools.sample.checked import Origin, check_sample
-from evtools.sample.columns import PerRow, find_column, in_engine
+from evtools.sample.columns import PerRow, ScoreLike, find_column, in_engine
 from evtools.sample.numbers import SHARE, check_complete, check_number, is_number
+from evtools.sample.score import ScoreSource
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
 
 def rank(
     y_true: PerRow,
-    y_score: PerRow,
+    y_score: ScoreLike,
     *,
     data: Any = None,
     pos_label: object = None,
@@ -39,7 +40,8 @@ def rank(
     y_true
         Each row's outcome. 0/1, -1/1, booleans, yes/no and true/false need no ``pos_label``.
     y_score
-        Each row's score, on any finite scale. Higher means more likely positive.
+        Each row's score, on any finite scale. Higher means more likely positive, unless a `Score` says
+        otherwise.
     data
         A table, when the other arguments name its columns. The rows of a DuckDB relation, a Polars LazyFrame
         or a PySpark DataFrame stay in their engine: see `Ranking.error_bounds`.
@@ -72,22 +74,21 @@ def rank(
 
         return rank_in_engine(y_true, y_score, data, **options)
     sample = check_sample(y_true, [y_score], data=data, **options)
-    return Ranking(build_ladder(sample, sample.scores[0])[0], sample.names[0], sample.origin)
+    return Ranking(build_ladder(sample)[0], sample.sources[0], sample.origin)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Ranking:
-    """A scored sample in order, as made by `rank`.
-
-    Attributes
-    ----------
-    name
-        The name of the score's column, if it had one. Charts use it as the label.
-    """
+    """A scored sample in order, as made by `rank`."""
 
     ladder: Ladder
-    name: str | None
+    source: ScoreSource
     origin: Origin
+
+    @property
+    def name(self) -> str | None:
+        """The name of the score, if it had one. Charts use it as the label."""
+        return self.source.name
 
     @property
     def dropped(self) -> int:

@@ -116,5 +116,5 @@ def regroup(ladder: Ladder, classes: Classes, groups: Groups, with_rows: Sequenc
 
     first, second = at_once(len(codes), lambda: one(0), lambda: one(1))
     return Sliced(
-        Ladder(first[0], second[0], ladder.population), [first[1], second[1]], [first[2], second[2]]
+        ladder._replace(positives=first[0], negatives=second[0]), [first[1], second[1]], [first[2], second[2]]
     )

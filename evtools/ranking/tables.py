@@ -13,7 +13,7 @@ MOST_BINS = 1_000_000
 def by_threshold(ladder: Ladder, cuts: Cuts, *rates: str) -> pd.DataFrame:
     counts = ladder.counts(cuts)
     columns = {name: getattr(counts, name) for name in ("share", "tp", "fp", "fn", "tn", *rates)}
-    return pd.DataFrame({"threshold": cuts.exact_thresholds, **columns}, copy=False)
+    return pd.DataFrame({"threshold": ladder.thresholds(cuts), **columns}, copy=False)
 
 
 def bin_ends(bins: int) -> Floats:
@@ -29,7 +29,7 @@ def by_bin(ladder: Ladder, shares: Floats) -> tuple[pd.DataFrame, Depth]:
     positives = np.diff(counts.tp, prepend=0)
     response_rate = ratio(positives, positives + np.diff(counts.fp, prepend=0))
     columns = {
-        "threshold": edges.after.exact_thresholds,
+        "threshold": ladder.thresholds(edges.after),
         "share": shares,
         "targeted": numbers * ladder.population / len(shares),
         "response_rate": counts.precision,

@@ -120,8 +120,9 @@ def _lift(curve: ProfitCurve, drawn: Comparison) -> Section:
     gains, name = curve.gains_table(), display.printable(drawn.winner)
     chart = draw("lift", lambda ax: [each.ranking.plot_lift(ax) for each in drawn.curves.values()])
     sentence = (
-        f"The top tenth by {name} has {display.multiple(gains['lift'].iloc[0])} times the average rate of "
-        f"positives, and holds {display.percent(gains['capture'].iloc[0])} of them."
+        f"The {drawn.cutoffs[drawn.winner].end} tenth by {name} has "
+        f"{display.multiple(gains['lift'].iloc[0])} times the average rate of positives, and holds "
+        f"{display.percent(gains['capture'].iloc[0])} of them."
     )
     columns = {
         "Decile": list(map(str, gains.index)),

@@ -19,7 +19,7 @@ _FEWEST_ROWS = 200
 
 def page_of(curve: UpliftCurve, given: Given, forecast: Forecast[UpliftCutoff]) -> Page:
     name, limits, best, confidence = (
-        curve.names.score or "the score",
+        curve.names.score.name or "the score",
         check_limits(curve.trial, *given),
         forecast.cutoff,
         forecast.confidence,

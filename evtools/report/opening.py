@@ -40,8 +40,11 @@ def opening(forecast: Forecast[Any], setting: Setting) -> Opening:
     headline, doubtful = _headline(forecast, setting)
     if not best.targeted:
         line = f"No cutoff{within} is shown to earn more than doing nothing."
-        if setting.unlimited.targeted:
-            line += f" Without limits, the top {display.percent(setting.unlimited.share)} would, in sample."
+        unlimited = setting.unlimited
+        if unlimited.targeted:
+            line += (
+                f" Without limits, the {unlimited.end} {display.percent(unlimited.share)} would, in sample."
+            )
         return Opening(headline, doubtful, [line, *doubts], [everyone])
 
     rule = best.rule(display.printable(setting.model)).replace("Target", verb.capitalize(), 1)
@@ -73,7 +76,7 @@ def _headline(forecast: Forecast[Any], setting: Setting) -> tuple[str, bool]:
         return f"{action} pays, but it is not clear that {model} beats a random draw", True
     if setting.unclear:
         return f"{action} pays, but no model is clearly the best: {model} leads", True
-    return f"{verb.capitalize()} the top {display.percent(best.share)}, ranked by {model}", False
+    return f"{verb.capitalize()} the {best.end} {display.percent(best.share)}, ranked by {model}", False
 
 
 def _doing(verb: str) -> str:

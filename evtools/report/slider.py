@@ -57,7 +57,8 @@ def _stop(cutoff: Decision, best: bool, limits: Limits, places: list[list[float]
         if cutoff.targeted
         else ""
     )
-    note = f"Down to a score of {score}." if cutoff.targeted else "Nobody."
+    way = "Up" if cutoff.direction == "low" else "Down"
+    note = f"{way} to a score of {score}." if cutoff.targeted else "Nobody."
     note += (
         " This is the best cutoff." if best else "" if limits.allow(cutoff) else " This goes over the limits."
     )

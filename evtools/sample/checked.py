@@ -7,8 +7,8 @@ import numpy as np
 
 from evtools.arrays import Floats, Mask
 from evtools.errors import InputError, say
-from evtools.sample.columns import Column, PerRow, find_column, require_same_rows
-from evtools.sample.labels import positive_label, predicted_positive, read_labels
+from evtools.sample.columns import Column, PerRow, ScoreLike, find_column, require_same_rows
+from evtools.sample.labels import positive_label, predicted_positive, read_labels, with_absent_class
 from evtools.sample.numbers import (
     AMOUNT,
     NOT_NEGATIVE,
@@ -20,6 +20,7 @@ from evtools.sample.numbers import (
     check_numbers,
 )
 from evtools.sample.rows import incomplete_rows, kept_rows
+from evtools.sample.score import ScoreSource, oriented
 
 
 class Origin(NamedTuple):
@@ -28,22 +29,25 @@ class Origin(NamedTuple):
     #: The names of the columns, where they had any.
     label: str | None
     weight: str | None
-    #: The label that is targeted, as the sample spells it.
+    #: The label that is targeted and the other one, as the sample spells them; and whether the user chose.
     positive: object
+    negative: object
+    label_stated: bool
     #: Whether a prior fixed the classes' shares, so that they are not left to chance.
     has_prior: bool
     dropped: int
 
 
 class Sample(NamedTuple):
-    """Complete rows of both classes, each with a weight above zero.
+    """Complete rows, each with a weight above zero. They are of both classes, unless one will do.
 
     The arrays may be the caller's own: they are only read, and no result keeps them.
     """
 
     positive: Mask
+    #: Each is `oriented`, so that its highest values are the likeliest positives.
     scores: list[Floats]
-    names: list[str | None]
+    sources: list[ScoreSource]
     weight: Floats | None
     prior: float | None
     population: float | None
@@ -51,6 +55,16 @@ class Sample(NamedTuple):
     amounts: dict[str, Floats]
     #: Which of the rows given are kept; None if all are.
     kept: Mask | None
+
+    def own_copy(self, model: int) -> "Sample":
+        """The sample with one of its scores, in arrays that the caller's later changes cannot reach."""
+        return self._replace(
+            positive=self.positive.copy(),
+            scores=[self.scores[model].copy()],
+            sources=[self.sources[model]],
+            weight=None if self.weight is None else self.weight.copy(),
+            amounts={name: amount.copy() for name, amount in self.amounts.items()},
+        )
 
     @property
     def reweighted(self) -> Floats | None:
@@ -64,12 +78,13 @@ class Sample(NamedTuple):
 
 def check_sample(
     y_true: PerRow,
-    scores: Sequence[PerRow] = (),
+    scores: Sequence[ScoreLike] = (),
     *,
     y_pred: PerRow | None = None,
     amounts: Mapping[str, Column] | None = None,
     beside: Sequence[Column] = (),
     scale: Range = SCORE,
+    one_class_will_do: bool = False,
     data: Any,
     pos_label: object,
     sample_weight: PerRow | None,
@@ -80,7 +95,7 @@ def check_sample(
     """Check outcomes, any number of scores and per-row amounts together, so that all keep the same rows.
 
     Predicted labels count as a score: 1 where targeted and 0 elsewhere. The columns ``beside`` only have
-    to match the rows.
+    to match the rows. A prior needs both classes, even where ``one_class_will_do``.
     """
     prior = None if prior is None else check_number("prior", prior, PRIOR)
     population = None if population is None else check_number("population", population, POSITIVE)
@@ -101,16 +116,20 @@ def check_sample(
     numbers = [check_numbers(column, allowed) for column, allowed in numeric]
     incomplete = incomplete_rows([(each.column, each.missing) for each in labels] + numbers, drop_missing)
 
+    one_class_will_do = one_class_will_do and prior is None
     truth = labels[0]
+    if one_class_will_do and len(truth.rows) == 1:
+        truth = with_absent_class(truth, pos_label, None if y_pred is None else labels[1])
     meaning = positive_label(truth, pos_label)
     positive = truth.rows[meaning]
     arrays: list[Floats] = [predicted_positive(each, truth, meaning).astype(float) for each in labels[1:]]
-    arrays += [column.values for column, _ in numbers]
+    arrays += [oriented(column.values, column.source.direction) for column, _ in numbers]
 
     kept = kept_rows(incomplete, None if sample_weight is None else numbers[-1][0])
     if kept is not None:
         positive, arrays = positive[kept], [array[kept] for array in arrays]
-        if positive.all() or not positive.any():
+        one_class = positive.all() or not positive.any()
+        if not len(positive) or (one_class and not one_class_will_do):
             others = f" and rows of zero {say().argument('sample_weight')}" * (sample_weight is not None)
             raise InputError(
                 f"{truth.column} has {'one class only' if len(positive) else 'no rows'} once incomplete "
@@ -122,7 +141,9 @@ def check_sample(
     return Sample(
         positive=positive,
         scores=arrays[:n_scores],
-        names=[column.name for column in label_columns[1:] + [each for each, _ in numeric[: len(scores)]]],
+        sources=[
+            column.source for column in label_columns[1:] + [each for each, _ in numeric[: len(scores)]]
+        ],
         weight=weight,
         prior=prior,
         population=population,
@@ -130,6 +151,8 @@ def check_sample(
             truth.column.name,
             None if weight is None else numeric[-1][0].name,
             truth.spelled[meaning],
+            next(label for other, label in truth.spelled.items() if other != meaning),
+            pos_label is not None,
             prior is not None,
             0 if incomplete is None else say().count(incomplete),
         ),

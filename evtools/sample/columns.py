@@ -1,7 +1,7 @@
 """Find the values that an argument stands for: its own, or a column of ``data``."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -10,9 +10,12 @@ from numpy.typing import ArrayLike
 from evtools.arrays import EXACT_INTEGERS, Coded, Mask, Texts
 from evtools.errors import InputError, beyond_sums, quoted, say
 from evtools.files.names import find_name
+from evtools.sample.score import Direction, Score, ScoreSource
 
 #: One value per row (an array, a list, a pandas or Polars series), or the name of a column of ``data``.
 PerRow: TypeAlias = ArrayLike | str
+#: The same for a score, whose direction may be stated.
+ScoreLike: TypeAlias = PerRow | Score
 
 _ENGINES = {("duckdb", "DuckDBPyRelation"), ("polars", "LazyFrame"), ("pyspark", "DataFrame")}
 
@@ -25,6 +28,14 @@ class Column:
     values: Any
     name: str | None = None
     index: Any = None
+    #: Whether the values are known to be those of the column of ``data`` that has this name.
+    in_data: bool = False
+    #: For a score, the direction that the user stated.
+    stated: Direction | None = None
+
+    @property
+    def source(self) -> ScoreSource:
+        return ScoreSource(self.name, self.name if self.in_data else None, self.stated)
 
     def __str__(self) -> str:
         argument = say().argument(self.argument)
@@ -55,15 +66,52 @@ def refuse_engine(data: object) -> None:
 
 def find_column(argument: str, given: Any, data: Any = None) -> Column:
     """The one-dimensional values behind an argument. They are shared with the caller, not copied."""
-    name = None
+    if isinstance(given, Score):
+        if argument not in ("y_score", "score", "probability"):
+            raise InputError(f"{say().argument(argument)} is not a score, so it takes no direction.")
+        return replace(find_column(argument, given.values, data), stated=given.positive)
     if isinstance(given, str):
-        name, given = given, _look_up(argument, given, data)
+        column = _one_per_row(argument, _look_up(argument, given, data), given)
+        column.in_data = True
+        return column
+    column = _one_per_row(argument, given, None)
+    # pandas and Polars keep a column's name on whatever is computed from it, such as 1 - p.
+    if column.name is not None and _has_column(data, column.name):
+        column.in_data = holds(data, column.name, column)
+        if not column.in_data:
+            column.name = None
+    return column
+
+
+def holds(data: Any, name: str, column: Column) -> bool:
+    """Whether a table has exactly these values under that name, in the same order."""
+    if not _has_column(data, name):
+        return False
+    mine, theirs = column.values, _one_per_row(column.argument, data[name], name).values
+    if library(mine) and type(mine) is type(theirs) and mine.equals(theirs):
+        return True
+    mine, theirs = np.asarray(mine), np.asarray(theirs)
+    are_numbers = mine.dtype.kind in "biuf" and theirs.dtype.kind in "biuf"
+    try:
+        return np.array_equal(mine, theirs, equal_nan=are_numbers)
+    except TypeError:  # pandas' NA is neither equal nor unequal to anything
+        return False
+
+
+def _has_column(data: Any, name: str) -> bool:
+    return _is_table(data) and column_names(data).count(name) == 1
+
+
+def _one_per_row(argument: str, given: Any, name: str | None) -> Column:
     if (type(given) is np.ndarray and given.ndim == 1) or isinstance(given, (Coded, Texts)):
         return Column(argument, given, name)
-
     if in_engine(given):
         raise InputError(
             f"{say().argument(argument)} is a table in an engine. Pass that as data=, and name its column."
+        )
+    if type(given).__module__.startswith("pyspark"):
+        raise InputError(
+            f"{say().argument(argument)} is a column in Spark. Pass its table as data=, and name the column."
         )
     source = library(given)
     index = given.index if source == "pandas" and hasattr(given, "iloc") else None
@@ -73,16 +121,37 @@ def find_column(argument: str, given: Any, data: Any = None) -> Column:
         given, source = given.to_pandas(types_mapper=pd.ArrowDtype), "pandas"
     if source and len(getattr(given, "shape", ())) == 1:
         own_name = getattr(given, "name", None)
-        return Column(argument, given, name or (own_name if isinstance(own_name, str) else "") or None, index)
-
+        if name is None and isinstance(own_name, str):
+            name = own_name or None
+        return Column(argument, in_usual_type(given), name, index)
     column = Column(argument, _as_array(given), name, index)
     shape = column.values.shape
     if not shape:
         raise InputError(f"{column} needs one value per row, or a column name, not {quoted(given)}.")
     if shape[1:] not in ((), (1,)):
-        hint = " From predict_proba, take the positive class: [:, 1]." * (argument == "y_score")
-        raise InputError(f"{column} needs one value per row, but has the shape {shape}.{hint}")
+        message = f"{column} needs one value per row, but has the shape {shape}."
+        if argument == "y_score":
+            message += (
+                " From predict_proba, take the class that you target, such as [:, 1] for a 1 among 0 and 1."
+            )
+        raise InputError(message)
     return Column(argument, column.values.reshape(-1), name, index)
+
+
+def in_usual_type(series: Any) -> Any:
+    """The same values, where a pandas or Polars series has a type that NumPy or pandas cannot work on."""
+    if library(series) == "polars" and str(series.dtype) in ("Int128", "UInt128"):
+        import polars as pl
+
+        narrow = series.cast(pl.Int64, strict=False)
+        fits = narrow.null_count() == series.null_count()
+        return narrow if fits else np.array(series.to_list(), dtype=object)
+    arrow_type = str(getattr(series.dtype, "pyarrow_dtype", ""))
+    if "_view" in arrow_type or arrow_type.startswith("run_end_encoded"):
+        import pandas as pd
+
+        return pd.Series(series.array.__arrow_array__().to_pylist(), getattr(series, "index", None))
+    return series
 
 
 def _as_array(given: Any) -> np.ndarray[Any, Any]:
@@ -109,18 +178,24 @@ def _look_up(argument: str, name: str, data: Any) -> Any:
     return data[name]
 
 
+def _is_table(data: Any) -> bool:
+    if isinstance(data, np.ndarray):
+        return bool(data.dtype.names)
+    return isinstance(data, Mapping) or (bool(library(data)) and len(getattr(data, "shape", ())) == 2)
+
+
 def column_names(data: Any) -> list[Any]:
+    if not _is_table(data):
+        refuse_engine(data)
+        raise InputError(
+            f"data must be a pandas or Polars DataFrame, an Arrow table or a dict of columns, "
+            f"not a {type(data).__name__}."
+        )
     if isinstance(data, Mapping):
         return list(data)
-    if isinstance(data, np.ndarray) and data.dtype.names:
-        return list(data.dtype.names)
-    if library(data) and len(getattr(data, "shape", ())) == 2:
-        return list(data.column_names if library(data) == "pyarrow" else data.columns)
-    refuse_engine(data)
-    raise InputError(
-        f"data must be a pandas or Polars DataFrame, an Arrow table or a dict of columns, "
-        f"not a {type(data).__name__}."
-    )
+    if isinstance(data, np.ndarray):
+        return list(data.dtype.names or ())
+    return list(data.column_names if library(data) == "pyarrow" else data.columns)
 
 
 def require_same_rows(columns: Iterable[Column]) -> None:

@@ -13,7 +13,7 @@ from evtools.arrays import CHUNK, Coded, Mask, Texts
 from evtools.errors import InputError, quoted
 from evtools.files.convert import gaps_of, numbers_if_plain
 from evtools.sample.columns import Column, library, where
-from evtools.sample.labels import fits_numpy, meaning_of
+from evtools.sample.labels import fits_numpy, meaning_of, require_one_label
 
 #: A table of counts has the square of this many cells.
 MOST_CLASSES = 1000
@@ -128,9 +128,9 @@ def _factorized(column: Column) -> Groups:
     return Groups(codes, names)
 
 
-def by_label(column: Column) -> Groups:
-    """A group for each label, under its first spelling."""
-    groups = by_value(column)
+def by_label(column: Column, groups: Groups | None = None) -> Groups:
+    """A group for each label, under its first spelling. ``groups`` are its `by_value`, if at hand."""
+    groups = groups or by_value(column)
     if len(groups.names) > MOST_CLASSES:
         raise InputError(
             f"{column} has {len(groups.names):,} different values, such as {quoted(groups.names[0])}. "
@@ -142,4 +142,5 @@ def by_label(column: Column) -> Groups:
             raise InputError(
                 f"{column} is infinite in {where(groups.codes == code)}. Give those rows a real label."
             )
-    return groups.renamed([spelled.setdefault(meaning_of(name), name) for name in groups.names])
+        require_one_label(column, spelled.setdefault(meaning_of(name), name), name)
+    return groups.renamed([spelled[meaning_of(name)] for name in groups.names])

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,6 +20,8 @@ _USUAL_POSITIVE: dict[frozenset[Hashable], Hashable] = {
     frozenset({"no", "yes"}): "yes",
 }
 
+#: Short words whose case never matters.
+_PLAIN_ANSWERS = {"y", "n", "t", "f", "m", "yes", "no", "true", "false", "on", "off", "ok", "na", "ja", "si"}
 #: Enough labels to show what a wrong column holds, and few enough to refuse it quickly.
 _MOST_LABELS = 6
 
@@ -37,12 +39,27 @@ class Labels(NamedTuple):
 
 
 def read_labels(column: Column, fix: str = "Recode the outcome as two classes.") -> Labels:
-    """Group the rows under at most two labels, with a comparison for each spelling and no sort."""
+    """Group the rows under at most two labels."""
+    labels = group_labels(column, _MOST_LABELS)
+    rows = labels.rows
+    if len(rows) > 2:
+        rarest = min(rows, key=lambda meaning: np.count_nonzero(rows[meaning]))
+        listed = sum(np.count_nonzero(each) for each in [*rows.values(), labels.missing] if each is not None)
+        others = ", among others" if listed < len(column) else ""
+        raise LabelsError(
+            f"{column} must have two labels, but has {labels.names()}{others}: "
+            f"{quoted(labels.spelled[rarest])} is in {where(rows[rarest])}. {fix}"
+        )
+    return labels
+
+
+def group_labels(column: Column, most: int) -> Labels:
+    """Group the rows under the first so many labels, with a comparison for each spelling and no sort."""
     label_at, rows_like, missing = _comparer(column.values)
     rows: dict[Hashable, Mask] = {}
     spelled: dict[Hashable, object] = {}
     seen = np.zeros(len(column), dtype=bool) if missing is None else missing.copy()
-    while len(rows) < _MOST_LABELS and not seen[row := int(seen.argmin())]:
+    while len(rows) < most and len(seen) and not seen[row := int(seen.argmin())]:
         label, like = label_at(row), rows_like(row)
         seen |= like
         meaning = meaning_of(label)
@@ -52,21 +69,44 @@ def read_labels(column: Column, fix: str = "Recode the outcome as two classes.")
             missing = like if missing is None else missing | like
         else:
             rows[meaning] = rows[meaning] | like if meaning in rows else like
-            spelled.setdefault(meaning, label)
-
-    labels = Labels(column, rows, spelled, missing if missing is not None and missing.any() else None)
-    if len(rows) > 2:
-        rarest = min(rows, key=lambda meaning: np.count_nonzero(rows[meaning]))
-        raise LabelsError(
-            f"{column} must have two labels, but has {labels.names()}{', among others' * (not seen.all())}: "
-            f"{quoted(spelled[rarest])} is in {where(rows[rarest])}. {fix}"
-        )
-    return labels
+            require_one_label(column, spelled.setdefault(meaning, label), label)
+    return Labels(column, rows, spelled, missing if missing is not None and missing.any() else None)
 
 
-def positive_label(
-    labels: Labels, pos_label: object, asked: str = "you target", argument: str = "pos_label"
-) -> Hashable:
+def require_one_label(column: Column, first: object, second: object) -> None:
+    """Refuse two spellings of a code, in which case and spacing may carry the meaning: Aa is not AA.
+
+    Those of a word, such as Yes and YES, are only how people type.
+    """
+    if not are_spellings(first, second):
+        return
+    letters = loosely(str(first))
+    # A word has more than two different letters, and is not made of pairs as AaBbCc is.
+    is_code = len(set(letters)) <= 2 or letters[::2] == letters[1::2] or letters.isdigit()
+    if is_code and letters.isascii():
+        raise unclear_spellings(f"{column} has", first, second)
+
+
+def are_spellings(first: object, second: object) -> bool:
+    """Whether two texts differ only in case or inner spacing, and are not a plain answer such as "no"."""
+    if not (isinstance(first, str) and isinstance(second, str)) or first.strip() == second.strip():
+        return False
+    return loosely(first) == loosely(second) and loosely(first) not in _PLAIN_ANSWERS
+
+
+def unclear_spellings(subject: str, first: object, second: object) -> InputError:
+    return InputError(
+        f"{subject} {quoted(first)} and {quoted(second)}, which differ only in case or spacing. If they are "
+        f"one label, write it in one way. If they are two, give them names that differ in a letter."
+    )
+
+
+def usual_positive(labels: Iterable[Hashable]) -> Hashable | None:
+    """The positive one of a usual pair of labels, such as 0 and 1; None for any other labels."""
+    return _USUAL_POSITIVE.get(frozenset(labels))
+
+
+def positive_label(labels: Labels, pos_label: object) -> Hashable:
     """The key in ``labels.rows`` of the class that is targeted."""
     if len(labels.rows) < 2:
         raise InputError(
@@ -74,7 +114,7 @@ def positive_label(
             f"The sample needs both positive and negative rows."
         )
     if pos_label is None:
-        usual = _USUAL_POSITIVE.get(frozenset(labels.rows))
+        usual = usual_positive(labels.rows)
         if usual is not None:
             return usual
         problem = ""
@@ -82,10 +122,33 @@ def positive_label(
         return meaning_of(pos_label)
     else:
         problem = f", not {quoted(pos_label)}"
-    rarer = min(labels.rows, key=lambda meaning: np.count_nonzero(labels.rows[meaning]))
+    choices = " or ".join(say().setting("pos_label", label) for label in labels.spelled.values())
     raise InputError(
-        f"{labels.column} has the labels {labels.names()}{problem}. "
-        f"Say which one {asked}, such as {say().setting(argument, labels.spelled[rarer])}."
+        f"{labels.column} has the labels {labels.names()}{problem}. Say which one you target: {choices}."
+    )
+
+
+def with_absent_class(labels: Labels, pos_label: object, predicted: Labels | None) -> Labels:
+    """Outcomes of one class, with the other class beside them in no row.
+
+    Its label is the stated one, the one that is predicted, or the other half of a usual pair.
+    """
+    ((present, spelled),) = labels.spelled.items()
+    candidates = [pos_label] if pos_label is not None and isinstance(pos_label, Hashable) else []
+    if predicted is not None and _are_booleans(predicted) == _are_booleans(labels):
+        candidates += predicted.spelled.values()
+    candidates += [label for pair in _USUAL_POSITIVE if present in pair for label in pair]
+    if pos_label is not None:
+        candidates.append(f"not {spelled}")
+    absent = next((label for label in candidates if meaning_of(label) != present), None)
+    if absent is None:
+        raise InputError(
+            f"{labels.column} has one class only, {labels.names()}. Name the label that you target with "
+            f"{say().argument('pos_label')}, whether it is this one or another."
+        )
+    nobody = np.zeros(len(labels.column), dtype=bool)
+    return labels._replace(
+        rows=labels.rows | {meaning_of(absent): nobody}, spelled=labels.spelled | {meaning_of(absent): absent}
     )
 
 

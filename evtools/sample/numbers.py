@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from evtools.arrays import EXACT_INTEGERS, Floats, Mask
+from evtools.arrays import CHUNK, EXACT_INTEGERS, Floats, Mask
 from evtools.errors import InputError, quoted, say
 from evtools.sample.columns import Column, find_column, library, where
 
@@ -18,6 +18,7 @@ LARGEST = 1e50
 Seed: TypeAlias = "int | np.random.Generator | None"
 
 _FLOAT_MAX = float(np.finfo(np.float64).max)
+_POWERS_OF_TEN = np.array([float(10**power) for power in range(19)])
 
 
 @dataclass(frozen=True)
@@ -29,11 +30,13 @@ class Range:
     rule: str
     #: Whether the values are ranked, so that distinct ones must stay distinct.
     ranked: bool = False
+    #: Whether people type the values, so that a float32 stands for its shortest decimal, as 0.1 does.
+    typed: bool = True
 
 
-SCORE = Range(-_FLOAT_MAX, _FLOAT_MAX, "must be finite", ranked=True)
-PROBABILITY = Range(0, 1, "must be a probability, from 0 to 1", ranked=True)
-THRESHOLD = Range(-math.inf, math.inf, "must be a number")
+SCORE = Range(-_FLOAT_MAX, _FLOAT_MAX, "must be finite", ranked=True, typed=False)
+PROBABILITY = Range(0, 1, "must be a probability, from 0 to 1", ranked=True, typed=False)
+THRESHOLD = Range(-math.inf, math.inf, "must be a number", typed=False)
 AMOUNT = Range(-LARGEST, LARGEST, f"must be finite and no larger than {LARGEST:g}")
 NOT_NEGATIVE = Range(0, LARGEST, f"must be zero or positive (up to {LARGEST:g})")
 POSITIVE = Range(1 / LARGEST, LARGEST, f"must be positive (from {1 / LARGEST:g} to {LARGEST:g})")
@@ -51,7 +54,9 @@ def check_number(argument: str, given: Any, allowed: Range) -> float:
     """One number within its range."""
     if type(given) is float and allowed.low <= given <= allowed.high:
         return given + 0.0
-    value = given.item() if isinstance(given, (np.generic, np.ndarray)) and is_number(given) else given
+    value = given
+    if isinstance(given, (np.generic, np.ndarray)) and is_number(given):
+        value = float(str(given)) if allowed.typed and given.dtype.kind == "f" else given.item()
     if not is_number(value) or isinstance(value, bool):
         raise InputError(f"{say().argument(argument)} must be a number, not {quoted(value)}.")
     number = _to_float(value)
@@ -83,7 +88,12 @@ def check_numbers(column: Column, allowed: Range) -> tuple[Column, Mask | None]:
 
     Scores keep single precision, which sorts faster and is exact; everything else is summed, in double.
     """
-    values = _to_floats(column, exact=allowed.ranked)
+    if column.stated == "low" and allowed.high == 1:
+        raise InputError(
+            f"{column} must be each row's chance of being positive, but its low values are said to mean "
+            f"positive. If it is the chance of the other class, give 1 minus it."
+        )
+    values = _to_floats(column, allowed)
     missing = None
     if len(values) and not allowed.low <= float(values.min()) <= float(values.max()) <= allowed.high:
         bad = (values < np.float64(allowed.low)) | (values > np.float64(allowed.high))
@@ -109,14 +119,16 @@ def some_numbers(argument: str, given: Any, allowed: Range) -> list[float]:
     return list(check_complete(find_column(argument, given), allowed).values.tolist())
 
 
-def _to_floats(column: Column, exact: bool) -> Floats:
-    given = column.values
+def _to_floats(column: Column, allowed: Range) -> Floats:
+    given, exact = column.values, allowed.ranked
     values = np.asarray(given)
     kind = values.dtype.kind
     if kind == "f" and values.dtype.itemsize <= 8:
         # A nullable integer column with a gap arrives as floats, already rounded.
         if exact and values is not given and "int" in str(given.dtype).lower():
             _refuse_huge_integers(column, np.abs(values) >= EXACT_INTEGERS)
+        if allowed.typed and values.itemsize < 8:
+            return as_written(values)
         return values.astype(np.float32 if exact and values.itemsize == 4 else np.float64, copy=False)
     if kind in "biu":
         if exact and len(values) and max(int(values.max()), -int(values.min())) > EXACT_INTEGERS:
@@ -125,6 +137,31 @@ def _to_floats(column: Column, exact: bool) -> Floats:
     if kind in "mMc":
         raise InputError(f"{column} must hold real numbers, not {values.dtype}. Convert it to numbers.")
     return _from_objects(column, values.tolist(), exact)
+
+
+def as_written(values: Floats) -> Floats:
+    """Narrow floats as the doubles that their shortest decimals are, which is what a CSV file would hold.
+
+    Merely widened, a float32 0.1 is 0.10000000149, and three of those do not fit a budget of 0.3.
+
+    >>> as_written(np.array([0.1, 19.99, 250], dtype=np.float32)).tolist()
+    [0.1, 19.99, 250.0]
+    """
+    wide = values.astype(np.float64)
+    for start in range(0, len(wide), CHUNK):
+        chunk = wide[start : start + CHUNK]
+        rows = np.flatnonzero(np.isfinite(chunk) & (chunk != 0))
+        # Where a power of ten is exact, rounding is many times quicker than writing the digits out.
+        exponents = np.floor(np.log10(np.abs(chunk[rows]))).astype(np.intp)
+        usual = (exponents >= -13) & (exponents <= 5) & (values.itemsize == 4)
+        chunk[rows[~usual]] = values[start + rows[~usual]].astype(str).astype(np.float64)
+        rows, powers = rows[usual], _POWERS_OF_TEN[5 - exponents[usual]]
+        for _digits in (6, 7, 8, 9):
+            rounded = np.rint(chunk[rows] * powers) / powers
+            same = rounded.astype(np.float32) == chunk[rows]
+            chunk[rows[same]] = rounded[same]
+            rows, powers = rows[~same], 10 * powers[~same]
+    return wide
 
 
 def _from_objects(column: Column, items: list[Any], exact: bool) -> Floats:

@@ -49,9 +49,16 @@ class Kept(NamedTuple):
 
 
 def check_rows(
-    columns: list[tuple[Column, Mask | None]], data: Any, sample_weight: PerRow | None, drop_missing: bool
+    columns: list[tuple[Column, Mask | None]],
+    data: Any,
+    sample_weight: PerRow | None,
+    drop_missing: bool,
+    absent: Mask | None = None,
 ) -> Kept:
-    """Match columns, each with its missing rows, to one another and to the weights."""
+    """Match columns, each with its missing rows, to one another and to the weights.
+
+    Rows that are ``absent`` are no part of the sample, so their gaps do not matter.
+    """
     weight = None
     if sample_weight is not None:
         weight, missing = check_numbers(find_column("sample_weight", sample_weight, data), NOT_NEGATIVE)
@@ -60,8 +67,13 @@ def check_rows(
     first = columns[0][0]
     if not len(first):
         raise InputError(f"{first} has no rows.")
+    if absent is not None:
+        gaps = [(column, missing & ~absent) for column, missing in columns if missing is not None]
+        columns = [(column, missing) for column, missing in gaps if missing.any()]
     incomplete = incomplete_rows(columns, drop_missing)
     kept = kept_rows(incomplete, weight)
+    if absent is not None:
+        kept = ~absent if kept is None else kept & ~absent
     if kept is not None and not kept.any():
         raise InputError(f"{first} has no rows once those that are incomplete or weigh nothing are left out.")
     rows = slice(None) if kept is None else kept

@@ -7,12 +7,14 @@ from evtools.errors import InputError
 from evtools.files.cells import as_text
 from evtools.profit.curve import ProfitCurve
 from evtools.profit.limits import Spending
+from evtools.sample.score import ScoreSource
 from evtools.targeting.terms import Holdout, Money, RankBy
-from evtools.uplift.curve import UpliftCurve
+from evtools.uncertainty.direction import require_fit_for_advice
+from evtools.uplift.curve import UpliftCurve, refuse_backwards_effect
 
 
 class Basis(NamedTuple):
-    score: str | None
+    score: ScoreSource
     spending: Spending
     money: Money
     rank_by: RankBy | None
@@ -21,9 +23,10 @@ class Basis(NamedTuple):
 
 def basis_of_holdout(curve: ProfitCurve) -> Basis:
     ranking, origin, rule = curve.ranking, curve.ranking.origin, curve.rank_by
-    score, rank_by = ranking.name, None
+    require_fit_for_advice(curve)
+    rank_by = None
     if rule is not None:
-        score, rank_by = str(rule.probability), RankBy(Money.of(rule.cost_benefit), bool(rule.per_spend))
+        rank_by = RankBy(Money.of(rule.cost_benefit), bool(rule.per_spend))
         require_named(
             dict(rank_by.money.terms), "To rank by expected value, a policy must know new customers' amounts"
         )
@@ -38,10 +41,11 @@ def basis_of_holdout(curve: ProfitCurve) -> Basis:
         prior=ranking.prior,
         roc_auc=None if ranking.error_bounds["roc_auc"] else ranking.roc_auc,
     )
-    return Basis(score, curve.ledger, Money.of(curve.cost_benefit), rank_by, holdout)
+    return Basis(ranking.source, curve.ledger, Money.of(curve.cost_benefit), rank_by, holdout)
 
 
 def basis_of_trial(curve: UpliftCurve) -> Basis:
+    refuse_backwards_effect(curve)
     names = curve.names
     holdout = Holdout(
         None, names.outcome, None, names.weight, curve.rows, curve.dropped, curve.population, None, None

@@ -11,6 +11,7 @@ from evtools.errors import InputError
 from evtools.profit.cutoff import Cutoff
 from evtools.sample.columns import find_column
 from evtools.sample.numbers import PROBABILITY, SCORE, check_numbers
+from evtools.sample.score import oriented
 from evtools.targeting.selection import NewCustomers, Prospects, Wishes
 from evtools.targeting.target_list import TargetList
 
@@ -19,8 +20,8 @@ if TYPE_CHECKING:
 
 
 def list_by_policy(policy: "Policy", data: Any, score: str, wishes: Wishes) -> TargetList:
-    if not isinstance(wishes.id, str) or not isinstance(score, str):
-        raise InputError("id and score must be names of columns of data.")
+    if not isinstance(wishes.id, str):
+        raise InputError("id must be the name of a column of data.")
     rule = policy.rank_by and policy.rank_by.rule(score)
     scale = find_column("score", score, data), SCORE if rule is None else PROBABILITY
     ranges = FORMULAS[policy.money.kind].terms
@@ -31,7 +32,9 @@ def list_by_policy(policy: "Policy", data: Any, score: str, wishes: Wishes) -> T
     known = {} if rule is None else rule.cost_benefit.columns(data)
     customers = NewCustomers(data, scale, [*paid.values(), *known.values()], wishes)
 
-    scores, value = customers.score.values, None
+    if policy.scale is not None and policy.cutoff.level < math.inf:
+        policy.scale.refuse_other(customers.score, policy.measured_on.rows)
+    scores, value = oriented(customers.score.values, policy.cutoff.direction), None
     if rule is not None:
         value, _, scores = rule.worth(scores, {name: column.values for name, column in known.items()})
     rows = _qualified(policy, customers, scores)
@@ -46,11 +49,11 @@ def list_by_policy(policy: "Policy", data: Any, score: str, wishes: Wishes) -> T
 
 
 def _qualified(policy: "Policy", customers: NewCustomers, scores: Floats) -> Integers:
-    """The rows that the threshold and the tie share admit, best first."""
+    """The rows that the threshold and the tie share admit, best first. The scores are `oriented`."""
     with np.errstate(over="ignore"):
         compared = scores.astype(np.float32, copy=False) if policy.single_precision else scores
-    threshold = in_precision_of(compared, policy.cutoff.threshold)
-    rows = customers.lowest_first(scores, (compared >= threshold) & (policy.cutoff.threshold < math.inf))
+    threshold = in_precision_of(compared, policy.cutoff.level)
+    rows = customers.lowest_first(scores, (compared >= threshold) & (policy.cutoff.level < math.inf))
     at_threshold = int(np.count_nonzero(compared[rows] == threshold))
     return rows[at_threshold - policy.cutoff.taken_of(at_threshold) :][::-1]
 

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -13,9 +13,11 @@ from evtools.profit.curve import ProfitCurve
 from evtools.profit.cutoff import Cutoff
 from evtools.profit.limits import Limits, check_limits
 from evtools.sample.numbers import Seed
+from evtools.sample.score import Direction, Score, require_direction
 from evtools.targeting import policy_file
 from evtools.targeting.basis import basis_of_holdout, basis_of_trial, require_named
 from evtools.targeting.by_policy import list_by_policy
+from evtools.targeting.scale import ScoreScale
 from evtools.targeting.selection import Wishes
 from evtools.targeting.target_list import TargetList
 from evtools.targeting.terms import Holdout, Money, RankBy
@@ -33,8 +35,10 @@ class Policy:
         The name of the column of scores.
     single_precision
         Whether the holdout's scores were float32, in which new ones are then compared with the threshold.
+    scale
+        The range of the holdout's scores, by which new ones on another scale are refused; None to take any.
     cutoff
-        The threshold and tie share, with the figures that the holdout leads one to expect.
+        The threshold, its direction and the tie share, with the figures that the holdout leads one to expect.
     rank_by, money, limits, measured_on
         As the policy file shows them.
 
@@ -54,6 +58,7 @@ class Policy:
 
     score: str
     single_precision: bool
+    scale: ScoreScale | None = field(compare=False)
     cutoff: Cutoff | UpliftCutoff
     rank_by: RankBy | None
     money: Money
@@ -68,7 +73,7 @@ class Policy:
         budget: float | None = None,
         capacity: float | None = None,
         max_share: float | None = None,
-        score: str | None = None,
+        score: str | Score | None = None,
         source: str | None = None,
     ) -> Self:
         """The curve's best cutoff within the limits, which will hold for new customers too.
@@ -76,7 +81,8 @@ class Policy:
         Parameters
         ----------
         score
-            The column that will hold new customers' scores. By default, the one that the curve was made from.
+            The column that will hold new customers' scores. By default, the column of ``data`` that the curve
+            was made from.
         source
             A note on where the holdout came from, such as its file's name.
         """
@@ -86,16 +92,27 @@ class Policy:
             )
         if source is not None and not isinstance(source, str):
             raise InputError(f"source must be a text, not {quoted(source)}.")
-        basis = basis_of_trial(curve) if isinstance(curve, UpliftCurve) else basis_of_holdout(curve)
-        score = basis.score if score is None else score
-        if not isinstance(score, str) or not score:
-            raise InputError("Name the column that will hold new customers' scores, such as score='p'.")
+        if isinstance(curve, UpliftCurve):
+            basis = basis_of_trial(curve)
+        else:
+            basis = basis_of_holdout(curve.exact_within((budget, capacity, max_share)))
+        if score is None and basis.score.column is None:
+            raise InputError(
+                "The curve's scores were given as values, and nothing shows that they are a column as it "
+                "stands: one that is computed, such as 1 - p, keeps the name p. With score=, name the column "
+                "that will hold new customers' scores on this very scale. Or make the curve from a column of "
+                "data=, as ev.Score(column, positive='low') if its low values mean positive."
+            )
+        ladder = basis.spending.ladder
+        column = _column_name(basis.score.column if score is None else score, ladder.direction)
         limits = check_limits(basis.spending, budget, capacity, max_share)
         if budget is not None:
             require_named(basis.money.paid, "To hold a budget, a policy must know what new customers cost")
         return cls(
-            score=score,
-            single_precision=basis.spending.ladder.positives.scores.itemsize == 4,
+            score=column,
+            single_precision=ladder.positives.scores.itemsize == 4,
+            # An expected value is worked out anew from probabilities, which have only one scale.
+            scale=ScoreScale.of(ladder) if basis.rank_by is None else None,
             cutoff=replace(curve.best(budget, capacity, max_share), next_score=float("inf")),
             rank_by=basis.rank_by,
             money=basis.money,
@@ -127,7 +144,7 @@ class Policy:
         *,
         id: str,
         keep: str | Iterable[str] = (),
-        score: str | None = None,
+        score: str | Score | None = None,
         control: float = 0.0,
         rng: Seed = 0,
         drop_missing: bool = False,
@@ -152,7 +169,8 @@ class Policy:
             Leave out incomplete rows instead of refusing them. The list's ``dropped`` counts them.
         """
         wishes = Wishes(id, keep, control, rng, drop_missing)
-        return list_by_policy(self, data, self.score if score is None else score, wishes)
+        column = _column_name(self.score if score is None else score, self.cutoff.direction)
+        return list_by_policy(self, data, column, wishes)
 
     @property
     def _ranked(self) -> str:
@@ -173,3 +191,15 @@ class Policy:
 
     def _repr_html_(self) -> str:
         return display.html_table(self.cutoff.rule(self._ranked), [("", fact) for fact in self._facts()])
+
+
+def _column_name(score: object, direction: Direction) -> str:
+    """The name of a column of new scores, whose direction must be the threshold's if it is stated."""
+    if isinstance(score, Score):
+        require_direction(score.positive, direction)
+        score = score.values
+    if not isinstance(score, str) or not score:
+        raise InputError(
+            f"score must be the name of the column of new customers' scores, not {quoted(score)}."
+        )
+    return score

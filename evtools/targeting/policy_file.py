@@ -18,11 +18,13 @@ from evtools.profit.limits import Limits
 from evtools.ranking.confusion import ConfusionMatrix
 from evtools.ranking.counts import CELLS
 from evtools.sample.numbers import LIMIT, SCORE, SHARE, Range, check_count, check_number
+from evtools.sample.score import oriented
+from evtools.targeting.scale import ScoreScale
 from evtools.targeting.terms import Holdout, Money, RankBy
 from evtools.uplift.cutoff import UpliftCutoff
 
 FORMAT = "evtools policy"
-VERSION = 2
+VERSION = 3
 
 #: A policy takes about a thousand.
 _MOST_BYTES = 1_000_000
@@ -35,6 +37,7 @@ def write(
     *,
     score: str,
     single_precision: bool,
+    scale: ScoreScale | None,
     cutoff: Cutoff | UpliftCutoff,
     rank_by: RankBy | None,
     money: Money,
@@ -48,6 +51,8 @@ def write(
         "written_by": f"evtools {__version__}",
         "score": score,
         "single_precision": single_precision,
+        "scale": None if scale is None else scale._asdict(),
+        "direction": cutoff.direction,
         "threshold": figures["threshold"],
         "tie_share": cutoff.tie_share,
         "rank_by": rank_by and {"money": _written(rank_by.money), "per_spend": rank_by.per_spend},
@@ -169,11 +174,13 @@ _MONEY, _BOOLEAN = _record({"kind": _among(FORMULAS), "terms": _OBJECT}), _of_ty
 _POLICY = _record(
     {
         "format": _TEXT,
-        "version": _among([1, 2]),
+        "version": _among([1, 2, 3]),
         "written_by": _TEXT,
         "score": _TEXT,
         "single_precision": _BOOLEAN,
-        "threshold": _or_null(_FINITE, math.inf),
+        "scale": _or_null(_record({"low": _FINITE, "high": _FINITE, "within_0_to_1": _SHARE})),
+        "direction": _among(["high", "low"]),
+        "threshold": _or_null(_FINITE),
         "tie_share": _SHARE,
         "rank_by": _or_null(_record({"money": _MONEY, "per_spend": _BOOLEAN})),
         "money": _MONEY,
@@ -212,12 +219,26 @@ def _from_version_1(content: dict[str, Any]) -> dict[str, Any]:
     return {"rank_by": None, **content, "expected": dict.fromkeys(_MEANS) | expected}
 
 
+def _from_version_2(content: dict[str, Any]) -> dict[str, Any]:
+    """It targeted high scores only, and kept nothing of their scale."""
+    return {"scale": None, "direction": "high", **content}
+
+
 def _fields(content: dict[str, Any]) -> dict[str, Any]:
-    content = _POLICY("", _from_version_1(content) if content.get("version") == 1 else content)
+    if content.get("version") == 1:
+        content = _from_version_1(content)
+    if content.get("version") in (1, 2):
+        content = _from_version_2(content)
+    content = _POLICY("", content)
     money, limits, expected = _money(**content["money"]), Limits(**content["limits"]), content["expected"]
     if limits.budget < math.inf and not money.knows_spend:
         raise InputError("it has a budget, but its money does not say what a customer costs.")
-    place = {"threshold": content["threshold"], "tie_share": content["tie_share"]}
+    place = {key: content[key] for key in ("threshold", "direction", "tie_share")}
+    if place["threshold"] is None:
+        place["threshold"] = oriented(math.inf, place["direction"])
+    scale = content["scale"] and ScoreScale(**content["scale"])
+    if scale is not None and scale.low > scale.high:
+        raise InputError("scale.low is above scale.high.")
     counts, means = expected.pop("confusion"), {name: expected.pop(name) for name in _MEANS}
     cutoff = (
         UpliftCutoff(**place, **expected, **means)
@@ -228,10 +249,13 @@ def _fields(content: dict[str, Any]) -> dict[str, Any]:
         _money(**content["rank_by"]["money"]), content["rank_by"]["per_spend"]
     )
     if rank_by is not None:
+        if cutoff.direction == "low":
+            raise InputError("it ranks by expected value, so its direction must be 'high'.")
         cutoff = replace(cutoff, per_spend=rank_by.rule(content["score"]).per_spend)
     return {
         "score": content["score"],
         "single_precision": content["single_precision"],
+        "scale": scale,
         "cutoff": cutoff,
         "rank_by": rank_by,
         "money": money,

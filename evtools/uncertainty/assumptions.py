@@ -79,7 +79,8 @@ def with_terms(ledger: Ledger, terms: Mapping[str, float]) -> Ledger:
 def at_value(ledger: Ledger, assumption: Assumption, value: float) -> Ledger:
     name = assumption.name
     if name == "prior":
-        return post(weigh(ledger.ladder.sides, value, ledger.ladder.population), ledger.books)
+        ladder = ledger.ladder
+        return post(weigh(ladder.sides, value, ladder.population, ladder.direction), ledger.books)
     if not assumption.per_row:
         return with_terms(ledger, {name: value})
 

@@ -15,12 +15,14 @@ from evtools.errors import InputError, listing, quoted
 from evtools.profit.curve import ProfitCurve, profit_curves, winner
 from evtools.profit.cutoff import Cutoff
 from evtools.profit.limits import Given, check_limits
-from evtools.profit.scores import Score
+from evtools.profit.scores import Rankable
 from evtools.sample.checked import Sample
 from evtools.sample.columns import PerRow, column_names, library, require_distinct
 from evtools.sample.numbers import NOT_NEGATIVE, Seed, check_number
+from evtools.sample.score import Score, without_direction
 from evtools.uncertainty.belief import Belief, believe, believe_gain
 from evtools.uncertainty.data_value import DataValue
+from evtools.uncertainty.direction import require_fit_for_advice
 from evtools.uncertainty.estimate import Estimate, Resampling, check_resampling
 from evtools.uncertainty.forecast import Forecast, carrying_rows, few_rows, from_buckets, rounding, summarise
 from evtools.uncertainty.leaders import by_limit
@@ -37,7 +39,7 @@ _FEWEST_ROWS = 10
 
 def compare(
     y_true: PerRow,
-    scores: Mapping[str, Score] | Iterable[str],
+    scores: Mapping[str, Rankable] | Iterable[str | Score],
     cost_benefit: CostBenefit,
     *,
     data: Any = None,
@@ -62,7 +64,7 @@ def compare(
     ----------
     scores
         Names with their scores, or a list of columns of ``data``. Any numbers or booleans can compete, and
-        so can an `ExpectedValue`.
+        so can a `Score` or an `ExpectedValue`.
     data, pos_label, sample_weight, prior, population, drop_missing
         As in `evtools.rank`.
     budget, capacity, max_share
@@ -105,17 +107,21 @@ def alone(
 ) -> "Comparison":
     """One curve against its baselines."""
     plan = check_resampling(confidence, n_resamples, rng)
-    return _judged({curve.ranking.name or "the model": curve}, None, (budget, capacity, max_share), plan)
+    given = (budget, capacity, max_share)
+    curve = curve.exact_within(given)
+    return _judged({curve.ranking.name or "the model": curve}, None, given, plan)
 
 
 def _judged(
     curves: dict[str, ProfitCurve], sample: Sample | None, given: Given, plan: Resampling
 ) -> "Comparison":
-    curves = {name: curve.exact_within(given) for name, curve in curves.items()}
+    curves = {name: curve.exact_within(given).named(name) for name, curve in curves.items()}
     each = list(curves.values())
+    for curve in each:
+        require_fit_for_advice(curve)
     trials = run_trials(each, sample, check_limits(each[0].ledger, *given), plan)
     return Comparison(
-        {name: curve.named(name) for name, curve in curves.items()},
+        curves,
         {name: curve.best(*given) for name, curve in curves.items()},
         dict(zip(curves, trials, strict=True)),
         given,
@@ -123,16 +129,14 @@ def _judged(
     )
 
 
-def _named(scores: Any) -> dict[str, Score]:
+def _named(scores: Any) -> dict[str, Rankable]:
     if library(scores) and len(getattr(scores, "shape", ())) == 2:
         pairs = [(name, scores[name]) for name in column_names(scores)]
     elif isinstance(scores, Mapping):
         pairs = list(scores.items())
     else:
-        pairs = [
-            (name, name)
-            for name in (scores if isinstance(scores, Iterable) and not isinstance(scores, str) else [scores])
-        ]
+        several = isinstance(scores, Iterable) and not isinstance(scores, str)
+        pairs = [(without_direction(score), score) for score in (scores if several else [scores])]
     names = [name for name, _ in pairs]
     if not names or not all(isinstance(name, str) for name in names):
         raise InputError(

@@ -13,7 +13,7 @@ from evtools.economics.distributions import Uncertain, area_under
 from evtools.profit.curve import profit_curve
 from evtools.profit.ledger import Ledger
 from evtools.ranking.ladder import Cuts
-from evtools.sample.columns import PerRow, refuse_engine
+from evtools.sample.columns import PerRow, ScoreLike, refuse_engine
 from evtools.sample.numbers import Seed, check_count, check_rng
 from evtools.uncertainty.assumptions import with_terms
 from evtools.uncertainty.envelope import best_of, upper_envelope
@@ -51,7 +51,7 @@ class ExpectedMaxProfit:
 
 def expected_max_profit(
     y_true: PerRow,
-    y_score: PerRow,
+    y_score: ScoreLike,
     cost_benefit: CostBenefit,
     *,
     data: Any = None,

@@ -15,6 +15,7 @@ from evtools.profit.limits import Given, check_limits
 from evtools.ranking.ladder import Side
 from evtools.sample.numbers import Seed
 from evtools.uncertainty.belief import believe, believe_gain
+from evtools.uncertainty.direction import require_fit_for_advice
 from evtools.uncertainty.estimate import Estimate, central, check_resampling
 from evtools.uncertainty.resampling import amounts_of
 from evtools.uncertainty.trials import Trials, run_trials
@@ -126,6 +127,7 @@ def forecast_curve(
 ) -> Forecast[Cutoff]:
     plan = check_resampling(confidence, n_resamples, rng)
     curve = curve.exact_within(given)
+    require_fit_for_advice(curve)
     (trials,) = run_trials([curve], None, check_limits(curve.ledger, *given), plan)
     return summarise(curve, curve.best(*given), trials, plan.confidence)
 
@@ -176,17 +178,17 @@ def carrying_rows(curve: ProfitCurve, best: Cutoff) -> float:
         from evtools.uncertainty.normal import buckets_of
 
         buckets = buckets_of(curve)
-        edge = int(buckets.edges.edge_at(best.threshold))
+        edge = int(buckets.edges.edge_at(best.level))
         return _kish(buckets.running(1, "upside")[edge], buckets.running(2, "upside", "upside")[edge])
     classes = zip(curve.ledger.books, curve.ledger.ladder.sides, strict=True)
-    return effective_rows(((side, amounts_of(book, side).gain) for book, side in classes), best.threshold)
+    return effective_rows(((side, amounts_of(book, side).gain) for book, side in classes), best.level)
 
 
-def effective_rows(classes: Iterable[tuple[Side, Values]], threshold: float) -> float:
-    """Over the rows at a threshold that gain."""
+def effective_rows(classes: Iterable[tuple[Side, Values]], level: float) -> float:
+    """Over the rows at or above an oriented threshold that gain."""
     total = squares = 0.0
     for side, gain in classes:
-        rows = int(side.rows_from(in_precision_of(side.scores, threshold))[0])
+        rows = int(side.rows_from(in_precision_of(side.scores, level))[0])
         paying, times = (
             (np.maximum(gain[:rows], 0), 1) if isinstance(gain, np.ndarray) else (max(gain, 0), rows)
         )

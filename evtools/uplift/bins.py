@@ -32,7 +32,7 @@ def by_bin(trial: Trial, bins: int, confidence: float) -> Columns:
     )
     reach = normal_reach(confidence) * np.sqrt(one + other)
     return {
-        "threshold": edges.after.exact_thresholds,
+        "threshold": ladder.thresholds(edges.after),
         "share": shares,
         "targeted": shares * ladder.population,
         "uplift": so_far[0] - so_far[1],

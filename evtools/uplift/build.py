@@ -10,13 +10,14 @@ from evtools.ranking.ladder import Side
 from evtools.ranking.sorting import sort_class
 from evtools.ranking.tally import Tally, running_sum
 from evtools.ranking.threads import at_once
+from evtools.sample.score import Direction
 from evtools.uplift.rows import Rows
 from evtools.uplift.trial import Arm, Trial
 
 _UNLIKELY = 1e-4
 
 
-def sort_trial(rows: Rows, population: float | None) -> Trial:
+def sort_trial(rows: Rows, population: float | None, direction: Direction = "high") -> Trial:
     size, earning = len(rows.score), rows.outcome != 0
     others = [
         name for name in ("weight", "value", "cost", "propensity", "compared") if np.ndim(getattr(rows, name))
@@ -43,7 +44,7 @@ def sort_trial(rows: Rows, population: float | None) -> Trial:
         )
 
     first, second = at_once(size, lambda: arrange(True), lambda: arrange(False))
-    ladder = build.weigh([first[0], second[0]], None, population)
+    ladder = build.weigh([first[0], second[0]], None, population, direction)
     treated, control = _arm(ladder.positives, *first[1:]), _arm(ladder.negatives, *second[1:])
     if isinstance(rows.value, float):
         ends = [rows.value * float(end) for end in (rows.outcome.min(), rows.outcome.max())]

@@ -8,15 +8,18 @@ import numpy as np
 
 from evtools import display
 from evtools.arrays import Columns
+from evtools.errors import InputError, quoted
 from evtools.profit.decision import cutoff_at
 from evtools.profit.limits import check_limits, stop_at
-from evtools.sample.columns import PerRow
+from evtools.sample.columns import PerRow, ScoreLike, find_column
 from evtools.sample.numbers import POSITIVE, Seed, check_number
 from evtools.uncertainty.estimate import Estimate, check_resampling
 from evtools.uncertainty.forecast import Forecast
+from evtools.uplift.arms import read_arms
 from evtools.uplift.bins import by_bin
 from evtools.uplift.build import sort_trial, without_lone_top
 from evtools.uplift.cutoff import UpliftCutoff, price
+from evtools.uplift.direction import backwards_message, ranks_effect_backwards
 from evtools.uplift.forecast import forecast_trial, gain_of_everyone
 from evtools.uplift.qini import qini, qini_coefficient
 from evtools.uplift.rows import Names, check_trial
@@ -31,7 +34,7 @@ if TYPE_CHECKING:
 def uplift_curve(
     outcome: PerRow,
     treated: PerRow,
-    y_score: PerRow,
+    y_score: ScoreLike,
     value: float | PerRow = 1,
     cost: float | PerRow = 0,
     propensity: float | PerRow | None = None,
@@ -39,6 +42,7 @@ def uplift_curve(
     data: Any = None,
     pos_label: object = None,
     treated_label: object = None,
+    control_label: object = None,
     sample_weight: PerRow | None = None,
     population: float | None = None,
     drop_missing: bool = False,
@@ -53,7 +57,11 @@ def uplift_curve(
     outcome
         Yes or no, as labels are written anywhere; or an amount, such as the money spent.
     treated
-        Each row's arm. 0/1, booleans, yes/no, and "control" beside any other label need no ``treated_label``.
+        Each row's arm. 0/1, booleans, yes/no, and "control" beside one other label speak for themselves.
+    y_score
+        Each row's score. The highest are treated first, unless a `Score` says otherwise.
+    treated_label, control_label
+        The labels of the two arms to compare. The rows of any further arms are left out.
     value, cost
         What a yes, or a unit of the amount, is worth; and what treating a customer costs. Each is a number or
         one value per row, also for the control arm's rows.
@@ -73,12 +81,11 @@ def uplift_curve(
     population = None if population is None else check_number("population", population, POSITIVE)
     rows, names = check_trial(
         outcome,
-        treated,
+        read_arms(find_column("treated", treated, data), treated_label, control_label),
         y_score,
         terms,
         data=data,
         pos_label=pos_label,
-        treated_label=treated_label,
         sample_weight=sample_weight,
         drop_missing=drop_missing,
     )
@@ -86,7 +93,7 @@ def uplift_curve(
         name: checked if isinstance(checked, float) else given if isinstance(given, str) else None
         for name, given, checked in (("revenue", value, rows.value), ("cost", cost, rows.cost))
     }
-    whole = sort_trial(rows, population)
+    whole = sort_trial(rows, population, names.score.direction)
     return UpliftCurve(without_lone_top(whole), whole, names, tuple(stated.items()))
 
 
@@ -143,6 +150,7 @@ class UpliftCurve:
         """What the `best` cutoff will cause on new customers, as in `ProfitCurve.forecast`."""
         limits = check_limits(self.trial, budget, capacity, max_share)
         plan = check_resampling(confidence, n_resamples, rng)
+        refuse_backwards_effect(self)
         # A seed gives the same forecast again, as when a report follows one. A Generator does not.
         made = self._forecasts if isinstance(rng, int) else {}
         key = limits, plan.confidence, n_resamples, str(rng)
@@ -175,7 +183,7 @@ class UpliftCurve:
         trial, cuts = self.trial, self.trial.ladder.table()
         (treated, control), targeted = trial.means(cuts, "outcome"), trial.ladder.targeted(cuts)
         return {
-            "threshold": cuts.exact_thresholds,
+            "threshold": trial.ladder.thresholds(cuts),
             "share": targeted / targeted[-1],
             "targeted": targeted,
             "treated_mean": treated,
@@ -236,12 +244,12 @@ class UpliftCurve:
         """The rows and the population behind every figure, in a line."""
         treated, control = (len(side.scores) for side in self.trial.ladder.sides)
         stands_for = f" for {display.customers(self.population)}" * (self.population != self.rows)
-        return ", ".join(
-            [
-                f"{treated:,} treated and {control:,} control rows{stands_for}",
-                *display.dropped_rows(self.dropped),
-            ]
-        )
+        names, parts = self.names, [f"{treated:,} treated and {control:,} control rows{stands_for}"]
+        if names.arms is not None:
+            parts.append(f"where {display.printable(names.arms)} is {' or '.join(map(quoted, names.labels))}")
+        if names.in_other_arms:
+            parts.append(f"{display.rows(names.in_other_arms)} of other arms left out")
+        return ", ".join(parts + display.dropped_rows(self.dropped))
 
     def doubts(self) -> list[str]:
         """The line that a summary owes its reader when the trial does not look randomized."""
@@ -250,11 +258,25 @@ class UpliftCurve:
         rest = "The arms are not spread over the scores as by chance. If their chances differed, give the "
         return [top] * bool(lone) + [f"{rest}propensity"] * (not self.looks_random)
 
+    @cached_property
+    def _objection(self) -> str | None:
+        """Why the best cutoff should not be taken as advice."""
+        score = self.names.score
+        return backwards_message(score) if ranks_effect_backwards(self.trial, score) else None
+
     def __repr__(self) -> str:
-        return "\n".join([f"Uplift curve of {self.describe_sample()}", repr(self.best()), *self.doubts()])
+        finding = self._objection or repr(self.best())
+        return "\n".join([f"Uplift curve of {self.describe_sample()}", finding, *self.doubts()])
 
     def _repr_html_(self) -> str:
+        if self._objection:
+            return display.html_table(self.describe_sample(), [("", self._objection)])
         rows = [("Best cutoff", self.best().outcome()), ("Everyone", self.at(share=1).outcome())]
         return display.html_table(
             ". ".join([self.describe_sample(), self.best().rule(), *self.doubts()]), rows
         )
+
+
+def refuse_backwards_effect(curve: UpliftCurve) -> None:
+    if curve._objection:
+        raise InputError(curve._objection)

@@ -13,7 +13,7 @@ from evtools.uplift.trial import Trial
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class UpliftCutoff(Decision):
-    """Treat when score >= ``threshold``.
+    """Treat when score >= ``threshold`` or, if low scores come first, when score <= ``threshold``.
 
     Its other fields are those of a `Cutoff`. All profits are the caused ones, so ``total_profit`` is
     ``incremental_profit``. They are NaN if only one arm lies above the threshold.
@@ -60,7 +60,7 @@ def price(trial: Trial, depth: Depth) -> UpliftCutoff:
     targeted = ladder.population if everyone else head_count(float(depth.read(ladder.targeted)))
     treated, control = (float(ratio(*sums)) for sums in outcome_sums(trial, depth))
     return UpliftCutoff(
-        threshold=float(depth.after.thresholds) + 0.0,
+        threshold=float(ladder.thresholds(depth.after)),
         tie_share=float(depth.part),
         share=min(1.0, targeted / ladder.population),
         targeted=targeted,
@@ -70,6 +70,7 @@ def price(trial: Trial, depth: Depth) -> UpliftCutoff:
         spend=float(depth.read(trial.spend)),
         treated_mean=treated,
         control_mean=control,
+        direction=ladder.direction,
         next_score=ladder.score_below(depth.after),
     )
 

@@ -43,7 +43,7 @@ def forecast_trial(trial: Trial, limits: Limits, plan: Resampling) -> Forecast[U
         (side, np.abs(arm.row_revenue) * _stands_for(trial, arm))
         for side, arm in zip(ladder.sides, trial.arms, strict=True)
     ]
-    carrying = min(effective_rows(earning, cutoff.threshold), *best.after[1:])
+    carrying = min(effective_rows(earning, cutoff.level), *best.after[1:])
     noise = 64 * float(trial.noise(ladder.everyone))
     forecast = conclude(
         cutoff,

@@ -1,7 +1,5 @@
 """The checked rows of a randomized campaign."""
 
-import math
-from collections.abc import Hashable
 from typing import Any, NamedTuple, cast
 
 import numpy as np
@@ -10,17 +8,16 @@ from numpy.typing import NDArray
 from evtools.arrays import Coded, Floats, Mask, Texts, Values
 from evtools.errors import InputError
 from evtools.files.cells import is_text_series
-from evtools.sample.columns import Column, PerRow, find_column
+from evtools.sample.columns import Column, PerRow, ScoreLike, find_column
 from evtools.sample.labels import Labels, positive_label, read_labels
 from evtools.sample.numbers import AMOUNT, NOT_NEGATIVE, SCORE, Range, check_number, check_numbers, is_number
 from evtools.sample.rows import check_rows
+from evtools.sample.score import ScoreSource, oriented
+from evtools.uplift.arms import Arms
 
 PROPENSITY = Range(
     1e-12, 1 - 1e-12, "must lie strictly between 0 and 1, since each row needs a chance of both arms"
 )
-
-#: Beside one of these, any other label is the treated arm's.
-_CONTROLS = {"control", "holdout", "untreated", "placebo"}
 
 
 class Rows(NamedTuple):
@@ -55,30 +52,28 @@ class Names(NamedTuple):
     """What a result can say of its sample, beside the figures."""
 
     outcome: str | None
-    score: str | None
+    score: ScoreSource
     weight: str | None
     dropped: int
+    #: The column of arms, the labels of the two that are compared, and how many rows the others have.
+    arms: str | None
+    labels: tuple[object, object]
+    in_other_arms: int
 
 
 def check_trial(
     outcome: PerRow,
-    treated: PerRow,
-    y_score: PerRow,
+    arms: Arms,
+    y_score: ScoreLike,
     terms: dict[str, Any],
     *,
     data: Any,
     pos_label: object,
-    treated_label: object,
     sample_weight: PerRow | None,
     drop_missing: bool,
 ) -> tuple[Rows, Names]:
-    results, score = (
-        _read_outcome(find_column("outcome", outcome, data), pos_label),
-        find_column("y_score", y_score, data),
-    )
-    arms = read_labels(
-        find_column("treated", treated, data), "Keep the rows of one treatment and of the control."
-    )
+    results = _read_outcome(find_column("outcome", outcome, data), pos_label)
+    score = find_column("y_score", y_score, data)
     amounts: dict[str, Any] = {"propensity": None}
     per_row = {"score": check_numbers(score, SCORE)}
     for name, allowed in (("value", AMOUNT), ("cost", NOT_NEGATIVE), ("propensity", PROPENSITY)):
@@ -87,25 +82,37 @@ def check_trial(
         elif terms[name] is not None:
             per_row[name] = check_numbers(find_column(name, terms[name], data), allowed)
     result = (results.column, results.missing) if isinstance(results, Labels) else results
-    kept = check_rows(
-        [result, (arms.column, arms.missing), *per_row.values()], data, sample_weight, drop_missing
-    )
+    columns = [result, (arms.column, arms.missing), *per_row.values()]
+    kept = check_rows(columns, data, sample_weight, drop_missing, absent=arms.others)
 
     amounts |= {name: column.values[kept.rows] for name, (column, _) in per_row.items()}
+    amounts["score"] = oriented(amounts["score"], score.source.direction)
     if np.ndim(amounts["propensity"]) == 0 or np.ptp(amounts["propensity"]) == 0:
         amounts["propensity"] = None
     values = (
         results.rows[positive_label(results, pos_label)] if isinstance(results, Labels) else result[0].values
     )
-    rows = Rows(_treated(arms, treated_label, kept.rows), values[kept.rows], weight=kept.weight, **amounts)
+    rows = Rows(arms.treated[kept.rows], values[kept.rows], weight=kept.weight, **amounts)
+    if rows.treated.all() or not rows.treated.any():
+        raise InputError(
+            f"{arms.column} has one arm only among the rows that count, so an arm is empty. Uplift needs "
+            f"both treated and control rows."
+        )
     for name in per_row.keys() & {"value", "cost"}:
         if amounts[name].any() and not amounts[name][~rows.treated].any():
             raise InputError(
                 f"{per_row[name][0]} is zero for the whole control arm. Give what it would have been had "
                 f"they been treated, or one number for all."
             )
-    weight = sample_weight if isinstance(sample_weight, str) else None
-    return rows, Names(result[0].name, score.name, weight, kept.dropped)
+    return rows, Names(
+        outcome=result[0].name,
+        score=score.source,
+        weight=sample_weight if isinstance(sample_weight, str) else None,
+        dropped=kept.dropped,
+        arms=arms.column.name,
+        labels=arms.labels,
+        in_other_arms=0 if arms.others is None else int(np.count_nonzero(arms.others)),
+    )
 
 
 def _read_outcome(column: Column, pos_label: object) -> Labels | tuple[Column, Mask | None]:
@@ -128,19 +135,3 @@ def _read_outcome(column: Column, pos_label: object) -> Labels | tuple[Column, M
     if (yes | (values == 0) | gaps).all() or (yes.any() and (yes | (values == -1) | gaps).all()):
         return Column(column.argument, yes, column.name, column.index), missing
     return numbers, missing
-
-
-def _treated(arms: Labels, treated_label: object, kept: Mask | slice) -> Mask:
-    controls = _CONTROLS & arms.rows.keys()
-    meaning: Hashable = math.nan
-    if len(arms.rows) == 2 and len(controls) == 1 and treated_label is None:
-        (meaning,) = arms.rows.keys() - controls
-    elif len(arms.rows) == 2:
-        meaning = positive_label(arms, treated_label, "was treated", "treated_label")
-    treated = arms.rows[meaning][kept] if meaning in arms.rows else None
-    if treated is None or treated.all() or not treated.any():
-        why = f"has only {arms.names()}" if treated is None else "has one arm only among the rows that count"
-        raise InputError(
-            f"{arms.column} {why}, so an arm is empty. Uplift needs both treated and control rows."
-        )
-    return treated

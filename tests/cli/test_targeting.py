@@ -93,7 +93,7 @@ def test_offers_from_two_probabilities():
             f"target gifts.csv --id id -o l.csv --budget 3 --policy {shlex.quote(str(VERSION_1))}",
             "cannot be used with --policy",
         ),
-        ("uplift gifts.csv --outcome gave --score p", "--treated group: there is no such column"),
+        ("uplift gifts.csv --outcome gave --score p", "there is no column 'group'"),
         ("uplift offers.csv --outcome mail --treated fee --score call", "an arm is empty"),
         ("uplift bad.csv --outcome y --treated t --score s", "line 3, column 'y'"),
         ("uplift gifts.csv --outcome gift --treated gave --score p -o l.csv", "needs both -o FILE and --id"),

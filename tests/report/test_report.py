@@ -19,6 +19,8 @@ ODD = ["<b>bold</b> $a_b$ 日本", "</script><img src=x onerror=alert(1)> and a 
 SCORES = np.arange(100, 0, -1) / 100
 #: The top 30 respond, for 8 each; the others cost 2 each.
 DATA = pd.DataFrame({"y": SCORES > 0.7, ODD[0]: SCORES, ODD[1]: SCORES[::-1], "shop": ODD * 50})
+#: The second model is the first one reversed, on purpose.
+MODELS = [ODD[0], ev.Score(ODD[1], positive="high")]
 OFFER = ev.CostBenefit.campaign(revenue=10, cost=2)
 
 
@@ -33,7 +35,7 @@ def headline(html):
 
 @pytest.fixture(scope="module")
 def report(tmp_path_factory):
-    folder, result = tmp_path_factory.mktemp("report"), ev.compare("y", ODD, OFFER, data=DATA, budget=100)
+    folder, result = tmp_path_factory.mktemp("report"), ev.compare("y", MODELS, OFFER, data=DATA, budget=100)
     slices = ev.metrics.slices("y", ODD[0], OFFER, by="shop", data=DATA)
     written(folder, result, title=ODD[1], currency="$", slices=slices, command=ODD[1])
     return (folder / "report.html").as_uri()
@@ -104,15 +106,15 @@ def test_without_scripts_it_reads_whole_and_names_stay_text(browser, report):
     ("result", "expected"),
     [
         (
-            lambda: ev.profit_curve("y", ODD[1], ev.CostBenefit(tp=1, fp=-9), data=DATA),
+            lambda: ev.profit_curve("y", MODELS[1], ev.CostBenefit(tp=1, fp=-9), data=DATA),
             "No campaign pays: contact nobody",
         ),
         (
-            lambda: ev.compare("y", ODD, OFFER, data=DATA, budget=0),
+            lambda: ev.compare("y", MODELS, OFFER, data=DATA, budget=0),
             "Nothing is shown to pay within the limits",
         ),
         (
-            lambda: ev.profit_curve("y", ODD[1], ev.CostBenefit(tp=90, fp=-1), data=DATA),
+            lambda: ev.profit_curve("y", MODELS[1], ev.CostBenefit(tp=90, fp=-1), data=DATA),
             "no model is forecast to beat contacting everyone",
         ),
         (
@@ -188,7 +190,7 @@ def test_the_commands_write_one_that_names_them(tmp_path, monkeypatch):
 )
 def test_bad_options_are_refused_and_nothing_is_written(tmp_path, options, message):
     with pytest.raises(ev.InputError, match=message):
-        written(tmp_path, ev.compare("y", ODD, OFFER, data=DATA), **options)
+        written(tmp_path, ev.compare("y", MODELS, OFFER, data=DATA), **options)
     assert not list(tmp_path.iterdir())
 
 

@@ -91,7 +91,8 @@ def test_an_error_reads_as_cause_and_fix():
     with pytest.raises(ValueError, match="labels") as error:
         ev.rank(["stay", "churn", "stay"], [1, 2, 3])
     assert str(error.value) == (
-        "y_true has the labels 'stay' and 'churn'. Say which one you target, such as pos_label='churn'."
+        "y_true has the labels 'stay' and 'churn'. Say which one you target: "
+        "pos_label='stay' or pos_label='churn'."
     )
 
 

@@ -101,7 +101,7 @@ def test_scores_without_a_name_need_one():
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"version": 1', '"version": 3', "format version 3, which is newer .* Upgrade"),
+        ('"version": 1', '"version": 4', "format version 4, which is newer .* Upgrade"),
         ('"version": 1', '"version": true', "version must be 1"),
         ('"evtools policy"', '"other"', "not an evtools policy"),
         ("\n}", "", "is damaged, or is not"),

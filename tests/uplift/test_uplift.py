@@ -108,8 +108,8 @@ def test_labels_are_read_as_everywhere(outcome, treated, options):
     [
         ({"treated": [1, 1, 1]}, "an arm is empty"),
         ({"sample_weight": [1, 0, 1]}, "an arm is empty"),
-        ({"treated": ["a", "b", "a"]}, "Say which one was treated, such as treated_label="),
-        ({"treated": ["a", "b", "control"]}, "one treatment"),
+        ({"treated": ["a", "b", "a"]}, r"Say which one was treated \(treated_label\)"),
+        ({"treated": ["a", "b", "control"]}, "Say which one was treated"),
         ({"propensity": [0.5, 0.5, 1]}, "strictly between 0 and 1"),
         ({"propensity": 50}, "strictly between 0 and 1"),
         ({"cost": [5, 0, 5]}, "zero for the whole control arm"),

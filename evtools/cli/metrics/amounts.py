@@ -26,8 +26,8 @@ _SHOWN = {
 
 
 def answer(request: Request) -> Findings:
-    models = [*request.score, *request.predicted]
-    with request.reading(models, y_pred="score" if request.score else "predicted") as file:
+    models = [*request.scores, *request.predicted]
+    with request.reading(models, y_pred="score" if request.scores else "predicted") as file:
         require_distinct("y_pred", models)
         columns: list[tuple[str, str, Kind]] = [("y_true", request.label, "number")]
         columns += [("y_pred", name, "number") for name in models]

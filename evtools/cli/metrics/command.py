@@ -12,21 +12,23 @@ from evtools.cli.dialect import option
 from evtools.cli.given import given_options, refuse_idle
 from evtools.cli.metrics.request import Findings, Request
 from evtools.cli.money import MONEY_TERMS, money_options
+from evtools.cli.numbers import ANY_SCALE, PLAIN, SHARE
 from evtools.cli.output import json_option, save_chart, save_columns, to_json
 from evtools.cli.progress import showing_progress
 from evtools.cli.reading import PATH, file_options
-from evtools.cli.sample import sample_options
+from evtools.cli.sample import sample_options, score_options
 from evtools.errors import InputError
 from evtools.files.output import CHART_ENDINGS, TABLE_ENDINGS, check_targets
 
 _ANY = {"file", "label", "weight", "sheet", "encoding", "decimal", "drop_missing", "as_json"}
+_SCORES = {"score", "low_score", "high_score"}
 _SLICES = {"by", "ranges", "save_slices"}
 
 #: For each kind of outcome: its module, its name in a message, and the options that it takes.
 _KINDS = {
     "two_classes": (
         "scores of two classes",
-        {"score", "positive", "prior", "trained_prior", "population", "threshold", "beta", "severity_ratio"}
+        {*_SCORES, "positive", "prior", "trained_prior", "population", "threshold", "beta", "severity_ratio"}
         | {"min_precision", "min_recall", "confidence", "calibration", "bins", "strategy", "net_benefit"}
         | {"plot_calibration", "plot_net_benefit", "save_rates", "save_isotonic", *MONEY_TERMS, *_SLICES},
     ),
@@ -49,7 +51,7 @@ _NEEDS = {
 
 @click.command(short_help="Score models by the usual metrics, beside a baseline and in money.")
 @click.option("--label", required=True, metavar="COL", help="Column of outcomes.")
-@click.option("--score", multiple=True, metavar="COL", help="Column of scores; repeat to compare models.")
+@score_options("Column of scores; repeat to compare models.", required=False)
 @click.option("--predicted", multiple=True, metavar="COL", help="Column of predicted classes, or of actions.")
 @click.option(
     "--payoffs", type=PATH, metavar="FILE", help="A table with a column 'action' and one for each outcome."
@@ -64,17 +66,20 @@ _NEEDS = {
 @click.option("--regression", is_flag=True, help="The outcomes are amounts, which --score predicts.")
 @sample_options
 @click.option(
-    "--threshold", type=float, metavar="X", help="Predict positive from this score; 0.5 by default."
+    "--threshold",
+    type=ANY_SCALE,
+    metavar="X",
+    help="Predict positive from this score; 0.5 for scores from 0 to 1.",
 )
-@click.option("--beta", type=float, multiple=True, metavar="B", help="Add this F-score; repeat for more.")
+@click.option("--beta", type=PLAIN, multiple=True, metavar="B", help="Add this F-score; repeat for more.")
 @click.option(
     "--severity-ratio",
-    type=float,
+    type=PLAIN,
     metavar="X",
     help="For H: a false positive's cost over a false negative's.",
 )
-@click.option("--min-precision", type=float, metavar="P", help="Add the cutoff for this floor on precision.")
-@click.option("--min-recall", type=float, metavar="P", help="Add the cutoff for this floor on recall.")
+@click.option("--min-precision", type=SHARE, metavar="P", help="Add the cutoff for this floor on precision.")
+@click.option("--min-recall", type=SHARE, metavar="P", help="Add the cutoff for this floor on recall.")
 @confidence_option
 @money_options
 @click.option(
@@ -89,7 +94,7 @@ _NEEDS = {
 )
 @click.option(
     "--trained-prior",
-    type=float,
+    type=SHARE,
     metavar="P",
     help="First correct probabilities learnt at this positive rate.",
 )
@@ -100,7 +105,7 @@ _NEEDS = {
 @click.option("--ranges", type=int, metavar="N", help="Cut the numbers of --by into so many ranges.")
 @click.option(
     "--class-prior",
-    type=(str, float),
+    type=(str, SHARE),
     multiple=True,
     metavar="LABEL P",
     help="An outcome's share; repeat for each.",
@@ -169,11 +174,16 @@ def metrics(context: click.Context, /, **options: Any) -> None:
 
 def _kind(given: Collection[str]) -> str:
     """The kind of outcome that the options are for. One that would have no effect is refused."""
-    if {"score", "predicted", "payoffs"}.isdisjoint(given):
+    if {*_SCORES, "predicted", "payoffs"}.isdisjoint(given):
         raise InputError(
             "Name the model's column: --score for scores or amounts, or --predicted for classes."
         )
-    kind = "amounts" if "regression" in given else "two_classes" if "score" in given else "many_classes"
+    if "regression" in given:
+        kind = "amounts"
+    elif _SCORES.intersection(given):
+        kind = "two_classes"
+    else:
+        kind = "many_classes"
     words, taken = _KINDS[kind]
     refuse_idle(given, taken | _ANY, f"{words}. See evtools metrics --help")
     for name, needed in _NEEDS.items():

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from evtools.cli.reading import reading
-from evtools.cli.sample import slice_columns
+from evtools.cli.sample import Scores, slice_columns
 
 if TYPE_CHECKING:
     from evtools.files.grid import Kind
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 class Request:
     file: Path
     label: str
-    score: tuple[str, ...]
+    scores: Scores
     predicted: tuple[str, ...]
     payoffs: Path | None
     money: dict[str, str | None]

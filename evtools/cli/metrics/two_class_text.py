@@ -16,36 +16,35 @@ from evtools.metrics.delong import AucDifference
 from evtools.metrics.reliability import Calibration
 from evtools.profit.cutoff import Cutoff
 from evtools.profit.decision import short_threshold
+from evtools.sample.score import comparison_sign, oriented
 
 
 def describe(
     models: Sequence[Model], lead: Model, gaps: Mapping[str, AucDifference], request: Request
 ) -> list[str]:
-    name, right = (
-        display.printable(lead.name),
-        (lead.card.figures["accuracy"], lead.card.baseline["accuracy"]),
-    )
-    headline = "At score >= {}, {} is right about {}, against {} by always naming the commoner class."
-    lines = [
-        click.style(
-            headline.format(display.exact(lead.threshold), name, *map(display.percent, right)), bold=True
-        )
-    ]
-    if request.threshold is None and not lead.scored.ladder.has_probabilities:
-        lines = [
-            click.style(f"{name} has a ROC AUC of {lead.auc.words()}.", bold=True),
-            "The rates below are at score >= 0.5; --threshold sets another.",
-        ]
+    name = display.printable(lead.name)
+    lines = [click.style(_headline(lead), bold=True)]
     if request.trained_prior is not None:
         old, new = map(display.percent, (request.trained_prior, lead.scored.ranking.prior))
         lines.append(f"All scores and thresholds are probabilities corrected from a prior of {old} to {new}.")
     lines += cards_table({model.name: model.card for model in models})
     for model in models:
+        if model.auc is None:
+            continue
         lines += [click.style(display.printable(model.name), bold=True), f"ROC AUC {model.auc.words()}"]
         if model.name in gaps:
             lines.append(f"Behind {name} by {gaps[model.name].words()}")
         lines += _sections(model, request)
     return [*lines, click.style(f"From {lead.scored.ranking.describe_sample()}.", dim=True)]
+
+
+def _headline(lead: Model) -> str:
+    name = display.printable(lead.name)
+    if lead.threshold is None:
+        return f"{name} has a ROC AUC of {'n/a' if lead.auc is None else lead.auc.words()}."
+    right, guessed = (display.percent(each["accuracy"]) for each in (lead.card.figures, lead.card.baseline))
+    rule = f"score {comparison_sign(lead.scored.ladder.direction)} {display.exact(lead.threshold)}"
+    return f"At {rule}, {name} is right about {right}, against {guessed} by always naming the commoner class."
 
 
 def _sections(model: Model, request: Request) -> Iterator[str]:
@@ -57,11 +56,13 @@ def _sections(model: Model, request: Request) -> Iterator[str]:
     if model.net_benefit is not None:
         yield from _net_benefit(model.net_benefit)
     for by, slices in model.slices.items():
-        best = isinstance(model.common, Cutoff)
-        (threshold,) = (
-            _thresholds(model, slices["threshold"][:1]) if best else (display.exact(model.threshold),)
-        )
-        yield f"By slice, at {'the most profitable' if best else 'the'} common threshold ({threshold}):"
+        if model.common is None:
+            yield "By slice:"
+        elif isinstance(model.common, Cutoff):
+            (threshold,) = _thresholds(model, slices["threshold"][:1])
+            yield f"By slice, at the most profitable common threshold ({threshold}):"
+        else:
+            yield f"By slice, at the common threshold ({display.exact(model.common)}):"
         yield _slices(model, by, slices)
 
 
@@ -71,15 +72,15 @@ def _percents(columns: Columns, **headings: str) -> dict[str, list[str]]:
 
 def _thresholds(model: Model, thresholds: Floats) -> list[str]:
     ladder = model.scored.ladder
-    below = ladder.score_below(ladder.cuts(thresholds.astype(model.scored.score.dtype)))
-    return [
-        "out of reach"
-        if math.isnan(each)
-        else "nobody"
-        if each == math.inf
-        else short_threshold(each, next_score)
-        for each, next_score in zip(thresholds.tolist(), below.tolist(), strict=True)
-    ]
+    levels = oriented(thresholds, ladder.direction)
+    below = ladder.score_below(ladder.cuts(levels.astype(model.scored.score.dtype)))
+
+    def in_words(level: float, next_score: float) -> str:
+        if math.isnan(level):
+            return "out of reach"
+        return "nobody" if level == math.inf else short_threshold(level, next_score, ladder.direction)
+
+    return list(map(in_words, levels.tolist(), below.tolist()))
 
 
 def _rules(model: Model) -> str:

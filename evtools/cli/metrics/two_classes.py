@@ -20,7 +20,7 @@ from evtools.metrics.recalibration import fit_isotonic, with_corrected_prior
 from evtools.metrics.scored import sort_sample
 from evtools.progress import working
 from evtools.sample.checked import check_sample
-from evtools.sample.columns import find_column, require_distinct
+from evtools.sample.columns import find_column
 from evtools.sample.numbers import PROBABILITY, SCORE
 
 
@@ -29,11 +29,11 @@ def answer(request: Request) -> Findings:
         models = _models(request)
     except LabelsError as error:
         raise InputError(f"{error} For more classes, give --predicted; for amounts, --regression.") from None
-    lead = max(models, key=lambda model: model.auc.value)
+    lead = max(models, key=lambda model: model.card.figures["roc_auc"])
     gaps = {
         model.name: auc_difference(lead.scored, model.scored, request.confidence)
         for model in models
-        if model is not lead
+        if model is not lead and model.auc is not None
     }
     ranking = lead.scored.ranking
     result = {
@@ -66,18 +66,18 @@ def answer(request: Request) -> Findings:
 
 
 def _models(request: Request) -> list[Model]:
-    require_distinct("y_score", request.score)
     as_probabilities = request.calibration or request.net_benefit or request.trained_prior is not None
-    with request.reading([*request.score, *named_columns(request.money)]) as file:
+    with request.reading([*request.scores, *named_columns(request.money)]) as file:
         money = optional_money(request.money, file.names)
-        columns = sample_columns(request.label, request.score, request.weight, money)
+        columns = sample_columns(request.label, request.scores, request.weight, money)
         data = file.read_named(columns, request.drop_missing, request.slice_columns)
         with working("Scoring the models"):
             sample = check_sample(
                 request.label,
-                request.score,
+                list(request.scores.values()),
                 amounts=None if money is None else money.columns(data),
                 scale=PROBABILITY if as_probabilities else SCORE,
+                one_class_will_do=money is None and _only_scorecards(request),
                 data=data,
                 pos_label=request.positive,
                 sample_weight=request.weight,
@@ -91,18 +91,25 @@ def _models(request: Request) -> list[Model]:
                 by: slice_rows(find_column("by", by, data), request.ranges, sample.kept, sample.reweighted)
                 for by in request.by
             }
-            sorted_once = sort_sample(sample, money, with_rows=bool(groups) or len(request.score) > 1)
+            sorted_once = sort_sample(sample, money, with_rows=bool(groups) or len(request.scores) > 1)
             return [
                 Model(name, scored, groups, request)
-                for name, scored in zip(request.score, sorted_once, strict=True)
+                for name, scored in zip(request.scores, sorted_once, strict=True)
             ]
+
+
+def _only_scorecards(request: Request) -> bool:
+    """Whether nothing was asked for that needs both classes."""
+    switches = (request.calibration, request.net_benefit, request.by, request.outputs)
+    numbers = (request.min_precision, request.min_recall, request.trained_prior)
+    return not any(switches) and all(each is None for each in numbers)
 
 
 def _to_dict(model: Model) -> dict[str, Any]:
     result: dict[str, Any] = {
         **model.card.figures,
         "notes": model.card.notes,
-        "roc_auc_interval": model.auc.to_dict(),
+        "roc_auc_interval": None if model.auc is None else model.auc.to_dict(),
         "rules": dict(zip(model.rule_names, records(model.rules), strict=True)),
         "calibration": None,
         "slices": {by: records(each) for by, each in model.slices.items()},
