@@ -1,19 +1,26 @@
-"""A file's columns as attributes, each of the type that its cells suggest."""
+"""A file's columns as attributes, each of the type that its cells suggest; and how those are written."""
 
+import math
+import re
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 
-from evtools.arrays import Coded
-from evtools.errors import InputError
+from evtools.arrays import Coded, Floats
+from evtools.errors import InputError, quoted
 from evtools.files.cells import numbers_or_text
 from evtools.files.frames import as_typed
 from evtools.files.notation import means_missing
+from evtools.files.sql import Written
 from evtools.files.table import Table
 
 if TYPE_CHECKING:
     from evtools.files.grid import Kind
+
+#: What stands around and between the digits of a number: a currency's name, or one sign or space.
+_EXTRAS = re.compile(r"(?![eE][-+]?\d)[^\W\d]+\.?|[^\w.,+-]")
 
 
 def read_raw(
@@ -65,3 +72,49 @@ def _column(cells: Any, kind: "Kind") -> Any:
         if dates.isna().equals(stated.isna()):
             return dates
     return column
+
+
+def as_written(table: Table, column: "pd.Series[Any]") -> Written:
+    """What SQL must know to get a column of `read_raw` from the cells of the file itself."""
+    place = table.find("attribute", str(column.name))
+    (cells,) = table.grid.fetch([(place, "text")])
+    missing = column.isna().to_numpy()
+    written = Written(table.names[place], tuple(sorted(set(cells.texts[missing]) - {""})))
+    if column.dtype.kind not in "if":
+        return written
+    numbers = column.to_numpy(float)
+    finite = np.isfinite(numbers)
+    return written._replace(replacements=_replacements(written.name, cells.texts[finite], numbers[finite]))
+
+
+def _replacements(name: str, texts: Any, numbers: Floats) -> tuple[tuple[str, str], ...]:
+    """Those that turn each text into a plain spelling of its number."""
+    # Cells that differ only in their digits are read alike, so one of each shape stands for the others.
+    shapes = "\0".join(texts).encode().translate(bytes.maketrans(b"12345678", b"9" * 8)).split(b"\0")
+    examples = {
+        texts[row]: numbers[row] for row in dict(zip(shapes, range(len(texts)), strict=False)).values()
+    }
+    signs = {"%": "e-2", "(": "-", "\N{MINUS SIGN}": "-", "\N{EN DASH}": "-"}
+    extras = {extra for text in examples for extra in _EXTRAS.findall(text)}
+    # "Rs." goes before "." does.
+    common = [(extra, signs.get(extra, "")) for extra in sorted(extras, key=lambda each: (-len(each), each))]
+    characters = set("".join(examples))
+    unread = []
+    for marks in ([(",", "")], [(".", ""), (",", ".")]):
+        replacements = (*common, *(pair for pair in marks if pair[0] in characters))
+        unread.append([text for text, number in examples.items() if not _gives(text, replacements, number)])
+        if not unread[-1]:
+            return replacements
+    raise InputError(
+        f"SQL cannot read {quoted(min(unread, key=len)[0])} in the column {quoted(name)} as a number. "
+        f"Save that column's numbers plainly, such as -1200.5."
+    )
+
+
+def _gives(text: str, replacements: Iterable[tuple[str, str]], number: float) -> bool:
+    for old, new in replacements:
+        text = text.replace(old, new)
+    try:
+        return math.isclose(float(text), number, rel_tol=1e-6)  # a single-precision number has no more digits
+    except ValueError:
+        return False

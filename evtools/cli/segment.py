@@ -26,7 +26,12 @@ _FOR_LISTS |= {"sheet", "encoding", "decimal"}
 @click.option(
     "--id", "identifier", metavar="COL", help="With --list: the column of identifiers in both files."
 )
-@click.option("--attribute", multiple=True, metavar="COL", help="Use only these columns; repeat for each.")
+@click.option(
+    "--attribute",
+    multiple=True,
+    metavar="COL",
+    help="Use only these columns, even one that would be left out; repeat for each.",
+)
 @click.option(
     "--ignore", multiple=True, metavar="COL", help="Leave out a column, such as one known only afterwards."
 )
@@ -57,6 +62,11 @@ _FOR_LISTS |= {"sheet", "encoding", "decimal"}
 )
 @click.option("--save-rules", type=PATH, metavar="FILE", help="Save the rules as .csv or .xlsx.")
 @click.option("--save-sql", type=PATH, metavar="FILE", help="Save them as a CASE expression, in a .sql file.")
+@click.option(
+    "--dialect",
+    metavar="NAME",
+    help="The engine that will run the SQL: duckdb (the default), sqlite, spark, postgres, bigquery, ...",
+)
 @click.pass_context
 def segment(context: click.Context, /, **options: Any) -> None:
     """Say which attributes tell the classes apart, and split the customers into a few segments.
@@ -64,11 +74,12 @@ def segment(context: click.Context, /, **options: Any) -> None:
     FILE is a raw table of numbers, texts and dates, with gaps or without. It is CSV, TSV, Excel or Parquet,
     or a folder or a pattern of parts.
     The tree is grown on some rows, and reported on the others. With the money (see evtools cutoff --help),
-    each segment gets a value.
+    each segment gets a value. Identifiers, row numbers and what seems to be a result of the outcome are
+    left out, and named.
 
     \b
     For example:
-      evtools segment customers.csv --label churned --ignore exit_date --plot tree.png
+      evtools segment customers.csv --label churned --ignore last_call --plot tree.png
     """
     from evtools.cli.segment_answer import describe_a_list, find_segments
 
@@ -81,6 +92,8 @@ def segment(context: click.Context, /, **options: Any) -> None:
         raise InputError("--list and --id go together.")
     if "ranges" in given and "evidence" not in given:
         raise InputError("--ranges needs --evidence.")
+    if "dialect" in given and options["save_sql"] is None and not options["as_json"]:
+        raise InputError("--dialect needs --save-sql or --json.")
     charts = {
         "tree": "plot",
         "regions": "plot_regions",

@@ -11,23 +11,34 @@ from evtools import display
 from evtools.arrays import Floats
 from evtools.cli.money import MONEY_TERMS, named_columns, optional_money
 from evtools.cli.output import save_chart
-from evtools.cli.raw_table import read_raw
+from evtools.cli.raw_table import as_written, read_raw
 from evtools.cli.reading import reading
 from evtools.cli.sample import sample_columns
-from evtools.cli.segment_text import attribute_lines, figures_table, models_table, numbered, rule_lines
+from evtools.cli.segment_text import (
+    attribute_lines,
+    figures_table,
+    left_out_lines,
+    models_table,
+    numbered,
+    rule_lines,
+)
 from evtools.economics.cost_benefit import CostBenefit
-from evtools.errors import quoted
+from evtools.errors import InputError, quoted
 from evtools.files.frames import write_table
 from evtools.files.names import find_name
 from evtools.files.output import replacing
+from evtools.files.sql import DEFAULT_DIALECT, sql_writer
+from evtools.files.table import Table
 from evtools.progress import working
 from evtools.ranking.ranking import rank
-from evtools.sample.checked import Sample, check_sample
+from evtools.sample.checked import check_sample
 from evtools.sample.columns import require_distinct
 from evtools.segments import ranked
-from evtools.segments.customers import Customers, check_customers, is_table_of_counts
+from evtools.segments.customers import Customers, as_customers, check_customers
 from evtools.segments.holdout import held_out
 from evtools.segments.lists import describe_list, on_list
+from evtools.segments.screening import screened, unfit_for_list
+from evtools.segments.sql import tree_sql
 from evtools.segments.tree import SegmentTree, grow_tree
 from evtools.uncertainty.comparison import compare
 
@@ -39,22 +50,35 @@ class _Parts(NamedTuple):
 
     training: pd.DataFrame
     test: pd.DataFrame
-    attributes: list[str]
+    #: The training rows, as a tree takes them.
+    customers: Customers
     money: CostBenefit | None
     #: The keywords that make a sample of either part.
     sample: dict[str, Any]
+    #: All rows of the file, complete or not.
+    data: pd.DataFrame
     rows: int
     dropped: int
 
 
 def find_segments(options: dict[str, Any]) -> Answer:
-    parts = _read_parts(options)
-    training, test, attributes, money, sample, _, dropped = parts
-    with working("Growing the tree"):
-        customers = check_customers(training, options["label"], attributes, **sample)
-        sizes = [options[name] for name in ("max_depth", "min_leaf", "max_leaves", "significance")]
-        tree, stump = grow_tree(customers, *sizes), grow_tree(customers, 1, options["min_leaf"], None, None)
-        gains = ranked.ranked(customers)
+    label, scores, weight = options["label"], options["score"], options["weight"]
+    stated = {name: options[name] for name in MONEY_TERMS}
+    require_distinct("y_score", ["tree", "stump", *scores])
+    wants_sql = options["save_sql"] is not None or options["as_json"]
+    dialect = DEFAULT_DIALECT if options["dialect"] is None else sql_writer(options["dialect"]).dialect
+    wanted = [label, *scores, *options["attribute"], *named_columns(stated), *filter(None, [weight])]
+    with reading(options["file"], wanted, options["sheet"], options["encoding"], options["decimal"]) as file:
+        parts = _read_parts(file, optional_money(stated, file.names), options)
+        training, test, customers, money, sample, data, _, dropped = parts
+        with working("Growing the tree"):
+            sizes = [options[name] for name in ("max_depth", "min_leaf", "max_leaves", "significance")]
+            tree, stump = (
+                grow_tree(customers, *sizes),
+                grow_tree(customers, 1, options["min_leaf"], None, None),
+            )
+            gains = ranked.ranked(customers)
+        sql = _sql(tree, file, data, dialect, options["save_sql"] is not None) if wants_sql else None
     rules = tree.rules(money, data=test)
     result: dict[str, Any] = {
         "rows": parts.rows,
@@ -69,11 +93,11 @@ def find_segments(options: dict[str, Any]) -> Answer:
         earned = display.money(result["profit"])
         verdict.insert(0, f"On held-out rows, the segments to target earn {earned} more than doing nothing.")
     evidence = _evidence(customers, gains, options)
-    _save(tree, rules, gains, evidence, options)
+    _save(tree, rules, gains, evidence, sql, options)
 
     result |= {"attributes": gains.to_dict("index"), "rules": rules.reset_index().to_dict("records")}
-    result |= {"models": judged.to_dict("index"), "sql": tree.sql()}
-    lines = [*attribute_lines(gains), *rule_lines(rules), models_table(judged), *verdict]
+    result |= {"models": judged.to_dict("index"), "left_out": tree.left_out, "sql": sql}
+    lines = [*attribute_lines(gains, tree.left_out), *rule_lines(rules), models_table(judged), *verdict]
     if options["evidence"] is not None:
         result["evidence"] = evidence.to_dict("index")
         headings = {"share": "Share", "rate": "Rate", "woe": "WoE", "information_value": "Value"}
@@ -86,42 +110,49 @@ def find_segments(options: dict[str, Any]) -> Answer:
     ]
 
 
-def _read_parts(options: dict[str, Any]) -> _Parts:
+def _read_parts(file: Table, money: CostBenefit | None, options: dict[str, Any]) -> _Parts:
     label, scores, weight = options["label"], options["score"], options["weight"]
-    stated = {name: options[name] for name in MONEY_TERMS}
-    require_distinct("y_score", ["tree", "stump", *scores])
-    wanted = [label, *scores, *options["attribute"], *named_columns(stated), *filter(None, [weight])]
     sample = {name: options[name] for name in ("prior", "population", "drop_missing")}
     sample |= {"pos_label": options["positive"], "sample_weight": weight}
-    with reading(options["file"], wanted, options["sheet"], options["encoding"], options["decimal"]) as file:
-        money = optional_money(stated, file.names)
-        in_use = sample_columns(label, scores, weight, money)
-        data, attributes = read_raw(file, in_use, options)
-        amounts = None if money is None else money.columns(data)
-        whole = check_sample(label, scores, amounts=amounts, data=data, **sample)
-    data = data if whole.kept is None else data[whole.kept]
-    population = whole.population or (len(data) if whole.weight is None else float(whole.weight.sum()))
+    in_use = sample_columns(label, scores, weight, money)
+    data, attributes = read_raw(file, in_use, options)
+    amounts = None if money is None else money.columns(data)
+    whole = check_sample(label, scores, amounts=amounts, data=data, **sample)
+    complete = data if whole.kept is None else data[whole.kept]
+    population = whole.population or (len(complete) if whole.weight is None else float(whole.weight.sum()))
     sample |= {"pos_label": whole.origin.positive, "population": population, "drop_missing": False}
-    needed = list(dict.fromkeys([*attributes, *(name for _, name, _ in in_use)]))
-    training, test = _split(data, whole, attributes, needed, options)
-    return _Parts(training, test, attributes, money, sample, len(data), whole.origin.dropped)
 
-
-def _split(
-    data: pd.DataFrame, whole: Sample, attributes: list[str], needed: list[str], options: dict[str, Any]
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The needed columns of the rows to grow on, and of those held out. Every column has a say in which."""
-    counted = whole.weight is not None and is_table_of_counts(data[attributes], whole.positive, whole.weight)
-    counts, weight = whole.weight if counted else None, options["weight"]
+    # All rows have a say in what is left out, so that it does not depend on which are held out.
+    everyone = screened(check_customers(complete, label, attributes, **sample), bool(options["attribute"]))
+    counts = whole.weight if everyone.counted else None
+    # Likewise, every column has a say in which rows are held out.
     aside = held_out(
-        data.drop(columns=options["label"]), whole.positive, counts, options["holdout"], options["seed"]
+        complete.drop(columns=label), whole.positive, counts, options["holdout"], options["seed"]
     )
+    needed = complete[list(dict.fromkeys([*attributes, *(name for _, name, _ in in_use)]))]
 
     def part(shares: Floats) -> pd.DataFrame:
-        rows = data[needed] if counts is None else data[needed].assign(**{weight: (counts * shares).round()})
+        rows = needed if counts is None else needed.assign(**{weight: (counts * shares).round()})
         return rows[shares > 0]
 
-    return part(1 - aside), part(aside)
+    training, test = part(1 - aside), part(aside)
+    customers = as_customers(
+        check_sample(label, data=training, **sample),
+        [attribute.among(aside < 1) for attribute in everyone.attributes],
+        file.names,
+    )._replace(left_out=everyone.left_out)
+    return _Parts(training, test, customers, money, sample, data, len(complete), whole.origin.dropped)
+
+
+def _sql(tree: SegmentTree, file: Table, data: pd.DataFrame, dialect: str, required: bool) -> str | None:
+    """SQL for the file's own cells. Unless it is required, None where it cannot be written."""
+    try:
+        written = {name: as_written(file, data[name]) for name in tree.attributes}
+        return tree_sql(tree, "probability", dialect, written)
+    except InputError:
+        if required:
+            raise
+        return None
 
 
 def _judge(
@@ -154,6 +185,7 @@ def _save(
     rules: pd.DataFrame,
     gains: pd.DataFrame,
     evidence: pd.DataFrame,
+    sql: str | None,
     options: dict[str, Any],
 ) -> None:
     charts = {"plot": tree.plot, "plot_regions": tree.plot_regions}
@@ -168,7 +200,7 @@ def _save(
         write_table(rules, options["save_rules"])
     if options["save_sql"] is not None:
         with replacing(options["save_sql"]) as draft:
-            draft.write_text(f"{tree.sql()}\n", encoding="utf-8")
+            draft.write_text(f"{sql}\n", encoding="utf-8")
 
 
 def describe_a_list(options: dict[str, Any]) -> Answer:
@@ -185,7 +217,12 @@ def describe_a_list(options: dict[str, Any]) -> Answer:
         data, attributes = read_raw(file, [("id", identifier, "text")], options)
         chosen = on_list(data, identifier, listed)
     leaves = {} if options["max_leaves"] is None else {"max_leaves": options["max_leaves"]}
-    rules = describe_list(data, chosen, attributes=attributes, **leaves)
+    left_out = unfit_for_list(data, chosen, attributes, named=bool(options["attribute"]))
+    notes = left_out_lines(left_out)
+    usable = [name for name in attributes if name not in left_out]
+    if not usable:
+        raise InputError("\n".join(["No column can describe the list.", *map(click.unstyle, notes)]))
+    rules = describe_list(data, chosen, attributes=usable, **leaves)
     if options["save_rules"] is not None:
         write_table(rules, options["save_rules"])
     size = int(np.count_nonzero(chosen))
@@ -195,7 +232,5 @@ def describe_a_list(options: dict[str, Any]) -> Answer:
         "Of the list": list(map(display.percent, rules["covers"])),
     }
     headline = click.style(f"The list holds {size:,} of {display.customers(len(data))}:", bold=True)
-    return {"rows": len(data), "listed": size, "rules": rules.to_dict("records")}, [
-        headline,
-        *numbered(rules["rule"].tolist(), columns),
-    ]
+    result = {"rows": len(data), "listed": size, "rules": rules.to_dict("records"), "left_out": left_out}
+    return result, [headline, *numbered(rules["rule"].tolist(), columns), *notes]

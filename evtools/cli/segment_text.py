@@ -1,10 +1,14 @@
 """Attributes, rules and models laid out for people."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import click
 import pandas as pd
 
 from evtools import display
 from evtools.cli.layout import table
+from evtools.segments.screening import how_to_overrule
 
 _SHOWN_ATTRIBUTES = 10
 
@@ -16,7 +20,7 @@ def figures_table(corner: str, frame: pd.DataFrame, **headings: str) -> str:
     return table(corner, [display.printable(str(name)) for name in frame.index], columns)
 
 
-def attribute_lines(gains: pd.DataFrame) -> list[str]:
+def attribute_lines(gains: pd.DataFrame, left_out: Mapping[Any, str]) -> list[str]:
     judged = gains.dropna(subset="information_gain")
     shown = judged.head(_SHOWN_ATTRIBUTES)
     heading = (
@@ -31,8 +35,19 @@ def attribute_lines(gains: pd.DataFrame) -> list[str]:
         information_value="Information value",
     )
     noted = gains[(gains["note"] != "") & (gains.index.isin(shown.index) | gains["information_gain"].isna())]
+    noted = noted[~noted.index.isin(list(left_out))]
     notes = [f"{display.printable(str(name))} is {note}." for name, note in noted["note"].items()]
-    return [*[click.style(heading, bold=True), figures] * bool(len(shown)), *notes, *[""] * bool(notes)]
+    notes += left_out_lines(left_out)
+    lines = [click.style(heading, bold=True), figures] if len(shown) else []
+    return [*lines, *notes, ""] if notes else lines
+
+
+def left_out_lines(left_out: Mapping[Any, str]) -> list[str]:
+    if not left_out:
+        return []
+    reasons = [f"  {display.printable(str(name))} is {note}." for name, note in left_out.items()]
+    cure = [f"{sentence}." for sentence in how_to_overrule(left_out, "--attribute")]
+    return [click.style("Left out:", bold=True), *reasons, *cure]
 
 
 def numbered(rules: list[str], columns: dict[str, list[str]]) -> list[str]:

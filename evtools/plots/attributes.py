@@ -37,7 +37,7 @@ def plot_gains(table: pd.DataFrame, ax: Axes | None) -> Axes:
     entries: list[tuple[Artist, str]] = [(Patch(color=_CHANCE), "May be chance (p > 0.05)")] * bool(
         doubtful.any()
     )
-    entries += [(Patch(color="none"), f"Set apart as identifiers: {listing(apart, most=3)}")] * bool(apart)
+    entries += [(Patch(color="none"), f"Left out: {listing(apart, most=3)}")] * bool(apart)
     title = (
         f"{names[0]} says the most about the target"
         if len(gains) and not doubtful[0]

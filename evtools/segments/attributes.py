@@ -1,27 +1,22 @@
 """A raw column as an attribute: numbers in order, or categories."""
 
-import re
+import math
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from evtools.arrays import EXACT_INTEGERS, Floats, Integers, Mask, are_whole
+from evtools.arrays import EXACT_INTEGERS, Floats, Integers, Mask
 from evtools.errors import InputError, quoted
 from evtools.files.cells import as_text, is_text_series
-from evtools.files.notation import is_number
+from evtools.files.grid import BLANKS
 from evtools.sample.columns import library
 
 Kind = Literal["number", "float32", "date", "instant", "duration", "text", "boolean", "code"]
 ORDERED = ("number", "float32", "date", "instant", "duration")
 
 _NUMBERS = ("integer", "floating", "mixed-integer-float", "decimal")
-_IDENTIFIER = re.compile(
-    r"(?<!pa)(?<!val)(?<!b)id$|^id[\W_]|^(index|row|rownames|serial|account|unnamed: 0)$"
-    r"|.(key|number)$|[\W_](no|nr|num)$",
-    re.IGNORECASE,
-)
 
 
 class Attribute(NamedTuple):
@@ -59,11 +54,7 @@ class Attribute(NamedTuple):
 def read_attribute(name: Any, given: Any, like: Kind | None = None) -> Attribute:
     """Of the kind that its values suggest, or ``like`` the one that a tree was grown on."""
     if library(given) in ("polars", "pyarrow"):
-        given = (
-            pd.Series(given.to_list() if library(given) == "polars" else given.to_pylist(), dtype=object)
-            if _has_gaps_or_text(given)
-            else np.asarray(given)
-        )
+        given = _from_arrow(given)
     try:
         column = pd.Series(given, copy=False)
         kind, values = _typed(column)
@@ -76,8 +67,15 @@ def read_attribute(name: Any, given: Any, like: Kind | None = None) -> Attribute
     return Attribute(name, kind, values, [])
 
 
-def _has_gaps_or_text(given: Any) -> bool:
-    return not (library(given) == "polars" and given.dtype.is_numeric() and not given.has_nulls())
+def _from_arrow(given: Any) -> Any:
+    """A Polars or Arrow column as pandas can take it, without rounding a long integer that has gaps."""
+    polars = library(given) == "polars"
+    stored = str(given.dtype if polars else given.type).lower()
+    if stored in ("float", "double", "float32", "float64"):
+        return np.asarray(given)
+    if polars and given.dtype.is_integer() and "128" not in stored and not given.has_nulls():
+        return np.asarray(given)
+    return pd.Series(given.to_list() if polars else given.to_pylist(), dtype=object)
 
 
 def _typed(column: "pd.Series[Any]") -> tuple[Kind, Floats | None]:
@@ -91,11 +89,10 @@ def _typed(column: "pd.Series[Any]") -> tuple[Kind, Floats | None]:
         values = column.to_numpy(float, na_value=np.nan) + 0.0
         if found == "integer" and (np.abs(values) >= EXACT_INTEGERS).any():
             return "code", None
-        # A database would round a large whole threshold to a float32 column's precision.
-        large = values[np.abs(values) >= 2**24]
-        large = large[np.isfinite(large)].clip(-1e38, 1e38)
-        return "float32" if len(large) and (large.astype(np.float32) == large).all() else "number", values
-    if found in ("datetime64", "datetime", "date") and not categorical:
+        single = str(column.dtype).lower() in ("float32", "float[pyarrow]")
+        return "float32" if single else "number", values
+    if found in ("datetime64", "datetime", "date"):
+        column = column.astype(object) if categorical else column
         first = column.dropna().head(1).tolist()
         zoned = bool(first) and getattr(first[0], "tzinfo", None) is not None
         return "instant" if zoned else "date", _microseconds(
@@ -111,34 +108,29 @@ def _microseconds(times: NDArray[Any]) -> Floats:
 
 
 def _coded(column: "pd.Series[Any]") -> tuple[Integers, list[str]]:
+    """As in a file, the spaces around a text do not count, and an empty one is a gap."""
     codes, distinct = pd.factorize(column)
-    if not is_text_series(column):
-        written = [each if isinstance(each, str) else as_text(each) for each in distinct.tolist()]
-        distinct = pd.Index(written, dtype=object)
-    places, texts = pd.factorize(distinct, sort=True)
-    return np.append(places, len(texts))[codes], np.asarray(texts, dtype=object).tolist()
+    if is_text_series(column):
+        written = pd.Index(distinct).str.strip(BLANKS)
+    else:
+        stripped = [
+            each.strip(BLANKS) if isinstance(each, str) else as_text(each) for each in distinct.tolist()
+        ]
+        written = pd.Index(stripped, dtype=object)
+    places, texts = pd.factorize(written.where(written != ""), sort=True)
+    places = np.append(np.where(places < 0, len(texts), places), len(texts))
+    return places[codes], np.asarray(texts, dtype=object).tolist()
 
 
-def identifier_note(attribute: Attribute, counted: bool) -> str | None:
-    """Why an attribute only names its rows, if it does. In a table of counts, a row is many customers."""
-    named = _IDENTIFIER.search(str(attribute.name).strip())
-    if attribute.ordered and not (named and attribute.kind in ("number", "float32")):
-        return None
-    known = attribute.values[~attribute.missing]
-    if attribute.ordered:
-        distinct = len(known) > 2 and are_whole(known) and len(np.unique(known)) >= 0.95 * len(known)
-        return "an identifier: it is named like one, and its numbers hardly repeat" if distinct else None
-    size, rows = len(attribute.texts), np.bincount(known)
-    rare = size > 20 and rows[rows < 5].sum() > 0.7 * len(known)
-    if counted or not (rare or (size > 5 and len(known) < 1.1 * size) or (size > 100 and named)):
-        return None
-    some = attribute.texts[:: size // 100 + 1]
-    if attribute.kind == "text" and not named and sum(map(is_number, some)) > 0.9 * len(some):
-        stray = next((text for text in attribute.texts if not is_number(text)), None)
-        if stray is not None:
-            return f"unusable: it holds numbers, but is text because of {quoted(stray)}"
-    if all(re.match(r"\d+[-./]\d+[-./]\d+", text) for text in some):
-        return (
-            f"unusable: its dates, such as {quoted(some[0])}, are text. Convert them, or write the year first"
-        )
-    return f"an identifier: with {size:,} values in {len(known):,} rows, it would seem to predict anything"
+def boundary(threshold: float, kind: Kind) -> float:
+    """The least value that reaches a threshold.
+
+    In single precision 0.7 is 0.699999988, and it must reach 0.7 whether it is given as the one or the other.
+    """
+    if kind != "float32" or not abs(threshold) < 1e38:
+        return threshold
+    single = np.float32(threshold)
+    if abs(threshold) < 2**24 and float(single) == float(str(single)) == threshold:
+        return threshold
+    halfway = (float(single) + float(np.nextafter(single, np.float32(-np.inf)))) / 2
+    return halfway if np.float32(halfway) == single else math.nextafter(halfway, math.inf)

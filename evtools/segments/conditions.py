@@ -1,15 +1,19 @@
-"""What a branch or a whole rule asks of one attribute: as a test, in words, and in SQL."""
+"""What a branch or a whole rule asks of one attribute: as a test, and in words."""
 
 import math
 import re
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from evtools import display
 from evtools.arrays import Mask
-from evtools.segments.attributes import ORDERED, Attribute, Kind
+from evtools.files.sql import time_text
+from evtools.segments.attributes import ORDERED, Attribute, Kind, boundary
+
+#: What all of an attribute's categories are, whichever way they are spelled. A clock is a time of day.
+Form = Literal["text", "number", "truth", "clock"]
 
 _MOST_NAMED = 30
 #: Values that need quotes among the words of a rule.
@@ -25,6 +29,7 @@ class Known(NamedTuple):
     #: A number's usual range; a category's values, commonest first.
     span: tuple[float, float]
     texts: tuple[str, ...]
+    form: Form
 
 
 class Condition(NamedTuple):
@@ -44,11 +49,9 @@ class Condition(NamedTuple):
     def holds(self, attribute: Attribute, rows: Any) -> Mask:
         values = attribute.values[rows]
         if self._ordered:
-            inside = (
-                (values >= self.low)
-                & ((values < self.high) | (self.high == math.inf))
-                & (self.low < self.high)
-            )
+            kind = "float32" if attribute.kind == "float32" else self.attribute.kind
+            low, high = boundary(self.low, kind), boundary(self.high, kind)
+            inside = (values >= low) & ((values < high) | (high == math.inf)) & (self.low < self.high)
             return np.asarray(inside | (np.isnan(values) & self.missing))
         listed = np.fromiter(map(self.listed.__contains__, attribute.texts), bool, len(attribute.texts))
         return np.asarray(np.append(listed != self.others, self.missing)[values])
@@ -80,7 +83,7 @@ class Condition(NamedTuple):
 
     def words(self, alone: bool = True) -> str:
         """For people. It names only the values and the gaps that the tree has seen."""
-        name, kind, has_gaps, _, texts = self.attribute
+        name, kind, has_gaps, _, texts, _ = self.attribute
         name, gaps = display.printable(str(name)), self.missing and has_gaps
         inside = (
             [] if self._ordered else sorted(text for text in texts if (text in self.listed) != self.others)
@@ -97,23 +100,6 @@ class Condition(NamedTuple):
             outside = sorted(set(texts) - set(inside))
             return f"{name} is not {_either(outside, ['missing'] * (has_gaps and not gaps), 'nor')}"
         return words if not gaps else f"{words} or missing" if alone else f"({words} or missing)"
-
-    def sql(self) -> str:
-        """Exactly what `holds` tests, where NULL is missing."""
-        name, kind = '"' + str(self.attribute.name).replace('"', '""') + '"', self.attribute.kind
-        if self._no_value:
-            return f"{name} IS NULL"
-        if self._any_value:
-            test = f"{name} IS NOT NULL"
-        elif self._ordered:
-            ends = [(">=", self.low), ("<", self.high)]
-            test = " AND ".join(
-                f"{name} {sign} {_sql_value(end, kind)}" for sign, end in ends if math.isfinite(end)
-            )
-        else:
-            values = (text if kind != "text" else _sql_text(text) for text in sorted(self.listed))
-            test = f"{name} {'NOT ' * self.others}IN ({', '.join(values)})"
-        return f"({test} OR {name} IS NULL)" if self.missing else test
 
 
 def simplified(path: Iterable[Condition]) -> list[Condition]:
@@ -137,11 +123,13 @@ def _either(texts: list[str], last: list[str], word: str = "or") -> str:
 
 def value_words(value: float, kind: Kind) -> str:
     if kind in ("date", "instant"):
-        return _time(value).removesuffix(" 00:00:00") + " UTC" * (kind == "instant")
+        return time_text(value).removesuffix(" 00:00:00") + " UTC" * (kind == "instant")
     if kind != "duration":
         return display.exact(value)
     days, rest = divmod(abs(value), 86_400e6)
-    parts = [f"{days:.0f} day{'s' * (days != 1)}"] * bool(days or not rest) + [_time(rest)[11:]] * bool(rest)
+    parts = [f"{days:.0f} day{'s' * (days != 1)}"] * bool(days or not rest) + [time_text(rest)[11:]] * bool(
+        rest
+    )
     return "-" * (value < 0) + " ".join(parts)
 
 
@@ -151,27 +139,3 @@ def range_words(name: Any, kind: Kind, low: float, high: float) -> str:
     if high == math.inf:
         return f"{name} >= {value_words(low, kind)}"
     return f"{value_words(low, kind)} <= {name} < {value_words(high, kind)}"
-
-
-def _time(microseconds: float) -> str:
-    return str(np.datetime64(int(microseconds), "us")).replace("T", " ").removesuffix(".000000")
-
-
-def sql_number(value: float) -> str:
-    """With an exponent, a database reads a double, and not a decimal that it may round differently."""
-    text = display.exact(value)
-    return text if "e" in text else f"{text}e0"
-
-
-def _sql_value(value: float, kind: Kind) -> str:
-    if kind == "date":
-        return f"TIMESTAMP '{_time(value)}'"
-    if kind == "instant":
-        return f"TIMESTAMP WITH TIME ZONE '{_time(value)}+00'"
-    if kind == "duration":
-        return f"INTERVAL '{int(value)} microseconds'"
-    return display.exact(value) if value.is_integer() and kind == "number" else sql_number(value)
-
-
-def _sql_text(text: str) -> str:
-    return "'" + text.replace("'", "''").replace("\0", "' || CHR(0) || '") + "'"

@@ -1,6 +1,7 @@
 """The checked rows of a table with a target column."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,6 +23,14 @@ class Customers(NamedTuple):
     unit: float
     #: Whether the rows are a table of counts.
     counted: bool
+    #: The names of all columns in the table.
+    column_names: tuple[str, ...]
+    #: The attributes that are not to be used, each with the reason.
+    left_out: Mapping[Any, str] = MappingProxyType({})
+
+    @property
+    def usable(self) -> list[Attribute]:
+        return [each for each in self.attributes if each.name not in self.left_out]
 
 
 def check_customers(data: Any, target: PerRow, attributes: Iterable[Any] | None, **options: Any) -> Customers:
@@ -57,22 +66,25 @@ def check_customers(data: Any, target: PerRow, attributes: Iterable[Any] | None,
         read_attribute(name, column.values).among(sample.kept)
         for name, column in zip(names, columns, strict=True)
     ]
-    weight = sample.weight
+    return as_customers(sample, read, there)
+
+
+def as_customers(sample: Sample, attributes: list[Attribute], columns: Iterable[Any]) -> Customers:
+    """A sample and the attributes of its rows, with what its weights stand for."""
+    weight, names = sample.weight, tuple(map(str, columns))
     if weight is None:
-        return Customers(sample, read, None, 1.0, False)
+        return Customers(sample, attributes, None, 1.0, False, names)
     # Weights that average under 1 cannot be head counts.
     weight = weight / min(1.0, float(weight.mean()))
     if not are_whole(weight):
-        return Customers(sample, read, weight, float(weight @ weight / weight.sum()), False)
-    counted = is_table_of_counts(
-        pd.DataFrame(dict(enumerate(each.values for each in read))), sample.positive, weight
-    )
-    return Customers(
-        sample, read, weight, 1.0 if counted else float(np.sort(weight)[len(weight) // 20]), counted
-    )
+        return Customers(sample, attributes, weight, float(weight @ weight / weight.sum()), False, names)
+    rows = pd.DataFrame(dict(enumerate(each.values for each in attributes)))
+    counted = _is_table_of_counts(rows, sample.positive, weight)
+    unit = 1.0 if counted else float(np.sort(weight)[len(weight) // 20])
+    return Customers(sample, attributes, weight, unit, counted, names)
 
 
-def is_table_of_counts(rows: pd.DataFrame, positive: Mask, weight: Floats) -> bool:
+def _is_table_of_counts(rows: pd.DataFrame, positive: Mask, weight: Floats) -> bool:
     """Whether rows were grouped and counted: most weight is in pairs that differ only in their class."""
     alike = pd.util.hash_pandas_object(rows, index=False)
     if not are_whole(weight) or any(alike[member].duplicated().any() for member in (positive, ~positive)):

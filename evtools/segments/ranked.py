@@ -16,10 +16,11 @@ from evtools.metrics.series import as_frame
 from evtools.ranking.threads import for_each
 from evtools.sample.columns import PerRow
 from evtools.sample.groups import BLANK, Groups
-from evtools.segments.attributes import Attribute, identifier_note
+from evtools.segments.attributes import Attribute, boundary
 from evtools.segments.conditions import range_words
 from evtools.segments.customers import Customers, check_customers
 from evtools.segments.information import disorder, spread, table_gain
+from evtools.segments.screening import screened
 from evtools.segments.significance import both, chi_square, chi_square_tail, g_statistic
 from evtools.segments.thresholds import best_threshold, rank_values, roundest, sizes_of, threshold_p
 
@@ -41,14 +42,15 @@ def rank_attributes(
     """The columns of a raw table by how much each says about the target, best first.
 
     A category is split into all its values, and a number or a date at its best threshold. Missing is a
-    value of its own. An identifier comes last, without figures, and its ``note`` says why.
+    value of its own. An identifier, a row number or what seems to be a result of the outcome comes last,
+    without figures, and its ``note`` says why.
 
     Parameters
     ----------
     target, pos_label, sample_weight, drop_missing
         As ``y_true`` and its keywords in `evtools.rank`. A gap in an attribute leaves a row complete.
     attributes
-        The columns to rank; by default all others.
+        The columns to rank; by default all others. Naming a column brings it back if it would be set apart.
 
     Returns
     -------
@@ -75,7 +77,7 @@ def rank_attributes(
         population=None,
         drop_missing=drop_missing,
     )
-    return ranked(customers)
+    return ranked(screened(customers, named=attributes is not None))
 
 
 def ranked(customers: Customers) -> pd.DataFrame:
@@ -116,7 +118,8 @@ def _range_names(attribute: Attribute, edges: list[float]) -> list[str]:
 
 
 def _at_edges(attribute: Attribute, edges: list[float], customers: Customers) -> Grouped:
-    names, codes = _range_names(attribute, edges), np.searchsorted(edges, attribute.values, "right")
+    names = _range_names(attribute, edges)
+    codes = np.searchsorted([boundary(edge, attribute.kind) for edge in edges], attribute.values, "right")
     codes[attribute.missing] = len(names)
     return _counted(Groups(codes, [*names, None]), customers)
 
@@ -159,8 +162,8 @@ def _judge(attribute: Attribute, customers: Customers) -> dict[str, Any]:
         "groups": len(attribute.texts) or len(attribute.values),
         "split": "",
     }
-    if note := identifier_note(attribute, customers.counted):
-        return apart | {"note": note}
+    if attribute.name in customers.left_out:
+        return apart | {"note": customers.left_out[attribute.name]}
     grouped = group(attribute, customers)
     counts, freedom = grouped.counts, len(grouped.counts) - 1
     gain, statistic = table_gain(counts), chi_square(counts / customers.unit) if freedom else 0.0

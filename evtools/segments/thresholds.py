@@ -10,7 +10,7 @@ from evtools.arrays import Floats, Mask
 from evtools.ranking.build import sort_classes, weigh
 from evtools.ranking.counts import Counts
 from evtools.ranking.ladder import Cuts, Ladder
-from evtools.segments.attributes import Kind
+from evtools.segments.attributes import Kind, boundary
 from evtools.segments.information import disorder
 from evtools.segments.significance import after_search, g_statistic, most_after_search
 
@@ -114,4 +114,4 @@ def roundest(low: float, high: float, kind: Kind) -> float:
         )
     else:
         candidates = (round(each / step) * step for step in _TIME_STEPS for each in (middle, high))
-    return next((each for each in candidates if low < each <= high), high) + 0.0
+    return next((each for each in candidates if low < boundary(each, kind) <= high), high) + 0.0

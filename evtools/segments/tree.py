@@ -11,16 +11,18 @@ import pandas as pd
 from evtools import display
 from evtools.arrays import Floats, Integers
 from evtools.economics.cost_benefit import CostBenefit
-from evtools.errors import InputError, quoted
+from evtools.errors import InputError
+from evtools.files.sql import DEFAULT_DIALECT
 from evtools.sample.checked import Origin
 from evtools.sample.columns import PerRow, column_names, require_same_rows
 from evtools.sample.numbers import POSITIVE, SHARE, check_count, check_number
-from evtools.segments.attributes import identifier_note
-from evtools.segments.conditions import Known, simplified, sql_number
+from evtools.segments.conditions import Known, simplified
 from evtools.segments.customers import Customers, check_customers, columns_of
 from evtools.segments.growing import Node, Size, grow
 from evtools.segments.memory import read_like
 from evtools.segments.pricing import Tallies, rule_table, tally
+from evtools.segments.screening import how_to_overrule, screened
+from evtools.segments.sql import tree_sql
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -45,7 +47,8 @@ def segment(
 ) -> "SegmentTree":
     """Split customers, by information gain, into a few segments that differ in the target.
 
-    It takes a raw table: numbers, texts, categories, dates and missing values. Identifiers are left out.
+    It takes a raw table: numbers, texts, categories, dates and missing values. It leaves out identifiers,
+    row numbers, and what seems to be a result of the outcome; the tree's ``left_out`` says which, and why.
 
     Parameters
     ----------
@@ -59,7 +62,7 @@ def segment(
         The highest p-value of a split, allowing for the search. By default 0.05 for the first and 0.3 for
         the others; with ``min_leaf`` given, there is no such test.
     attributes
-        The columns to use; by default all others.
+        The columns to use; by default all others. Naming a column brings it back if it would be left out.
 
     Examples
     --------
@@ -77,9 +80,8 @@ def segment(
         "population": population,
         "drop_missing": drop_missing,
     }
-    return grow_tree(
-        check_customers(data, target, attributes, **options), max_depth, min_leaf, max_leaves, significance
-    )
+    customers = screened(check_customers(data, target, attributes, **options), named=attributes is not None)
+    return grow_tree(customers, max_depth, min_leaf, max_leaves, significance)
 
 
 def stump(data: Any, target: PerRow, pos_label: object = None, **options: Any) -> "SegmentTree":
@@ -115,13 +117,18 @@ def grow_tree(
         p_value=later,
         first_p_value=first,
     )
-    notes = {
-        attribute.name: identifier_note(attribute, customers.counted) for attribute in customers.attributes
-    }
-    nodes = grow(customers, [each for each in customers.attributes if not notes[each.name]], size)
+    nodes = grow(customers, customers.usable, size)
     population = sample.population or (total if sample.weight is None else float(sample.weight.sum()))
-    left_out = tuple((name, note) for name, note in notes.items() if note)
-    return SegmentTree(tuple(nodes), sample.origin, sample.prior, population, len(sample.positive), left_out)
+    left_out = tuple(customers.left_out.items())
+    return SegmentTree(
+        tuple(nodes),
+        sample.origin,
+        sample.prior,
+        population,
+        len(sample.positive),
+        left_out,
+        customers.column_names,
+    )
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -134,6 +141,8 @@ class SegmentTree:
     population: float
     rows: int
     _left_out: tuple[tuple[Any, str], ...]
+    #: Those of the table that it was grown on.
+    column_names: tuple[str, ...]
 
     @property
     def left_out(self) -> dict[Any, str]:
@@ -248,18 +257,20 @@ class SegmentTree:
             list(map(self._words, self.leaves)), self._chances, tallies, self.prior, self.population
         )
 
-    def sql(self, result: Literal["probability", "segment"] = "probability") -> str:
-        """The rules as a CASE expression in standard SQL, where NULL is a missing value."""
-        if result not in ("probability", "segment"):
-            raise InputError(f"result must be 'probability' or 'segment', not {quoted(result)}.")
-        lines = []
-        for number, place in enumerate(self.leaves, 1):
-            node = self.nodes[place]
-            test = " AND ".join(each.sql() for each in simplified(node.path)) or "1 = 1"
-            lines.append(
-                f"  WHEN {test} THEN {number if result == 'segment' else sql_number(self.chance(node))}"
-            )
-        return "\n".join(["CASE", *lines, "END"])
+    def sql(
+        self, result: Literal["probability", "segment"] = "probability", *, dialect: str = DEFAULT_DIALECT
+    ) -> str:
+        """The tree as a CASE expression, which gives each row what `probability` or `assign` gives it.
+
+        The columns may be typed or hold text. A row with a cell that cannot be read gets NULL.
+
+        Parameters
+        ----------
+        dialect
+            The engine that will run it, as sqlglot names it: "duckdb", "sqlite", "spark", "postgres",
+            "bigquery", "snowflake" and so on.
+        """
+        return tree_sql(self, result, dialect, {})
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the tree, with a bar for each segment's probability."""
@@ -275,10 +286,10 @@ class SegmentTree:
 
     def _lines(self) -> tuple[str, list[tuple[str, str]]]:
         rules = self.rules()
-        notes = [f"{display.printable(str(name))} is left out, being {note}" for name, note in self._left_out]
         caption = [
             f"{len(rules)} segment{'s' * (len(rules) > 1)} from {display.rows(self.rows)}",
-            *notes,
+            *(f"{display.printable(str(name))} is left out, being {note}" for name, note in self._left_out),
+            *how_to_overrule(self.left_out, "attributes="),
             *display.dropped_rows(self.dropped),
         ]
         sizes = zip(rules["rate"], rules["size"], rules["rule"], strict=True)
