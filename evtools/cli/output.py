@@ -35,9 +35,9 @@ def records(columns: Mapping[str, Any]) -> list[dict[str, Any]]:
 
 def save_chart(draw: Callable[[Any], Any], path: Path) -> None:
     with working(f"Drawing {path}"), replacing(path) as draft:
-        from evtools.plots.style import slide
+        from evtools.plots.style import save
 
-        draw(slide()).figure.savefig(draft, format=path.suffix[1:].lower(), dpi=150)
+        save(draw, draft, path.suffix[1:].lower())
 
 
 def save_columns(columns: Mapping[str, Any], path: Path) -> None:

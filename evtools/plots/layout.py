@@ -3,10 +3,13 @@
 import math
 import textwrap
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.colors import to_rgba
+from matplotlib.text import Text
 from matplotlib.transforms import Bbox, ScaledTranslation
 
 from evtools.plots.style import INK, PLAIN_TEXT, ModelLine, font_size
@@ -16,30 +19,45 @@ _INWARD = np.array([1, 1, -1, -1])  # from the left, bottom, right and top
 
 def finish(ax: Axes, title: str, xlabel: str, ylabel: str, entries: Sequence[tuple[Artist, str]]) -> Axes:
     """Title, labels, grid and a legend under the chart, where it can cover nothing."""
-    size = font_size(ax)
-    ax.set_xlabel(xlabel, fontsize=size, color=INK, **PLAIN_TEXT)
-    ax.set_ylabel(ylabel, fontsize=size, color=INK, **PLAIN_TEXT)
-    ax.tick_params(labelsize=size - 1, colors=INK, length=0, pad=7)
+    size, root = font_size(ax), ax.get_figure(root=True)
+    # The chart's own colours need a light panel. The words around it stand on the user's figure.
+    on_dark = root is not None and _is_dark(root.get_facecolor())
+    ink = "white" if on_dark else INK
+    if on_dark or _is_dark(ax.get_facecolor()):
+        ax.set_facecolor("white")
+    for text in ax.findobj(Text):
+        text.set_usetex(False)  # to TeX, the % of a share starts a comment
+    for colour_bar in ax.child_axes:
+        colour_bar.tick_params(colors=ink)
+        colour_bar.yaxis.label.set_color(ink)
+
+    ax.set_xlabel(xlabel, fontsize=size, color=ink, **PLAIN_TEXT)
+    ax.set_ylabel(ylabel, fontsize=size, color=ink, **PLAIN_TEXT)
+    ax.tick_params(labelsize=size - 1, colors=ink, length=0, pad=7)
     ax.grid(color="#E8E8E8", linewidth=0.8)
     ax.set_axisbelow(True)
     ax.spines[["top", "right"]].set_visible(False)
     ax.spines[["left", "bottom"]].set_color("#BBBBBB")
 
-    root = ax.get_figure(root=True)
     alone = len(ax.figure.axes) == 1
     room = 0.86 * ax.figure.bbox.width if alone else ax.bbox.width
     # Long names on the left push the title's centre to the right.
     names = max((label.get_window_extent().width for label in ax.get_yticklabels()), default=0)
-    _title(ax, title, size + 2, min(room, 0.94 * ax.figure.bbox.width - names))
+    _title(ax, title, size + 2, min(room, 0.94 * ax.figure.bbox.width - names), ink)
     if entries:
-        _legend(ax, entries, size - 1, room)
+        _legend(ax, entries, size - 1, room, framed=on_dark)
     if root is not None and root.get_layout_engine() is None:
         _keep_inside(ax, alone)
     return ax
 
 
-def _title(ax: Axes, title: str, size: float, room: float) -> None:
-    text = ax.set_title(title, fontsize=size, fontweight="bold", color=INK, pad=10, **PLAIN_TEXT)
+def _is_dark(colour: Any) -> bool:
+    red, green, blue, opacity = to_rgba(colour)
+    return opacity * (1 - (0.3 * red + 0.59 * green + 0.11 * blue)) > 0.5
+
+
+def _title(ax: Axes, title: str, size: float, room: float, ink: str) -> None:
+    text = ax.set_title(title, fontsize=size, fontweight="bold", color=ink, pad=10, **PLAIN_TEXT)
     width = text.get_window_extent().width
     if width > room:
         lines = math.ceil(1.1 * width / room)
@@ -47,7 +65,7 @@ def _title(ax: Axes, title: str, size: float, room: float) -> None:
         text.set_text("\n".join(next(wrapped for wrapped in even if len(wrapped) <= lines)))
 
 
-def _legend(ax: Axes, entries: Sequence[tuple[Artist, str]], size: float, room: float) -> None:
+def _legend(ax: Axes, entries: Sequence[tuple[Artist, str]], size: float, room: float, framed: bool) -> None:
     # Below the tick labels and the axis label.
     below = ax.transAxes + ScaledTranslation(0, -(2.4 * size + 15) / 72, ax.figure.dpi_scale_trans)
     forms = [(columns, size) for columns in (4, 3, 2) if columns < 4 or len(entries) == 4]
@@ -64,7 +82,9 @@ def _legend(ax: Axes, entries: Sequence[tuple[Artist, str]], size: float, room: 
             ncols=columns,
             columnspacing=1.2,
             handletextpad=0.6,
-            frameon=False,
+            frameon=framed,
+            facecolor="white",
+            framealpha=1,
             fontsize=letters,
         )
         # Set afterwards, because Matplotlib leaves out an entry whose text starts with an underscore.

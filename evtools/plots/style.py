@@ -1,11 +1,17 @@
 """The one chart style. It is set on each artist, so Matplotlib's global settings are never touched.
 
+Only a file that evtools saves itself is drawn inside `default_settings`, which restores them afterwards.
+
 A chart is built up call by call: each model adds a `ModelLine` that remembers its facts, and everything the
 models share (baselines, labels, legend, title) is then drawn afresh from all the lines on the axes.
 """
 
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
 from typing import Any, Generic, TypeVar
 
+import matplotlib as mpl
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -28,7 +34,7 @@ PLAIN_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}
 
 SHARE_TARGETED = "Share of customers targeted, best scores first"
 
-_SLIDE: dict[str, Any] = {"figsize": (9.6, 5.4), "facecolor": "white"}
+_SLIDE: dict[str, Any] = {"figsize": (9.6, 5.4), "facecolor": "white", "frameon": True}
 _SHARED = "evtools-shared"
 
 Facts = TypeVar("Facts")
@@ -68,19 +74,43 @@ class _Percent(PercentFormatter):
         return f"{self.convert_to_pct(x):z.6g}%"
 
 
+class _Slide(Figure):
+    """A figure of evtools' own, which holds one chart."""
+
+    def savefig(self, fname: Any, **options: Any) -> None:
+        # The words are dark, so a dark savefig.facecolor would hide them.
+        if not options.get("transparent", mpl.rcParams["savefig.transparent"]):
+            options.setdefault("facecolor", "auto")
+        super().savefig(fname, **options)
+
+
 def slide(**figure: Any) -> Axes:
     """Axes on a 16:9 figure that pyplot does not know about, for writing to a file."""
-    return _own(Figure(layout=_margins(), **_SLIDE | figure))
-
-
-def _own(figure: Figure) -> Axes:
-    figure.set_gid(_SHARED)
-    return figure.add_subplot()
+    return _Slide(layout=_margins(), **_SLIDE | figure).add_subplot()
 
 
 def is_slide(ax: Axes) -> bool:
     """Whether the axes fill a figure of evtools' own, which a chart may enlarge."""
-    return ax.figure.get_gid() == _SHARED
+    return isinstance(ax.figure, _Slide)
+
+
+@contextmanager
+def default_settings(changes: Mapping[Any, Any]) -> Iterator[None]:
+    """Matplotlib's own defaults and some changes, whatever a matplotlibrc or a style has set."""
+    with mpl.rc_context():
+        mpl.rcdefaults()
+        mpl.rcParams.update(changes)
+        yield
+
+
+def save(draw: Callable[[Axes], Any], path: Path, form: str) -> None:
+    """Save a chart that looks the same for everyone. The user's fonts only supply missing letters."""
+    settings: dict[Any, Any] = dict(
+        mpl.rcParams.find_all(r"^font\.(serif|sans-serif|cursive|fantasy|monospace)$")
+    )
+    settings["font.family"] = ["DejaVu Sans", *mpl.rcParams["font.family"]]
+    with default_settings(settings):
+        draw(slide()).figure.savefig(path, format=form, dpi=150)
 
 
 def _margins() -> ConstrainedLayoutEngine:
@@ -94,7 +124,7 @@ def add_model(
     if ax is None:
         import matplotlib.pyplot as plt
 
-        ax = _own(plt.figure(layout=_margins(), **_SLIDE))
+        ax = plt.figure(FigureClass=_Slide, layout=_margins(), **_SLIDE).add_subplot(facecolor="white")
     if not isinstance(ax, Axes):
         raise InputError(f"ax must be one Matplotlib Axes, not a {type(ax).__name__}.")
     models = [line for line in ax.lines if isinstance(line, ModelLine)]

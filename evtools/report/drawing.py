@@ -6,13 +6,12 @@ import warnings
 from collections.abc import Callable
 from typing import Any
 
-import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 
 from evtools.arrays import Floats
-from evtools.plots.style import slide
+from evtools.plots.style import default_settings, slide
 from evtools.report.page import Chart
 
 #: In inches, which are 72 of an SVG's units.
@@ -44,10 +43,10 @@ def draw_and_locate(name: str, plot: Callable[[Axes], Any], marker: str = _MARKE
 
 
 def _svg(salt: str, size: tuple[float, float], plot: Callable[[Axes], Any], marker: str) -> tuple[str, Axes]:
-    ax, text = slide(figsize=size, dpi=72), io.StringIO()
     # The salt keeps the identifiers of clip paths apart from other charts', and the same from run to run.
-    with mpl.rc_context({"svg.fonttype": "none", "svg.hashsalt": salt}), warnings.catch_warnings():
+    with default_settings({"svg.fonttype": "none", "svg.hashsalt": salt}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from font")  # the browser draws the letters
+        ax, text = slide(figsize=size, dpi=72), io.StringIO()
         plot(ax)
         _thin(ax)
         figure = ax.get_figure(root=True)
