@@ -74,26 +74,31 @@ def _column(cells: Any, kind: "Kind") -> Any:
     return column
 
 
-def as_written(table: Table, column: "pd.Series[Any]") -> Written:
-    """What SQL must know to get a column of `read_raw` from the cells of the file itself."""
-    place = table.find("attribute", str(column.name))
-    (cells,) = table.grid.fetch([(place, "text")])
-    missing = column.isna().to_numpy()
-    written = Written(table.names[place], tuple(sorted(set(cells.texts[missing]) - {""})))
-    if column.dtype.kind not in "if":
-        return written
-    numbers = column.to_numpy(float)
-    finite = np.isfinite(numbers)
-    return written._replace(replacements=_replacements(written.name, cells.texts[finite], numbers[finite]))
+def as_written(table: Table, columns: pd.DataFrame) -> dict[str, Written]:
+    """What SQL must know to get some columns of `read_raw` from the cells of the file itself."""
+    places = {name: table.find("attribute", name) for name in columns.columns}
+    written = {name: Written(table.names[place]) for name, place in places.items()}
+    # Only numbers and gaps can be spelled otherwise than they were read.
+    respelled = [name for name in places if columns[name].dtype.kind in "if" or columns[name].hasnans]
+    fetched = table.grid.fetch([(places[name], "text") for name in respelled]) if respelled else []
+    for name, cells in zip(respelled, fetched, strict=True):
+        column = columns[name]
+        gaps = set(cells.texts[column.isna().to_numpy()]) - {""}
+        written[name] = written[name]._replace(gaps=tuple(sorted(gaps)))
+        if column.dtype.kind in "if":
+            numbers = column.to_numpy(float)
+            finite = np.isfinite(numbers)
+            replacements = _replacements(name, cells.texts[finite], numbers[finite])
+            written[name] = written[name]._replace(replacements=replacements)
+    return written
 
 
 def _replacements(name: str, texts: Any, numbers: Floats) -> tuple[tuple[str, str], ...]:
     """Those that turn each text into a plain spelling of its number."""
     # Cells that differ only in their digits are read alike, so one of each shape stands for the others.
     shapes = "\0".join(texts).encode().translate(bytes.maketrans(b"12345678", b"9" * 8)).split(b"\0")
-    examples = {
-        texts[row]: numbers[row] for row in dict(zip(shapes, range(len(texts)), strict=False)).values()
-    }
+    rows = dict(zip(shapes, range(len(texts)), strict=False)).values()
+    examples = {texts[row]: numbers[row] for row in rows}
     signs = {"%": "e-2", "(": "-", "\N{MINUS SIGN}": "-", "\N{EN DASH}": "-"}
     extras = {extra for text in examples for extra in _EXTRAS.findall(text)}
     # "Rs." goes before "." does.

@@ -147,8 +147,7 @@ def _read_parts(file: Table, money: CostBenefit | None, options: dict[str, Any])
 def _sql(tree: SegmentTree, file: Table, data: pd.DataFrame, dialect: str, required: bool) -> str | None:
     """SQL for the file's own cells. Unless it is required, None where it cannot be written."""
     try:
-        written = {name: as_written(file, data[name]) for name in tree.attributes}
-        return tree_sql(tree, "probability", dialect, written)
+        return tree_sql(tree, "probability", dialect, as_written(file, data[list(tree.attributes)]))
     except InputError:
         if required:
             raise

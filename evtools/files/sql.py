@@ -5,7 +5,7 @@ An engine may have loaded a column as text or given it a type, so each reader he
 
 import re
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -46,7 +46,7 @@ class SqlWriter:
     def name(self, column: Written) -> str:
         from sqlglot import exp
 
-        return exp.column(column.name, quoted=True).sql(self.dialect)
+        return self._write(exp.column(column.name, quoted=True))
 
     def text_value(self, text: str) -> str:
         from sqlglot import exp
@@ -59,7 +59,7 @@ class SqlWriter:
             elif self.dialect == "tsql":
                 part = exp.National(this=piece)
             value = part if value is None else exp.DPipe(this=value, expression=part)
-        return (exp.Literal.string("") if value is None else value).sql(self.dialect)
+        return self._write(exp.Literal.string("") if value is None else value)
 
     def text_values(self, texts: Iterable[str]) -> str:
         return f"({', '.join(map(self.text_value, sorted(set(texts))))})"
@@ -78,7 +78,7 @@ class SqlWriter:
         from sqlglot import exp
 
         amount = exp.Literal.string(int(microseconds))
-        return exp.Interval(this=amount, unit=exp.var("MICROSECOND")).sql(self.dialect)
+        return self._write(exp.Interval(this=amount, unit=exp.var("MICROSECOND")))
 
     def text(self, column: Written) -> str:
         """The cell as a text without the spaces around it; NULL if that leaves nothing."""
@@ -123,13 +123,21 @@ class SqlWriter:
                     f"since it ignores letter case. Rename one of them."
                 )
 
+    def _write(self, expression: Any) -> str:
+        from sqlglot import ErrorLevel, UnsupportedError
+
+        try:
+            return str(expression.sql(self.dialect, unsupported_level=ErrorLevel.RAISE))
+        except UnsupportedError as error:
+            raise InputError(f"This cannot be written in SQL for {self.dialect}: {error}.") from None
+
     def _cast(self, sql: str, to: str) -> str:
         from sqlglot import exp
 
-        return exp.Cast(this=exp.Var(this=sql), to=exp.DataType.build(to)).sql(self.dialect)
+        return self._write(exp.Cast(this=exp.Var(this=sql), to=exp.DataType.build(to)))
 
     def _as_text(self, column: Written) -> str:
-        return self._cast(self.name(column), "TEXT")
+        return self._cast(self.name(column), "NVARCHAR(MAX)" if self.dialect == "tsql" else "TEXT")
 
     def _trimmed(self, column: Written) -> str:
         return f"TRIM({self._as_text(column)})"
