@@ -73,10 +73,8 @@ def find_segments(options: dict[str, Any]) -> Answer:
         training, test, customers, money, sample, data, _, dropped = parts
         with working("Growing the tree"):
             sizes = [options[name] for name in ("max_depth", "min_leaf", "max_leaves", "significance")]
-            tree, stump = (
-                grow_tree(customers, *sizes),
-                grow_tree(customers, 1, options["min_leaf"], None, None),
-            )
+            tree = grow_tree(customers, *sizes)
+            stump = grow_tree(customers, 1, options["min_leaf"], None, None)
             gains = ranked.ranked(customers)
         sql = _sql(tree, file, data, dialect, options["save_sql"] is not None) if wants_sql else None
     rules = tree.rules(money, data=test)

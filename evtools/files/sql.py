@@ -164,6 +164,9 @@ class SqlWriter:
                 f"{quoted(column.name)} has points between its thousands, which SQL for {self.dialect} "
                 f"cannot tell from decimal points. Save its numbers without them."
             )
+        if "," not in dict(column.replacements):
+            # The file has only whole numbers, so an engine that shows a point may have taken 1.200 for 1.2.
+            text = f"REPLACE({text}, '.', ' misread ')"
         return f"CASE WHEN {typed} THEN {text} ELSE {plain} END"
 
 
@@ -179,18 +182,16 @@ class _Postgres(SqlWriter):
         return f"BTRIM({self._as_text(column)}, E'{_escaped(BLANKS)}')"
 
 
-class _Lenient(SqlWriter):
-    """An engine that turns a cell that it cannot read into NULL.
-
-    Where it has single precision, a number is read by way of its text, so that 0.7 is not 0.699999988.
-    """
+class _NullIfUnreadable(SqlWriter):
+    """An engine that turns a cell that it cannot read into NULL."""
 
     def is_unreadable(self, column: Written, read: str) -> str:
         return f"{read} IS NULL AND {self._is_no_gap(column)}"
 
 
-class _DuckDB(_Lenient):
+class _DuckDB(_NullIfUnreadable):
     def number(self, column: Written) -> str:
+        # By way of its text, a single-precision 0.7 is 0.7, and not 0.699999988.
         # This TRIM takes spaces of every width, and the cast takes tabs and line ends.
         plain = self._plain_number(column, f"TRIM({self._as_text(column)})")
         return f"NULLIF(TRY_CAST({plain} AS DOUBLE), 'NaN')"
@@ -213,7 +214,7 @@ class _DuckDB(_Lenient):
         return f"TRY({super()._as_text(column)})"
 
 
-class _Spark(_Lenient):
+class _Spark(_NullIfUnreadable):
     _local_time = "TIMESTAMPNTZ"
 
     def number(self, column: Written) -> str:
@@ -238,7 +239,7 @@ class _Spark(_Lenient):
         return f"BTRIM({self._as_text(column)}, '{_escaped(BLANKS)}')"
 
 
-class _SQLite(_Lenient):
+class _SQLite(_NullIfUnreadable):
     """It has no type for times, so they are compared as texts in one form."""
 
     def name(self, column: Written) -> str:

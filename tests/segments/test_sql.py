@@ -324,3 +324,12 @@ def test_the_command_saves_no_sql_that_would_misread_its_file():
     assert "SQL cannot read '95-'" in result.stderr
     assert as_json("segment in.csv --label y")["sql"] is None
     assert "--dialect needs --save-sql" in run("segment in.csv --label y --dialect spark").stderr
+
+
+@pytest.mark.parametrize("engine", ["duckdb", "sqlite"])
+def test_thousands_that_the_engine_took_for_decimals_get_no_answer(query, engine):
+    write_csv({"c": ["950", "1.200"] * 50, "y": [1, 0] * 50})
+    answer = as_json(f"segment in.csv --label y --decimal , --dialect {engine}")
+    chances = [rule["probability"] for rule in answer["rules"]]
+    assert query("in.csv", engine, [answer["sql"]], typed=False) == [chances * 50]
+    assert query("in.csv", engine, [answer["sql"]], typed=True) == [[None] * 100]
