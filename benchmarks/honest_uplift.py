@@ -31,7 +31,8 @@ class World(NamedTuple):
         treated = rng.random(self.rows) < chance
         outcome = rng.random(self.rows) < 0.1 + 0.3 * x + treated * (0.1 if noise else 0.4 * x - 0.1)
         amounts = rng.lognormal(-(self.skew**2) / 2, self.skew, self.rows)
-        curve = ev.uplift_curve(outcome * amounts, treated, x, value=10, cost=1, propensity=chance)
+        score = ev.Score(x, positive="high")
+        curve = ev.uplift_curve(outcome * amounts, treated, score, value=10, cost=1, propensity=chance)
         return curve.forecast(max_share=self.max_share, n_resamples=400, rng=rng)
 
 

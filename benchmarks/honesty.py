@@ -46,7 +46,7 @@ class World(NamedTuple):
         data |= {"weight": rng.lognormal(0, self.weights, self.rows)} if self.weights else {}
         return {
             "y_true": "y",
-            "scores": list(scores),
+            "scores": [ev.Score(name, positive="high") for name in scores],
             "cost_benefit": ev.CostBenefit.campaign(
                 revenue="revenue" if self.skew else REVENUE, cost=self.cost
             ),

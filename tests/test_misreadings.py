@@ -81,6 +81,14 @@ def test_a_capacity_is_not_a_share(call):
         call()
 
 
+@pytest.mark.parametrize("table", [dict, pl.LazyFrame])
+@pytest.mark.parametrize("margin", [8, "rate"])
+def test_a_margin_is_not_a_percentage(table, margin):
+    loans = ev.CostBenefit.credit(amount=100, margin=margin, loss_given_default=0.5)
+    with pytest.raises(ev.InputError, match=r"Write 8% as 0\.08"):
+        ev.profit_curve("y", "p", loans, data=table({"y": [1, 0], "p": [2, 1], "rate": [5.3, 21.0]}))
+
+
 def test_under_a_capacity_an_expected_value_is_not_per_unit_of_spend():
     # Per unit spent, the first returns 9 and the second 1. But the second earns 100, against 9.
     data = {

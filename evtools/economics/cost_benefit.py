@@ -364,15 +364,35 @@ def require_cost_benefit(given: object) -> CostBenefit:
     return given
 
 
+def refuse_margin_in_percent(money: CostBenefit, columns: Mapping[str, Column]) -> None:
+    """A loan that earns twice its amount or more is a margin that was written in percent."""
+    if money.kind != "credit":
+        return
+    if "margin" in columns:
+        margins = columns["margin"].values
+        in_percent = say().count(margins >= 2) > say().count(margins < 2)
+    else:
+        in_percent = money.numbers["margin"] >= 2
+    if in_percent:
+        raise InputError(
+            f"{columns.get('margin', say().argument('margin'))} is a share of the loan, but is 2 or more. "
+            f"Write 8% as 0.08. If loans do earn that much, state the money as {say().argument('tn')} and "
+            f"{say().argument('fn')}."
+        )
+
+
 def require_stated_default(money: CostBenefit, ranking: Ranking, for_advice: bool = False) -> None:
     """Refuse to assume that most loans default.
 
     Lenders as often record who repaid, and a score that goes with such a label shows no sign of the mistake.
     Unless it is ``for_advice``, a majority that chance could give is let through, as in a worked example.
     """
-    origin, share = ranking.origin, ranking.ladder.sample_prior
+    origin = ranking.origin
+    if money.kind != "credit" or origin.label_stated:
+        return
+    share = ranking.ladder.sample_prior
     by_chance = 0.0 if for_advice else BEYOND_CHANCE * 0.5 / ranking.rows**0.5
-    if money.kind == "credit" and not origin.label_stated and share > 0.5 + by_chance + ROUNDING:
+    if share > 0.5 + by_chance + ROUNDING:
         outcome = "the outcome" if origin.label is None else quoted(origin.label)
         choices = " or ".join(say().setting("pos_label", each) for each in (origin.negative, origin.positive))
         raise InputError(

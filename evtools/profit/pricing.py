@@ -12,6 +12,7 @@ from evtools.profit.limits import check_limits, stop_at
 from evtools.profit.search import most_profitable
 from evtools.ranking.confusion import ConfusionMatrix
 from evtools.ranking.ladder import Depth
+from evtools.sample.score import oriented
 
 
 def best(ledger: Ledger, budget: float | None, capacity: float | None, max_share: float | None) -> Cutoff:
@@ -28,7 +29,7 @@ def price(ledger: Ledger, depth: Depth) -> Cutoff:
     total, gain = earnings(ledger, depth)
     return _cutoff(
         ledger,
-        threshold=float(ledger.ladder.thresholds(depth.after)),
+        threshold=oriented(float(depth.after.thresholds) + 0.0, ledger.ladder.direction),
         tie_share=float(depth.part),
         confusion=ConfusionMatrix(**vars(counts)),
         total=float(total),

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from evtools.arrays import CHUNK, Floats
-from evtools.economics.cost_benefit import CostBenefit
+from evtools.economics.cost_benefit import CostBenefit, refuse_margin_in_percent
 from evtools.economics.expected_value import ExpectedValue, refuse_leak, value_name
 from evtools.sample.checked import Sample, check_sample
 from evtools.sample.columns import PerRow, ScoreLike, find_column
@@ -20,6 +20,7 @@ def check_scores(
     y_true: PerRow, scores: Sequence[Rankable], money: CostBenefit, data: Any, options: dict[str, Any]
 ) -> Sample:
     realised, plain = money.columns(data), []
+    refuse_margin_in_percent(money, realised)
     known = {}
     for place, score in enumerate(scores):
         if isinstance(score, ExpectedValue):

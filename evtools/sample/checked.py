@@ -123,7 +123,7 @@ def check_sample(
     meaning = positive_label(truth, pos_label)
     positive = truth.rows[meaning]
     arrays: list[Floats] = [predicted_positive(each, truth, meaning).astype(float) for each in labels[1:]]
-    arrays += [oriented(column.values, column.source.direction) for column, _ in numbers]
+    arrays += [oriented(column.values, column.stated or "high") for column, _ in numbers]
 
     kept = kept_rows(incomplete, None if sample_weight is None else numbers[-1][0])
     if kept is not None:

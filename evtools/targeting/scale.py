@@ -69,6 +69,6 @@ class ScoreScale(NamedTuple):
 
 
 def _rounded(score: float, rounding: str) -> float:
-    """In three digits, so that it is no customer's own score."""
+    """In three digits, since a policy should tell as little as it can of single customers."""
     rounded = float(Context(3, rounding).plus(Decimal(repr(score)))) + 0.0
     return rounded if np.isfinite(rounded) else score

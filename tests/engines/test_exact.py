@@ -135,3 +135,13 @@ def test_no_answer_depends_on_what_was_asked_before_or_on_the_order_of_rows():
     )
     assert first.thresholds.tolist() == second.thresholds.tolist()
     assert first.forecast(budget=7_000).to_dict() == second.forecast(budget=7_000).to_dict()
+
+
+@pytest.mark.filterwarnings("ignore::FutureWarning")
+def test_pandas_on_spark_is_a_table_in_an_engine(spark):
+    pytest.importorskip("pyspark.pandas", exc_type=ImportError, reason="it does not load beside pandas 3.1")
+    table = spark.createDataFrame([(1, 0.9), (0, 0.7), (1, 0.6), (0, 0.1)], ["y", "p"]).pandas_api()
+    offer = ev.CostBenefit.campaign(revenue=10, cost=2)
+    assert ev.profit_curve("y", "p", offer, data=table).best().total_profit == 14
+    with pytest.raises(ev.InputError, match="is a column in Spark"):
+        ev.profit_curve(table["y"], table["p"], offer)

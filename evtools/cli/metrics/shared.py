@@ -1,6 +1,6 @@
 """What the answers for scores and for amounts have in common: scorecards side by side, and slices."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from evtools.metrics.card import Card
 from evtools.sample.groups import Groups
 
 
-def cards_table(cards: Mapping[str, Card]) -> list[str]:
+def cards_table(cards: Mapping[str, Card], hidden: Container[str] = ()) -> list[str]:
     """A column for each model, and last the baseline that they share."""
     first = next(iter(cards.values()))
     headings = [display.printable(name) for name in cards]
@@ -20,8 +20,9 @@ def cards_table(cards: Mapping[str, Card]) -> list[str]:
     while baseline in headings:
         baseline += " (baseline)"
     figures = [*(card.figures for card in cards.values()), first.baseline]
+    shown = [key for key in first.figures if key not in hidden]
     columns = {
-        name: list(map(display.figure, each.values()))
+        name: [display.figure(each[key]) for key in shown]
         for name, each in zip([*headings, baseline], figures, strict=True)
     }
     notes = [
@@ -29,7 +30,7 @@ def cards_table(cards: Mapping[str, Card]) -> list[str]:
         for name, card in zip(headings, cards.values(), strict=True)
         for note in card.notes
     ]
-    return [table("", list(first.figures), columns), *notes, *[""] * bool(notes)]
+    return [table("", shown, columns), *notes, *[""] * bool(notes)]
 
 
 def named(groups: Groups, columns: Columns) -> Columns:

@@ -27,7 +27,10 @@ def describe(
     if request.trained_prior is not None:
         old, new = map(display.percent, (request.trained_prior, lead.scored.ranking.prior))
         lines.append(f"All scores and thresholds are probabilities corrected from a prior of {old} to {new}.")
-    lines += cards_table({model.name: model.card for model in models})
+    ladder, hidden = lead.scored.ladder, []
+    if all(model.threshold is None for model in models):
+        hidden = list(ladder.counts(ladder.nobody).figures(request.beta))
+    lines += cards_table({model.name: model.card for model in models}, hidden)
     for model in models:
         if model.auc is None:
             continue

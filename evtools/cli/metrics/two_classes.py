@@ -108,6 +108,7 @@ def _only_scorecards(request: Request) -> bool:
 def _to_dict(model: Model) -> dict[str, Any]:
     result: dict[str, Any] = {
         **model.card.figures,
+        "threshold": model.threshold,
         "notes": model.card.notes,
         "roc_auc_interval": None if model.auc is None else model.auc.to_dict(),
         "rules": dict(zip(model.rule_names, records(model.rules), strict=True)),
