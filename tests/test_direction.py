@@ -229,6 +229,8 @@ def test_most_loans_are_not_taken_to_default():
         ev.metrics.cutoff_rules("repaid", "points", LOANS, data=BUREAU)
     with pytest.raises(ev.InputError, match=cures):
         ev.profit_curve([1, 1, 0], [3, 2, 1], LOANS).forecast()
+    with pytest.raises(ev.InputError, match=cures):
+        ev.segment(BUREAU, "repaid", attributes=["points"]).rules(LOANS)
     assert ev.profit_curve("repaid", LOW, LOANS, data=BUREAU, pos_label=0).best().total_profit == 15_800
     assert ev.profit_curve("repaid", "points", LOANS, data=BUREAU, pos_label=1).forecast().profitable
 
@@ -251,6 +253,8 @@ def test_from_the_command_line_to_the_list(where):
         (f"cutoff {LENDING} --label bad --score points", "--low-score points. If the class to target is '0'"),
         (f"cutoff {LENDING} --label bad --score points --in-engine", "--positive 0"),
         (f"metrics {LENDING} --label bad --score points", "--high-score points"),
+        (f"segment {LENDING} --label bad --score points", "--low-score points"),
+        (f"segment {LENDING} --label repaid --attribute points", "--positive 0 or --positive 1"),
         (f"cutoff {LENDING} --label repaid --score points", "--positive 0 or --positive 1"),
         (f"cutoff {LENDING} --label bad --low-score points --high-score points", "given twice"),
         (f"cutoff {LENDING} --label bad --low-score p_good --rank-value 9", "give 1 minus it"),

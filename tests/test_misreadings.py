@@ -81,6 +81,11 @@ def test_a_capacity_is_not_a_share(call):
         call()
 
 
+def test_the_smallest_segment_is_not_a_share():
+    with pytest.raises(ev.InputError, match="That share of these is 5"):
+        ev.segment({"y": [0, 1] * 50, "x": [1, 2] * 50}, "y", min_leaf=0.05)
+
+
 @pytest.mark.parametrize("table", [dict, pl.LazyFrame])
 @pytest.mark.parametrize("margin", [8, "rate"])
 def test_a_margin_is_not_a_percentage(table, margin):

@@ -7,10 +7,11 @@ import click
 
 from evtools.cli.given import given_options, refuse_idle
 from evtools.cli.money import money_options
+from evtools.cli.numbers import COUNT, SHARE
 from evtools.cli.output import announce, json_option, to_json
 from evtools.cli.progress import showing_progress
 from evtools.cli.reading import PATH, file_options
-from evtools.cli.sample import sample_options
+from evtools.cli.sample import sample_options, score_options
 from evtools.errors import InputError
 from evtools.files.output import CHART_ENDINGS, TABLE_ENDINGS, check_targets
 
@@ -38,16 +39,16 @@ _FOR_LISTS |= {"sheet", "encoding", "decimal"}
 @sample_options
 @click.option("--max-depth", type=int, metavar="N", help="The most questions in a rule; 5 by default.")
 @click.option("--max-leaves", type=int, metavar="N", help="The most segments; 12 by default.")
-@click.option("--min-leaf", type=float, metavar="N", help="The fewest customers in a segment; 25 by default.")
+@click.option("--min-leaf", type=COUNT, metavar="N", help="The fewest customers in a segment; 25 by default.")
 @click.option(
-    "--significance", type=float, metavar="P", help="The highest p-value of a split, after its search."
+    "--significance", type=SHARE, metavar="P", help="The highest p-value of a split, after its search."
 )
 @click.option(
-    "--holdout", type=float, default=0.3, metavar="SHARE", help="The rows to report on; 0.3 by default."
+    "--holdout", type=SHARE, default=0.3, metavar="SHARE", help="The rows to report on; 0.3 by default."
 )
 @click.option("--seed", type=click.IntRange(min=0), default=0, metavar="N", help="The seed for the holdout.")
 @money_options
-@click.option("--score", multiple=True, metavar="COL", help="A model to set against the tree and the stump.")
+@score_options("A model to set against the tree and the stump.", required=False)
 @click.option("--evidence", metavar="COL", help="Add this attribute's weights of evidence.")
 @click.option("--ranges", type=int, metavar="N", help="Cut the numbers of --evidence into so many ranges.")
 @file_options

@@ -22,7 +22,7 @@ from evtools.cli.segment_text import (
     numbered,
     rule_lines,
 )
-from evtools.economics.cost_benefit import CostBenefit
+from evtools.economics.cost_benefit import CostBenefit, require_stated_default
 from evtools.errors import InputError, quoted
 from evtools.files.frames import write_table
 from evtools.files.names import find_name
@@ -33,6 +33,7 @@ from evtools.progress import working
 from evtools.ranking.ranking import rank
 from evtools.sample.checked import check_sample
 from evtools.sample.columns import require_distinct
+from evtools.sample.score import Score
 from evtools.segments import ranked
 from evtools.segments.customers import Customers, as_customers, check_customers
 from evtools.segments.holdout import held_out
@@ -62,7 +63,7 @@ class _Parts(NamedTuple):
 
 
 def find_segments(options: dict[str, Any]) -> Answer:
-    label, scores, weight = options["label"], options["score"], options["weight"]
+    label, scores, weight = options["label"], options["scores"], options["weight"]
     stated = {name: options[name] for name in MONEY_TERMS}
     require_distinct("y_score", ["tree", "stump", *scores])
     wants_sql = options["save_sql"] is not None or options["as_json"]
@@ -109,13 +110,15 @@ def find_segments(options: dict[str, Any]) -> Answer:
 
 
 def _read_parts(file: Table, money: CostBenefit | None, options: dict[str, Any]) -> _Parts:
-    label, scores, weight = options["label"], options["score"], options["weight"]
+    label, scores, weight = options["label"], options["scores"], options["weight"]
     sample = {name: options[name] for name in ("prior", "population", "drop_missing")}
     sample |= {"pos_label": options["positive"], "sample_weight": weight}
     in_use = sample_columns(label, scores, weight, money)
     data, attributes = read_raw(file, in_use, options)
     amounts = None if money is None else money.columns(data)
-    whole = check_sample(label, scores, amounts=amounts, data=data, **sample)
+    whole = check_sample(label, list(scores.values()), amounts=amounts, data=data, **sample)
+    if money is not None:
+        require_stated_default(money, whole.origin, float(np.average(whole.positive, weights=whole.weight)))
     complete = data if whole.kept is None else data[whole.kept]
     population = whole.population or (len(complete) if whole.weight is None else float(whole.weight.sum()))
     sample |= {"pos_label": whole.origin.positive, "population": population, "drop_missing": False}
@@ -157,8 +160,8 @@ def _judge(
 ) -> tuple[pd.DataFrame, list[str]]:
     """The trees beside any other models on the held-out rows and, given the money, the verdict."""
     label, test, sample = options["label"], parts.test, parts.sample
-    models: dict[str, Any] = {name: tree.probability(test) for name, tree in trees.items()}
-    models |= {name: test[name] for name in options["score"]}
+    models: dict[str, Any] = {name: Score(tree.probability(test), "high") for name, tree in trees.items()}
+    models |= options["scores"]
     if parts.money is None:
         areas = {name: rank(label, each, data=test, **sample).roc_auc for name, each in models.items()}
         return pd.DataFrame({"roc_auc": areas}), []

@@ -12,7 +12,7 @@ from evtools.economics.distributions import Distribution, Uncertain, check_distr
 from evtools.economics.formulas import FORMULAS, Payoffs, expected_gain, refuse_sign_slip
 from evtools.errors import InputError, listing, quoted, say
 from evtools.ranking.confusion import ConfusionMatrix
-from evtools.ranking.ranking import Ranking
+from evtools.sample.checked import Origin
 from evtools.sample.columns import Column, PerRow, find_column, require_same_rows
 from evtools.sample.numbers import AMOUNT, SHARE, check_complete, check_number, check_numbers, is_number
 
@@ -381,18 +381,14 @@ def refuse_margin_in_percent(money: CostBenefit, columns: Mapping[str, Column]) 
         )
 
 
-def require_stated_default(money: CostBenefit, ranking: Ranking, for_advice: bool = False) -> None:
-    """Refuse to assume that most loans default.
+def require_stated_default(money: CostBenefit, origin: Origin, share: float, rows: int | None = None) -> None:
+    """Refuse to assume that most loans default, where ``share`` of the sample is positive.
 
     Lenders as often record who repaid, and a score that goes with such a label shows no sign of the mistake.
-    Unless it is ``for_advice``, a majority that chance could give is let through, as in a worked example.
+    Given the number of ``rows``, a majority that chance could give is let through, as in a worked example.
     """
-    origin = ranking.origin
-    if money.kind != "credit" or origin.label_stated:
-        return
-    share = ranking.ladder.sample_prior
-    by_chance = 0.0 if for_advice else BEYOND_CHANCE * 0.5 / ranking.rows**0.5
-    if share > 0.5 + by_chance + ROUNDING:
+    by_chance = 0.0 if rows is None else BEYOND_CHANCE * 0.5 / rows**0.5
+    if money.kind == "credit" and not origin.label_stated and share > 0.5 + by_chance + ROUNDING:
         outcome = "the outcome" if origin.label is None else quoted(origin.label)
         choices = " or ".join(say().setting("pos_label", each) for each in (origin.negative, origin.positive))
         raise InputError(

@@ -95,5 +95,5 @@ def sort_sample(sample: Sample, money: CostBenefit | None, with_rows: bool) -> I
         ladder, classes = build_ladder(sample, model, wanted)
         ranking = Ranking(ladder, source, sample.origin)
         if money is not None:
-            require_stated_default(money, ranking)
+            require_stated_default(money, sample.origin, ladder.sample_prior, ranking.rows)
         yield Scored(sample, sample.scores[model], money, ranking, classes)

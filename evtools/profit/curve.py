@@ -100,7 +100,9 @@ def profit_curves(
         curves = curves_in_engine(y_true, scores, cost_benefit, given or NO_LIMITS, data, **options)
     else:
         curves, sample = _curves_in_memory(y_true, scores, cost_benefit, given, data, options)
-    require_stated_default(cost_benefit, curves[0].ranking)
+    if cost_benefit.kind == "credit":
+        ranking = curves[0].ranking
+        require_stated_default(cost_benefit, ranking.origin, ranking.ladder.sample_prior, ranking.rows)
     return curves, sample
 
 

@@ -109,9 +109,13 @@ def columns_of(data: Any, names: Iterable[Any]) -> list[Column]:
             fault = "there is no such column" if name not in there else "two columns have that name"
             raise InputError(f"{say().setting('attribute', name)}: {fault}.")
         values = data[name]
-        if not hasattr(values, "__len__") or isinstance(values, str) or np.ndim(values[:1]) != 1:
+        if not hasattr(values, "__len__") or isinstance(values, str) or _is_nested(values):
             raise InputError(f"The column {quoted(name)} needs one value per row.")
         columns.append(
             Column("attribute", values, str(name), values.index if library(values) == "pandas" else None)
         )
     return columns
+
+
+def _is_nested(values: Any) -> bool:
+    return (len(values.shape) if hasattr(values, "shape") else np.ndim(values[:1])) != 1

@@ -10,8 +10,8 @@ import pandas as pd
 
 from evtools import display
 from evtools.arrays import Floats, Integers
-from evtools.economics.cost_benefit import CostBenefit
-from evtools.errors import InputError
+from evtools.economics.cost_benefit import CostBenefit, require_stated_default
+from evtools.errors import InputError, say
 from evtools.files.sql import DEFAULT_DIALECT
 from evtools.sample.checked import Origin
 from evtools.sample.columns import PerRow, column_names, require_same_rows
@@ -117,6 +117,11 @@ def grow_tree(
         p_value=later,
         first_p_value=first,
     )
+    if min_leaf is not None and size.smallest < 1 and sample.weight is None:
+        raise InputError(
+            f"{say().argument('min_leaf')} counts customers, and {size.smallest:g} is less than one. That "
+            f"share of these is {size.smallest * total:,.0f}."
+        )
     nodes = grow(customers, customers.usable, size)
     population = sample.population or (total if sample.weight is None else float(sample.weight.sum()))
     left_out = tuple(customers.left_out.items())
@@ -253,6 +258,9 @@ class SegmentTree:
             tallies = Tallies.of_counts(
                 np.array([self.nodes[place].sizes for place in self.leaves]), cost_benefit, self.dropped
             )
+        if cost_benefit is not None:
+            positives, negatives = self.nodes[0].sizes
+            require_stated_default(cost_benefit, self.origin, positives / (positives + negatives))
         return rule_table(
             list(map(self._words, self.leaves)), self._chances, tallies, self.prior, self.population
         )

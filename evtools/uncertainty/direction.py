@@ -169,6 +169,6 @@ def with_cures(source: ScoreSource, finding: str, label: str, is_probability: bo
 
 def require_fit_for_advice(curve: ProfitCurve) -> None:
     """Refuse a curve whose label or score is probably meant the other way round."""
-    require_stated_default(curve.cost_benefit, curve.ranking, for_advice=True)
+    require_stated_default(curve.cost_benefit, curve.ranking.origin, curve.ranking.ladder.sample_prior)
     if ranks_backwards(curve):
         raise InputError(backwards_message(curve))
