@@ -21,6 +21,10 @@ class _Refusal(click.ClickException):
 
 
 class _Commands(click.Group):
+    def main(self, *args: Any, **settings: Any) -> Any:
+        # On Windows, click would expand ~, %NAME% and * in every argument: in a column's name or a title too.
+        return super().main(*args, **{"windows_expand_args": False, **settings})
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             with speaking(CommandLine()):
