@@ -15,7 +15,7 @@ from evtools.economics.incentive import net_of_incentive
 from evtools.sample.columns import find_column
 from evtools.sample.numbers import AMOUNT, NOT_NEGATIVE, SHARE, Range, check_number, check_numbers
 from evtools.targeting.identifiers import read_identifiers
-from evtools.targeting.target_list import list_columns
+from evtools.targeting.target_list import kept_columns, list_columns
 
 
 def offers_in(
@@ -47,7 +47,7 @@ def listed(allocation: Allocation, data: Columns, identifier: str, keep: Sequenc
     """The customers who get an offer, in the file's order."""
     ours = allocation.columns
     rows = np.flatnonzero(ours["profit"])
-    kept = [find_column("keep", name, data) for name in keep]
+    kept = kept_columns(keep, data)
     return list_columns(
         [find_column("id", identifier, data)], {name: each[rows] for name, each in ours.items()}, kept, rows
     )

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from evtools.cli.output import save_columns
 from evtools.cli.reading import PATH, Command, with_options
 from evtools.errors import InputError, quoted
 from evtools.files.names import loosely
@@ -39,15 +38,23 @@ def check_list(
 
 
 def list_columns_to_read(identifier: str | None, keep: Sequence[str]) -> "list[tuple[str, str, Kind]]":
-    named = [*([] if identifier is None else [("id", identifier)]), *(("keep", name) for name in keep)]
-    return [(argument, name, "text") for argument, name in named]
+    kept: list[tuple[str, str, Kind]] = [("keep", name, "text") for name in keep]
+    return kept if identifier is None else [*kept, ("id", identifier, "id")]
 
 
-def save_list(columns: Mapping[str, Any], keep: Sequence[str], identifier: str, output: Path) -> None:
+def save_list(
+    columns: Mapping[str, Any],
+    keep: Sequence[str],
+    identifier: str,
+    output: Path,
+    overwrite: bool | None = None,
+) -> None:
     from evtools.files.convert import numbers_if_plain
+    from evtools.files.export import write_columns
+    from evtools.files.guard import describe_guards
 
     # Kept columns are copied as written, but a sheet should be able to add up plain numbers.
     typed = set(keep) - {identifier} if output.suffix.lower() == ".xlsx" else set()
-    save_columns(
-        {name: numbers_if_plain(each) if name in typed else each for name, each in columns.items()}, output
-    )
+    cells = [(name, numbers_if_plain(each) if name in typed else each) for name, each in columns.items()]
+    if guarded := write_columns(cells, output, overwrite):
+        click.echo(describe_guards(guarded), err=True)

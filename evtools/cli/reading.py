@@ -23,14 +23,33 @@ def _one_table(_context: click.Context, _parameter: click.Parameter, files: tupl
     return files[0] if len(files) == 1 else Several(files)
 
 
+def _remember(context: click.Context, parameter: click.Parameter, value: object) -> None:
+    """Keep an option for `reading`, so that no command has to pass it on."""
+    context.meta.setdefault(__name__, {})[parameter.name] = value
+
+
 _OPTIONS = (
     click.argument("file", type=PATH, nargs=-1, required=True, callback=_one_table),
     click.option("--sheet", metavar="NAME", help="The workbook's sheet, if several hold the columns."),
-    click.option("--encoding", metavar="NAME", help="The encoding, if not UTF-8, UTF-16 or Windows-1252."),
+    click.option(
+        "--hidden-rows",
+        type=click.Choice(["skip", "read"]),
+        expose_value=False,
+        callback=_remember,
+        help="What to do with a sheet's rows that are filtered out or hidden.",
+    ),
+    click.option("--encoding", metavar="NAME", help="A text file's encoding, such as cp1250."),
     click.option(
         "--decimal", metavar=".|,", help="The decimal mark of a column that fits both, as 1.200 does."
     ),
     click.option("--drop-missing", is_flag=True, help="Leave out incomplete rows, and count them."),
+    click.option(
+        "--allow-totals",
+        is_flag=True,
+        expose_value=False,
+        callback=_remember,
+        help="Take a row that looks like totals as a customer.",
+    ),
 )
 
 
@@ -57,8 +76,12 @@ def reading(
     """Open the file, and let errors inside the block name its lines, and some arguments by other options."""
     from evtools.files.table import open_table
 
+    context = click.get_current_context()
+    remembered = context.meta.get(__name__, {})
+    # A report repeats the command from these.
+    context.params.update(remembered)
     with (
-        open_table(file, wanted, sheet=sheet, encoding=encoding, decimal=decimal) as table,
+        open_table(file, wanted, sheet=sheet, encoding=encoding, decimal=decimal, **remembered) as table,
         speaking(CommandLine(table, renamed)),
     ):
         yield table

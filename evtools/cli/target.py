@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 @click.option("--policy", "saved", type=PATH, metavar="FILE", help="From --save-policy of cutoff or uplift.")
 @click.option("--id", "identifier", required=True, metavar="COL", help="Column that identifies customers.")
 @click.option("-o", "--output", required=True, type=PATH, metavar="FILE", help="The list, as .csv or .xlsx.")
+@click.option("--overwrite", is_flag=True, help="Replace an earlier list even if its control group differs.")
 @click.option("--keep", multiple=True, metavar="COL", help="A further column for the list; repeat for more.")
 @click.option(
     "--score",
@@ -53,6 +54,7 @@ def target(
     saved: Path | None,
     identifier: str,
     output: Path,
+    overwrite: bool,
     keep: tuple[str, ...],
     score: str | None,
     control: float,
@@ -85,9 +87,9 @@ def target(
     limits = {"budget": budget, "capacity": capacity, "max_share": max_share}
     policy = None if saved is None else Policy.load(saved)
     if policy is not None:
-        for name in (name for name, given in (money | limits).items() if given is not None):
+        if stated := [name for name, given in (money | limits).items() if given is not None]:
             raise InputError(
-                f"{option(name)} cannot be used with --policy, which has its own money and limits."
+                f"{option(stated[0])} cannot be used with --policy, which has its own money and limits."
             )
         score = policy.score if score is None else score
     elif score is None:
@@ -102,7 +104,7 @@ def target(
     ):
         rule = ExpectedValue(score, read_money(money, table.names)) if policy is None else policy
         terms = rule.columns if isinstance(rule, Policy) else rule.cost_benefit.terms.items()
-        columns: list[tuple[str, str, Kind]] = [("id", identifier, "text"), ("score", score, "number")]
+        columns: list[tuple[str, str, Kind]] = [("id", identifier, "id"), ("score", score, "number")]
         columns += [(term, name, "number") for term, name in terms if isinstance(name, str)]
         data = table.read_named(columns, drop_missing, list_columns_to_read(None, keep))
         own: dict[str, Any] = {"score": score} if isinstance(rule, Policy) else limits
@@ -110,7 +112,7 @@ def target(
             chosen = rule.target(
                 data, id=identifier, keep=keep, control=control, rng=seed, drop_missing=drop_missing, **own
             )
-        save_list(chosen.columns, keep, identifier, output)
+        save_list(chosen.columns, keep, identifier, output, overwrite)
 
     click.echo(to_json(chosen.to_dict()) if as_json else chosen)
     click.echo(f"Saved the list as {output}", err=as_json)

@@ -13,7 +13,7 @@ from evtools.errors import quoted, say
 from evtools.files.cells import as_text
 from evtools.files.grid import Cells
 from evtools.files.names import loosely
-from evtools.files.notation import Notation, UnreadableError, is_error, means_missing
+from evtools.files.notation import HUNDREDTHS, Notation, UnreadableError, is_error, means_missing
 
 #: Far more than two labels in all their spellings: a column with more is not an outcome.
 MOST_SPELLINGS = 100
@@ -73,15 +73,31 @@ class Numbers:
         if mark := own or stated:
             return mark
         if len(proven) == 1 and usual in (None, *proven):
-            return next(iter(proven))
+            (mark,) = proven
         # Between commas, 1.200 is as plain as a number gets; but either convention may write "1,200".
-        if not proven and usual == "." and not any("," in text for text in self.notation.texts):
-            return "."
+        elif not proven and usual == "." and not any("," in text for text in self.notation.texts):
+            mark = "."
+        if mark and not self._may_group_thousands(mark):
+            return mark
         point, comma = (Notation([self.notation.texts[place]]).values(mark)[0] for mark in ".,")
         raise UnreadableError(
             place,
             f"is ambiguous: it is {point:g} with {say().setting('decimal', '.')} and {comma:g} with "
             f"{say().setting('decimal', ',')}. Say which",
+        )
+
+    def _may_group_thousands(self, mark: str) -> bool:
+        """Whether the column itself speaks against taking a mark, always before three digits, as decimal.
+
+        Money seldom has three decimals, and whoever pads 1.2 to 1.200 does not write 950 beside it.
+        """
+        notation = self.notation
+        marked = [text[slice(*shape.span)] for text, shape in notation.cells() if shape.ambiguous]
+        marked = [digits for digits in marked if mark in digits]
+        if notation.unit and notation.unit not in HUNDREDTHS:
+            return bool(marked)
+        return any(digits.endswith("0") for digits in marked) and any(
+            not shape.ambiguous and text[slice(*shape.span)].strip("0") for text, shape in notation.cells()
         )
 
 

@@ -11,17 +11,22 @@ from numpy.typing import NDArray
 
 from evtools.arrays import are_whole
 from evtools.errors import InputError
+from evtools.files.cells import as_double, long_in_duckdb
+from evtools.files.control_group import refuse_losing_controls
 from evtools.files.engine import EngineError, connect, running
+from evtools.files.guard import may_hold_guards, needs_guard_sql
 from evtools.files.lines import blocks
 from evtools.files.output import TABLE_ENDINGS, check_target, replacing
 
-# A spreadsheet runs a cell that starts so, unless it is just a signed number.
-_FORMULA = r"^(?:[\t\r\n]|\s*[-+=@\x{ff0b}\x{ff0d}\x{ff1d}\x{ff20}])"
-_SIGNED = r"[-+]\d[\d.,]*(?:[eE][-+]?\d+)?%?"
 
+def write_columns(
+    columns: Sequence[tuple[str, NDArray[Any]]], path: Path, overwrite: bool | None = None
+) -> int:
+    """Write named arrays of numbers or texts, in the format that the path's ending names.
 
-def write_columns(columns: Sequence[tuple[str, NDArray[Any]]], path: Path) -> None:
-    """Write named arrays of numbers or texts, in the format that the path's ending names."""
+    An earlier list's control group is lost only with ``overwrite``, which is None where the user has no such
+    option. The result is the number of cells that got an apostrophe in front.
+    """
     check_target(path, TABLE_ENDINGS)
     if not columns:
         raise InputError(f"{path}: the table has no columns.")
@@ -31,25 +36,31 @@ def write_columns(columns: Sequence[tuple[str, NDArray[Any]]], path: Path) -> No
             from evtools.files.sheet_export import write_sheet
 
             write_sheet(names, arrays, draft, path)
+            guarded = 0
         else:
-            _write_csv(names, arrays, draft, path)
-
-
-def _defused(text: str) -> str:
-    runs = f"regexp_matches({text}, '{_FORMULA}') AND NOT regexp_full_match({text}, '{_SIGNED}')"
-    return f"CASE WHEN {runs} THEN '''' || {text} ELSE nullif({text}, '') END"
+            guarded = _write_csv(names, arrays, draft, path)
+        if not overwrite:
+            refuse_losing_controls(path, draft, can_overwrite=overwrite is not None)
+    return guarded
 
 
 def _in_csv(cell: str, array: NDArray[Any]) -> str:
     if array.dtype == object:
-        return _defused(f"{cell}::VARCHAR")
+        text = f"{cell}::VARCHAR"
+        return f"CASE WHEN {needs_guard_sql(text)} THEN '''' || {text} ELSE nullif({text}, '') END"
     if array.dtype.kind != "f":
         return cell
-    return f"CASE WHEN NOT isnan({cell}) THEN {cell}{'::BIGINT' * are_whole(array[~np.isnan(array)])} END"
+    number = f"{cell}::BIGINT" if are_whole(array[~np.isnan(array)]) else cell
+    return f"CASE WHEN NOT isnan({cell}) THEN {number} END"
 
 
-def _write_csv(names: list[str], arrays: list[NDArray[Any]], draft: Path, path: Path) -> None:
+def _write_csv(names: list[str], arrays: list[NDArray[Any]], draft: Path, path: Path) -> int:
+    arrays = [
+        as_double(array) if array.dtype == np.float32 and long_in_duckdb(array).any() else array
+        for array in arrays
+    ]
     tables = {"header": [np.array([name], dtype=object) for name in names], "body": arrays}
+    guarded = 0
     with connect() as engine, tempfile.TemporaryDirectory(prefix="evtools-") as folder:
         parts = [Path(folder, name) for name in tables]
         for part, table in zip(parts, tables.values(), strict=True):
@@ -59,6 +70,11 @@ def _write_csv(names: list[str], arrays: list[NDArray[Any]], draft: Path, path: 
                 with running(engine, f"Writing {path}"):
                     engine.register(part.name, cells)
                     engine.sql(f"SELECT {select} FROM {part.name}").write_csv(str(part), header=False)
+                    texts = [f"{cell}::VARCHAR" for cell, array in cells.items() if array.dtype == object]
+                    if texts and any(map(may_hold_guards, blocks(part))):
+                        counts = ", ".join(f"count_if({needs_guard_sql(text)})" for text in texts)
+                        (row,) = engine.sql(f"SELECT {counts} FROM {part.name}").fetchall()
+                        guarded += sum(row)
             except EngineError as error:
                 raise InputError(f"Cannot write {path}: {error}") from None
         with draft.open("wb") as file:
@@ -67,3 +83,4 @@ def _write_csv(names: list[str], arrays: list[NDArray[Any]], draft: Path, path: 
                 file.write(codecs.BOM_UTF8)
             for part in parts:
                 file.writelines(blocks(part))
+    return guarded

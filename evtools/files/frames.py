@@ -1,6 +1,7 @@
 """Files to DataFrames and back."""
 
 import os
+import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -9,16 +10,21 @@ import numpy as np
 
 from evtools.arrays import are_whole
 from evtools.errors import InputError, quoted
-from evtools.files.cells import numbers_or_text
+from evtools.files.cells import may_be_rounded, numbers_or_text
 from evtools.files.convert import gaps_of
 from evtools.files.export import write_columns
-from evtools.files.grid import Kind
+from evtools.files.grid import HiddenRows, Kind
 from evtools.files.names import name_list
 from evtools.files.source import Readable
 from evtools.files.table import open_table
 
 if TYPE_CHECKING:
     import pandas as pd
+
+_CODE_NAME = re.compile(
+    r"(?i:(^|[\W_])(id|key|code|sku)|^(customer|client|account|member|contract)[\W_]?(id|no|nr|number)?)\W*$"
+    r"|[a-z](Id|ID)$"
+)
 
 
 def read_table(
@@ -31,6 +37,8 @@ def read_table(
     encoding: str | None = None,
     decimal: str | None = None,
     drop_missing: bool = False,
+    hidden_rows: HiddenRows | None = None,
+    allow_totals: bool = False,
 ) -> "pd.DataFrame":
     """Read a CSV, TSV, Excel or Parquet file as people save them, without losing or shifting a row.
 
@@ -39,7 +47,7 @@ def read_table(
     Parameters
     ----------
     source
-        A path, a file opened in binary mode, or "-" for standard input. It may be gzipped.
+        A path, a file opened in binary mode, or "-" for standard input. It may be compressed or zipped.
     columns
         The columns in use, in any letter case and spacing. Only these are read, they are named as given, and
         an empty or error cell in them is refused. By default all are read, with gaps as missing values.
@@ -48,11 +56,15 @@ def read_table(
     sheet
         A workbook's sheet. By default, the only visible one that holds the columns.
     encoding
-        A text file's encoding, unless it is UTF-8, UTF-16 or Windows-1252.
+        A text file's encoding. By default it is told from the content.
     decimal
         "." or ",": the decimal mark of a column that fits both, such as 1.200.
     drop_missing
         Leave out the rows with a gap in any column read. The frame's ``attrs["dropped"]`` counts them.
+    hidden_rows
+        "skip" or "read": what to do with a sheet's rows that are filtered out or hidden.
+    allow_totals
+        Take a row that looks like totals as an ordinary one.
 
     Examples
     --------
@@ -72,7 +84,15 @@ def read_table(
     typed += [("text", name, "text") for name in name_list("text", text)]
     wanted = [*(chosen or ()), *(name for _, name, _ in typed)]
 
-    with open_table(source, wanted, sheet=sheet, encoding=encoding, decimal=decimal) as table:
+    with open_table(
+        source,
+        wanted,
+        sheet=sheet,
+        encoding=encoding,
+        decimal=decimal,
+        hidden_rows=hidden_rows,
+        allow_totals=allow_totals,
+    ) as table:
         names = dict(enumerate(table.names)) if chosen is None else {}
         names |= {table.find("columns", name): name for name in chosen or ()}
         kinds: dict[int, Kind] = dict.fromkeys(names, "any")
@@ -85,6 +105,8 @@ def read_table(
         # Trailing separators make a column with neither a name nor, usually, a value.
         in_use = [place for place in names if chosen or (drop_missing and names[place])]
         read, incomplete = table.read(kinds, in_use, drop_missing)
+        codes = [place for place in names if kinds[place] == "any" and _are_codes(names[place], read[place])]
+        read |= table.as_written(codes, "id")
 
     places = [place for place in names if names[place] or not gaps_of(read[place]).all()]
     rows = slice(None) if incomplete is None else ~incomplete
@@ -94,10 +116,18 @@ def read_table(
     return frame
 
 
+def _are_codes(name: str, column: Any) -> bool:
+    """Whether numbers with decimals are identifiers, such as 1001.10. Only the column's name can tell."""
+    return (
+        column.dtype != object and bool(_CODE_NAME.search(name)) and bool((column > np.floor(column)).any())
+    )
+
+
 def as_typed(column: Any, kind: Kind) -> Any:
     """Whole numbers as integers, true and false as booleans, and gaps in text as missing values."""
     if column.dtype != object:
-        return column.astype(np.int64) if are_whole(column) else column
+        are_exact = are_whole(column) and not may_be_rounded(column).any()
+        return column.astype(np.int64) if are_exact else column
     if kind == "any" and all(text.lower() in ("true", "false") for text in column):
         return np.array([text.lower() == "true" for text in column], dtype=bool)
     column[gaps_of(column)] = None
@@ -108,7 +138,7 @@ def write_table(frame: "pd.DataFrame", path: str | os.PathLike[str]) -> None:
     """Save a table, such as ``curve.to_frame()`` or ``curve.gains_table()``, as .csv or .xlsx.
 
     Text that a spreadsheet would run as a formula stays text. The file is written whole or not at all. The
-    index is written if it has a name.
+    index is written if it has a name. A list with a control group that the table lacks is not replaced.
     """
     import pandas as pd
 

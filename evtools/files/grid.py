@@ -17,8 +17,20 @@ HEAD_ROWS = 1000
 #: What is stripped from a cell. A row of nothing else is empty.
 BLANKS = " \t\r\n\xa0\u202f\u3000\x1a"
 
-#: How to read a column. "any" is numbers if all its cells are, and otherwise text.
-Kind = Literal["number", "label", "text", "any"]
+#: How to read a column. "any" is numbers if all its cells are, and otherwise text. "id" is text in which
+#: every digit counts.
+Kind = Literal["number", "label", "text", "id", "any"]
+
+#: The kinds that are never converted.
+AS_WRITTEN = ("text", "id")
+
+
+#: What to do with the rows that a sheet does not show.
+HiddenRows = Literal["skip", "read"]
+
+
+class SeveralSheetsError(InputError):
+    """A workbook in which more than one sheet may be meant."""
 
 
 class Row(NamedTuple):
@@ -48,6 +60,8 @@ class Cells(NamedTuple):
     known: Sequence[str] = ()
     #: The column's length, where ``texts`` has each text only once and ``rows`` the first that holds it.
     size: int | None = None
+    #: The first row of a text column that is stored as a float, and too long for one to keep every digit.
+    rounded: int | None = None
 
     def __len__(self) -> int:
         return len(self.texts if self.values is None else self.values) if self.size is None else self.size

@@ -9,7 +9,9 @@ from pathlib import Path
 from typing import NamedTuple, TextIO
 
 from evtools.errors import InputError, quoted, say
+from evtools.files.encoding import Guess, guess_encoding
 from evtools.files.grid import Row
+from evtools.files.guard import may_hold_guards
 
 #: The limit on a line, and on a row that quotes carry over several.
 LONGEST_LINE = 2_000_000
@@ -18,8 +20,6 @@ LONGEST_LINE = 2_000_000
 RARE = frozenset('"_+')
 
 _BLOCK = 1 << 18
-#: Given all that it knows, chardet reads most short Windows-1252 files as something else.
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 #: Python has codecs for these, but no table is saved in them, and the first takes quadratic time.
 _NO_ENCODINGS = ("punycode", "unicode-escape", "raw-unicode-escape")
 
@@ -49,6 +49,8 @@ def _survey(title: str, path: Path) -> tuple[bytes, frozenset[str]]:
         # Names often have an underscore, and no number stands in the first line.
         start = 0 if place else min(first + 1, block.find(b"\r") % len(block))
         signs |= {sign for sign in RARE - signs if block.find(ord(sign), start) >= 0}
+        if "'" not in signs and may_hold_guards(block):
+            signs.add("'")
     return sample, frozenset(signs)
 
 
@@ -56,20 +58,14 @@ def line_ends(block: bytes) -> int:
     return block.count(b"\n") or block.count(b"\r")
 
 
-def _detect(sample: bytes) -> str | None:
-    if not sample:
-        return "utf-8"
-    import chardet
-
-    return chardet.detect(sample, max_bytes=_BLOCK + 4, include_encodings=_ENCODINGS)["encoding"]
-
-
 class TextFile(NamedTuple):
     title: str
     path: Path
     encoding: str
-    #: Those of `RARE` that may occur below the first line.
+    #: Those of `RARE` that may occur below the first line, and an apostrophe if a cell may be guarded.
     signs: frozenset[str]
+    #: How the encoding was arrived at, unless the user named it.
+    guess: Guess | None = None
 
     @contextmanager
     def open(self) -> Iterator[TextIO]:
@@ -78,18 +74,42 @@ class TextFile(NamedTuple):
             with self.path.open(encoding=self.encoding) as file:
                 yield file
         except UnicodeError:
+            if self.guess and self.encoding.startswith("utf-8"):
+                raise self._partly_utf8() from None
+            where = self._undecodable(self.encoding)
             raise InputError(
-                f"{self.title}{self._undecodable()} is not {self.encoding.removesuffix('-sig')} text. "
+                f"{self.title}{where} is not {self.encoding.removesuffix('-sig')} text. "
                 f"Name its encoding, such as {say().setting('encoding', 'cp1250')}, or save it as UTF-8."
             ) from None
 
-    def _undecodable(self) -> str:
-        decoder, line = codecs.getincrementaldecoder(self.encoding)(), 1
+    def refuse_garbled(self, cells: Iterable[str]) -> None:
+        """Only the cells that are read matter, so a doubt about the others costs no answer."""
+        doubt = self.guess and self.guess.doubt(cells)
+        if not doubt:
+            return
+        cell, rival = doubt
+        other = cell.encode(self.encoding, "replace").decode(rival, "replace")
+        if rival == "utf-8":
+            raise self._partly_utf8(f", so {quoted(other)} would be read as {quoted(cell)}")
+        raise InputError(
+            f"{self.title} fits two encodings: a cell is {quoted(cell)} with "
+            f"{say().setting('encoding', self.encoding)} and {quoted(other)} with "
+            f"{say().setting('encoding', rival)}. Say which."
+        )
+
+    def _partly_utf8(self, effect: str = "") -> InputError:
+        return InputError(
+            f"{self.title}{self._undecodable('utf-8')} is not UTF-8, but other lines are{effect}. "
+            f"Mend that line, or export the whole table as UTF-8."
+        )
+
+    def _undecodable(self, encoding: str) -> str:
+        decoder, line = codecs.getincrementaldecoder(encoding)(), 1
         for block in blocks(self.path):
             try:
                 line += decoder.decode(block).count("\n")
             except UnicodeDecodeError as error:
-                line += error.object[: error.start].decode(self.encoding, "replace").count("\n")
+                line += error.object[: error.start].decode(encoding, "replace").count("\n")
                 break
             except UnicodeError:
                 return ""
@@ -128,12 +148,13 @@ class TextFile(NamedTuple):
 def text_file(title: str, path: Path, encoding: str | None) -> TextFile:
     sample, signs = _survey(title, path)
     if encoding is None:
-        encoding = _detect(sample)
-        if encoding is None:
+        guess = guess_encoding(sample, is_cut=len(sample) > _BLOCK) if sample else Guess("utf-8")
+        if guess is None:
             raise InputError(
                 f"{title} is not text, an Excel workbook or a Parquet file. If it is text after all, "
                 f"name its encoding with {say().argument('encoding')}."
             )
+        return TextFile(title, path, guess.encoding, signs, guess)
     with suppress(LookupError, TypeError, ValueError):
         b"1".decode(encoding, "replace")
         if (name := codecs.lookup(encoding).name) not in _NO_ENCODINGS:

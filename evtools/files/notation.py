@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property, lru_cache
 from itertools import islice
 from operator import getitem
+from string import ascii_lowercase
 from typing import NamedTuple
 
 import numpy as np
@@ -22,8 +23,24 @@ _LONGEST = 400
 
 #: What a spreadsheet shows in place of a value, in any of its languages.
 _ERROR = re.compile(r"#[¡¿]?[^\W\d][\w/]*[!?]|#N/?[ABDV]|##+", re.IGNORECASE)
-#: What R, pandas and databases write for a missing number.
-_MISSING = frozenset({"na", "n/a", "nan", "null", "none", "<na>", "\\n"})
+#: What R, pandas, databases, SAS and Stata write for a missing value. The last two also have .a to .z.
+MISSING = frozenset(
+    {
+        "na",
+        "n/a",
+        "nan",
+        "null",
+        "(null)",
+        "none",
+        "<na>",
+        "\\n",
+        ".",
+        *(f".{each}" for each in "_" + ascii_lowercase),
+    }
+)
+
+#: The units that stand for a hundredth: of one, or of a dollar.
+HUNDREDTHS = frozenset("%¢\uffe0")
 
 _SPACERS = " \xa0\u2009\u202f'\u2019"
 _DIGITS = re.compile(
@@ -82,7 +99,7 @@ def is_error(text: str) -> bool:
 
 def means_missing(text: str) -> bool:
     """Whether a cell among numbers says that it has none."""
-    return not text or text.lower() in _MISSING or is_error(text)
+    return not text or text.lower() in MISSING or is_error(text)
 
 
 def is_number(text: str) -> bool:
@@ -120,12 +137,15 @@ def _judge(outline: str) -> Shape | None:
     unit = match[0] if (match := _UNIT.search(frame)) else ""
     if len(unit) == 1 and unit != "%" and unicodedata.category(unit) != "Sc":
         return None
+    # In front of a number, ¢ may be the colón or the cedi.
+    if unit in HUNDREDTHS and unit != "%" and f"#{unit}" not in frame:
+        return None
     frame = frame.replace(unit, "", 1)
     if not found:
         # An accounting format shows zero as "$ -".
         return Shape((0, 0), 1.0, unit=unit) if frame == "-" and unit not in ("", "%") else None
     marks = frozenset(mark for mark, grammar in _GRAMMARS.items() if grammar.fullmatch(digits))
-    if not marks or frame not in _SIGNS or (unit == "%" and found["power"]):
+    if not marks or frame not in _SIGNS or (unit in HUNDREDTHS and found["power"]):
         return None
     return Shape(
         found.span(),
@@ -176,7 +196,7 @@ class Notation:
         self._agree()
 
     def _agree(self) -> None:
-        """Refuse a second decimal mark, a second currency, and percentages among other numbers."""
+        """Refuse a second decimal mark, a second currency, and percentages or cents among other numbers."""
         marked = priced = 0
         for code, shape in enumerate(self.shapes):
             if shape.ambiguous and self.ambiguous is None:
@@ -190,7 +210,7 @@ class Notation:
                 self.unit, priced = shape.unit, code
             elif shape.unit not in ("", self.unit):
                 self._clash(self._first(code), self._first(priced), "has another unit than")
-        if self.unit == "%":
+        if self.unit in HUNDREDTHS:
             others = np.array([not shape.unit and not math.isnan(shape.sign) for shape in self.shapes])
             for place in np.flatnonzero(others[self._codes]).tolist():
                 if self.texts[place].strip("0.,-"):
@@ -237,7 +257,7 @@ class Notation:
             digits = digits.replace(spacer, "")
         # A leading zero makes a number of the cells without digits.
         digits = "0" + digits.replace(mark, ".").replace("\n", "\n0")
-        if any(shape.unit == "%" for shape in self.shapes):
+        if self.unit in HUNDREDTHS:
             digits = digits.replace("\n", "e-2\n") + "e-2"
         values = np.fromiter(map(float, digits.split("\n")), np.float64, len(self.texts))
 

@@ -1,4 +1,4 @@
-"""Write a file whole or not at all, and never over an input."""
+"""Write a file whole or not at all, and never over an input or a read-only file."""
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
@@ -41,6 +41,14 @@ def check_target(path: Path, endings: list[str], inputs: Iterable[Path] = ()) ->
             raise InputError(f"{path} is a folder or a device. Name a file.")
         if not target.parent.is_dir():
             raise InputError(f"{path}: the folder {path.parent} does not exist.")
+        _refuse_read_only(path)
+
+
+def _refuse_read_only(path: Path) -> None:
+    """Replacing a file needs only the folder's permission, and the superuser needs none."""
+    target = located(path)
+    if target.exists() and not (target.stat().st_mode & 0o222 and os.access(target, os.W_OK)):
+        raise InputError(f"{path} is read-only. Choose another name, or make it writable.")
 
 
 @contextmanager
@@ -57,6 +65,7 @@ def replacing(path: Path) -> Iterator[Path]:
     target = located(path)
     draft = target.with_name(f".evtools-{os.urandom(6).hex()}.tmp")
     with _writing(path):
+        _refuse_read_only(path)
         try:
             with draft.open("xb") as file:
                 # A list of customers that was private stays so while it is being replaced.

@@ -4,10 +4,15 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from evtools.errors import InputError
+from evtools.files.cells import CONTROL_CHARACTER, as_double, as_text, long_in_duckdb, may_be_rounded
 from evtools.files.engine import EngineError, connect, file_literal, literal, running
-from evtools.files.grid import Cells, Kind, Row, check_width
+from evtools.files.grid import AS_WRITTEN, Cells, Kind, Row, check_width
 from evtools.files.plans import Plan, plan
 from evtools.files.scan import Scanner, scan
 from evtools.files.source import Source
@@ -15,14 +20,15 @@ from evtools.files.source import Source
 _HEAD_ROWS = 100
 _FILE = "evtools_file"
 _WHOLE = r"U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER"
+_FLOATS = ("FLOAT", "DOUBLE")
 _NUMBER = re.compile(rf"{_WHOLE}|FLOAT|DOUBLE|DECIMAL.*")
 
 
-def _partitions(paths: Sequence[Path], written: set[str]) -> list[str]:
+def _partitions(paths: Sequence[Path], stored: Sequence[str]) -> list[str]:
     """The columns that folders such as region=north hold, where those tell the files apart."""
     folders = [{folder for folder in path.absolute().parts[:-1] if "=" in folder} for path in paths]
     names = {folder.partition("=")[0] for folder in set.union(*folders) - set.intersection(*folders)}
-    return sorted(names - written)
+    return sorted(names.difference(stored))
 
 
 def _from_folder(name: str) -> str:
@@ -45,19 +51,19 @@ class ParquetGrid:
                 name
                 for (name,) in self.engine.sql(f"SELECT DISTINCT name FROM parquet_schema({file})").fetchall()
             }
-            partitions = _partitions(paths, written)
             # Unless they are united, the files' numbers are rounded to the first one's type.
             read = f"read_parquet({file}, hive_partitioning=false, union_by_name={len(paths) > 1}"
-            if partitions:
+            # DuckDB renames P to P_1 if there is a p too.
+            names = [
+                name if name in written else re.sub(r"_\d+$", "", name)
+                for name in self.engine.sql(f"FROM {read})").columns
+            ]
+            if partitions := _partitions(paths, names):
                 folders = ", ".join(map(_from_folder, partitions))
                 read = f"(SELECT * EXCLUDE ({_FILE}), {folders} FROM {read}, filename='{_FILE}')"
             read += ")"
-            table = self.engine.sql(f"FROM {read}")
-            # DuckDB renames P to P_1 if there is a p too.
-            stored = table.columns[: len(table.columns) - len(partitions)]
-            names = [name if name in written else re.sub(r"_\d+$", "", name) for name in stored]
             self.names = [name.strip() for name in names + partitions]
-            self._types = [str(kind) for kind in table.types]
+            self._types = [str(kind) for kind in self.engine.sql(f"FROM {read}").types]
         check_width(self.title, len(self.names))
         self.source = f"{read} AS cells({', '.join(f'c{place}' for place in range(len(self.names)))})"
         source.sizes = self.sizes
@@ -87,28 +93,58 @@ class ParquetGrid:
         return bool(_NUMBER.fullmatch(stored)) or (kind == "label" and stored in ("BOOLEAN", "VARCHAR"))
 
     def _text(self, place: int) -> str:
-        text = f"c{place}::VARCHAR"
-        if self._types[place] in ("FLOAT", "DOUBLE"):
+        """A cell as text, in SQL. A number is the same text whatever type stores it."""
+        cell, stored = f"c{place}", self._types[place]
+        text = f"{cell}::VARCHAR"
+        if stored in _FLOATS:
             # A gap turns pandas' whole numbers, such as identifiers, into floats.
             text = rf"regexp_replace({text}, '\.0$|^-?nan$', '')"
+        elif stored.startswith("DECIMAL"):
+            text = rf"regexp_replace({text}, '\.0*$|(\.\d*[1-9])0+$', '\1')"
+        elif stored == "BLOB":
+            text = f"coalesce(try(decode({cell})), lower(hex({cell})))"
         return f"coalesce({text}, '')"
 
+    def _any(self, condition: str) -> bool:
+        return bool(self.engine.sql(f"SELECT 1 FROM {self.source} WHERE {condition} LIMIT 1").fetchall())
+
     def _plan(self, place: int, kind: Kind) -> Plan:
-        text, stored = self._text(place), self._types[place]
+        cell, text, stored = f"c{place}", self._text(place), self._types[place]
         if kind in ("number", "any"):
-            written = f"coalesce(c{place}::VARCHAR, '')"
+            written = f"coalesce({cell}::VARCHAR, '')"
             if re.fullmatch(_WHOLE, stored):
-                return Plan(written, f"c{place}::DOUBLE")
-            if stored in ("FLOAT", "DOUBLE"):
-                return Plan(written, f"c{place}")
+                return Plan(written, f"{cell}::DOUBLE")
+            if stored in _FLOATS:
+                return Plan(written, cell)
             if stored.startswith("DECIMAL"):
                 # Through its digits, so that it rounds as it would from a CSV.
-                return Plan(written, f"c{place}::VARCHAR::DOUBLE")
+                return Plan(text, f"{cell}::VARCHAR::DOUBLE")
+        if kind == "text" and stored.startswith("DECIMAL") and self._any(f"{cell} <> trunc({cell})"):
+            # Amounts keep their cents: 12.50.
+            return Plan(f"coalesce({cell}::VARCHAR, '')")
+        if stored == "BLOB":
+            is_text = f"coalesce(NOT regexp_matches(try(decode({cell})), '{CONTROL_CHARACTER}'), false)"
+            if self._any(f"{cell} IS NOT NULL AND NOT {is_text}"):
+                return plan(f"coalesce(lower(hex({cell})), '')", "text" if kind == "any" else kind, [])
         return plan(text, kind, [row.cells[place] for row in self.head])
 
     def fetch(self, wanted: Sequence[tuple[int, Kind]], scanner: Scanner = scan) -> list[Cells]:
         with self._reading():
-            return scanner(self.engine, self.source, [self._plan(*each) for each in wanted], None)
+            columns = scanner(self.engine, self.source, [self._plan(*each) for each in wanted], None)
+            for number, (place, kind) in enumerate(wanted):
+                if kind in AS_WRITTEN and self._types[place] in _FLOATS:
+                    columns[number] = self._from_floats(place, kind, columns[number].texts)
+        return columns
+
+    def _from_floats(self, place: int, kind: Kind, texts: NDArray[Any]) -> Cells:
+        query = f"SELECT CASE WHEN isfinite(c{place}) THEN c{place} ELSE 0 END FROM {self.source}"
+        (values,) = map(np.asarray, self.engine.sql(query).fetchnumpy().values())
+        if values.dtype == np.float32:
+            long = long_in_duckdb(values)
+            texts[long] = list(map(as_text, as_double(values[long]).tolist()))
+        # Single precision ends at 16,777,216, which an amount that is merely kept may well pass.
+        rounded = may_be_rounded(values if kind == "id" else values.astype(np.float64))
+        return Cells(None, None, texts, rounded=int(rounded.argmax()) if rounded.any() else None)
 
     def _slice(self, start: int, count: int) -> list[Row]:
         texts = ", ".join(map(self._text, range(len(self.names))))

@@ -9,6 +9,7 @@ from itertools import product, takewhile
 from pathlib import Path
 
 from evtools.errors import InputError, listing
+from evtools.files.packed import ENDINGS
 from evtools.files.paths import input_path, reading
 
 #: Beside such a log, a folder also keeps the files of rows that were deleted or never committed.
@@ -98,7 +99,7 @@ def _refuse_strays(parts: Sequence[Path]) -> None:
     """A backup or a half-copied file has the table's columns, and would count its rows again."""
     seen: dict[str, Path] = {}
     for part in parts:
-        if (real := str(part.resolve()).removesuffix(".gz")) in seen:
+        if (real := ENDINGS.sub("", str(part.resolve()))) in seen:
             raise InputError(f"{part} is {seen[real]} again, whose rows would count twice.")
         seen[real] = part
         if _ending(part) != _ending(parts[0]):
@@ -109,7 +110,7 @@ def _refuse_strays(parts: Sequence[Path]) -> None:
 
 
 def _ending(part: Path) -> str:
-    return Path(part.name.lower().removesuffix(".gz")).suffix.rstrip("0123456789")
+    return Path(ENDINGS.sub("", part.name.lower())).suffix.rstrip("0123456789")
 
 
 def placed(

@@ -9,8 +9,8 @@ import numpy as np
 
 from evtools.arrays import EXACT_INTEGERS, Mask
 from evtools.files.engine import literal
-from evtools.files.grid import BLANKS, Kind
-from evtools.files.notation import MARKS, Notation, UnreadableError
+from evtools.files.grid import AS_WRITTEN, BLANKS, Kind
+from evtools.files.notation import HUNDREDTHS, MARKS, Notation, UnreadableError
 
 #: In a file sorted by its outcome, the first rows show only one of these.
 _USUAL_LABELS = ("0", "1", "no", "yes", "No", "Yes", "false", "true", "False", "True", "FALSE", "TRUE")
@@ -64,7 +64,11 @@ def plan(text: str, kind: Kind, head: Sequence[str], signs: Container[str] = "_+
         known = [label for label in known if label.strip()][:_MOST_KNOWN]
         cases = " ".join(f"WHEN {literal(label)} THEN {code}::TINYINT" for code, label in enumerate(known))
         return Plan(text, f"CASE {text} {cases} END", [label.strip() for label in known], coded=True)
-    return Plan(text) if kind == "text" else _plan_numbers(text, kind, [cell.strip() for cell in head], signs)
+    return (
+        Plan(text)
+        if kind in AS_WRITTEN
+        else _plan_numbers(text, kind, [cell.strip() for cell in head], signs)
+    )
 
 
 def _plan_numbers(text: str, kind: Kind, head: list[str], signs: Container[str]) -> Plan:
@@ -100,7 +104,7 @@ def _plan_decorated(text: str, notation: Notation) -> Plan:
     for cell, shape in notation.cells():
         before, digits, after = cell[: shape.span[0]], cell[slice(*shape.span)], cell[shape.span[1] :]
         settled = notation.mark or not shape.ambiguous
-        same_unit = shape.unit == notation.unit or notation.unit != "%"
+        same_unit = shape.unit == notation.unit or notation.unit not in HUNDREDTHS
         simple = re.fullmatch(r"[^eE]+", digits) and MARKS.isdisjoint(before + after)
         if shape.sign == 1 and settled and same_unit and simple:
             # A leading zero changes what a mark means, so it must stay as it is.
@@ -115,6 +119,7 @@ def _plan_decorated(text: str, notation: Notation) -> Plan:
     number = text
     for old, new in [*((each, "") for each in sorted(extras)), *[(",", ".")] * (notation.mark == ",")]:
         number = f"replace({number}, {literal(old)}, '{new}')"
-    number += " || 'e-2'" * (notation.unit == "%")
+    if notation.unit in HUNDREDTHS:
+        number += " || 'e-2'"
     matches = f"regexp_full_match({text}, ' *(?:{'|'.join(sorted(patterns))}) *')"
     return Plan(text, f"CASE WHEN {matches} THEN TRY_CAST({number} AS DOUBLE) END", notation.examples)

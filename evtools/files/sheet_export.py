@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from xlsxwriter.exceptions import XlsxFileError
 
 from evtools.errors import InputError, quoted
-from evtools.files.cells import SHEET_INTEGERS, as_text
+from evtools.files.cells import SHEET_INTEGERS, as_double, as_text
 from evtools.files.grid import MOST_COLUMNS
 from evtools.progress import working
 
@@ -78,8 +78,7 @@ def _refuse_long_texts(path: Path, name: str, texts: list[str]) -> None:
 
 def _cells(array: NDArray[Any]) -> list[Any]:
     if array.dtype.kind == "f":
-        # Through its digits, a single-precision 0.1 stays 0.1.
-        cells = (array.astype(str) if array.itemsize == 4 else array).astype(np.float64).tolist()
+        cells: list[Any] = as_double(array).tolist()
         return cells if np.isfinite(array).all() else [c if math.isfinite(c) else as_text(c) for c in cells]
     if array.dtype.kind in "iu" and len(array) and max(int(array.max()), -int(array.min())) >= SHEET_INTEGERS:
         return list(map(str, array.tolist()))

@@ -1,12 +1,10 @@
-"""From a path or a stream, gzipped or not, to a plain file that can be read more than once."""
+"""From a path or a stream, packed or not, to a plain file that can be read more than once."""
 
-import gzip
 import os
 import shutil
 import sys
 import tempfile
-import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
@@ -14,6 +12,7 @@ from typing import IO, Literal, TypeAlias
 
 from evtools.errors import InputError, quoted
 from evtools.files.joining import join_text
+from evtools.files.packed import first_bytes, packing, unpacked
 from evtools.files.parts import parts_of, placed
 from evtools.files.paths import input_path
 from evtools.progress import working
@@ -22,20 +21,6 @@ from evtools.progress import working
 Readable: TypeAlias = str | os.PathLike[str] | IO[bytes]
 
 Format: TypeAlias = Literal["text", "workbook", "parquet"]
-
-_GZIP = b"\x1f\x8b"
-
-#: Real tables shrink to about a fifth. Beyond ``_ANY_RATIO_UP_TO`` bytes, this much more is no table.
-_MOST_RATIO = 200
-_ANY_RATIO_UP_TO = 250_000_000
-
-
-def check_unpacked(title: str, packed: int, unpacked: int) -> None:
-    if unpacked > max(_ANY_RATIO_UP_TO, _MOST_RATIO * packed):
-        raise InputError(
-            f"{title} unpacks to over {_ANY_RATIO_UP_TO // 10**6} MB and over {_MOST_RATIO} times its size, "
-            f"which is the limit. No real table does."
-        )
 
 
 class Source:
@@ -66,10 +51,10 @@ class Source:
         else:
             self.title, self.parts, self.path = os.fspath(given), parts, parts[0]
             self._gather()
-        if _start(self.path).startswith(_GZIP):
+        if packing(self.path, self.title):
             packed, self.path = self.path, self.scratch()
             with working(f"Unpacking {self.title}"), self.path.open("wb") as copy:
-                copy.writelines(_unpacked(packed, self.title))
+                copy.writelines(unpacked(packed, self.title))
 
     def _gather(self) -> None:
         """DuckDB reads Parquet files side by side. Text is joined, to be checked as one file is."""
@@ -79,7 +64,7 @@ class Source:
             return
         self.path = self.scratch()
         with working(f"Joining {self.title}"), self.path.open("wb") as joined:
-            self.sizes = join_text(self.parts, lambda part: _unpacked(part, str(part)), joined).copy
+            self.sizes = join_text(self.parts, lambda part: unpacked(part, str(part)), joined).copy
 
     def placed(self, error: InputError) -> InputError:
         return placed(error, self.title, self.parts, self.sizes) if self.parts else error
@@ -105,26 +90,9 @@ class Source:
         return path
 
 
-def _start(path: Path) -> bytes:
-    with path.open("rb") as file:
-        return file.read(8)
-
-
 def _format(path: Path) -> Format:
     """By the first bytes, since streams have no name and exports are often misnamed."""
-    start = _start(path)
+    start = first_bytes(path)
     if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         return "workbook"
     return "parquet" if start.startswith(b"PAR1") and not start[4:5].isalnum() else "text"
-
-
-def _unpacked(path: Path, title: str) -> Iterator[bytes]:
-    """A file's bytes, gzipped or not, in blocks that hold any header whole."""
-    size = path.stat().st_size
-    try:
-        with gzip.open(path) if _start(path).startswith(_GZIP) else path.open("rb") as file:
-            while block := file.read(1 << 21):
-                check_unpacked(title, size, file.tell())
-                yield block
-    except (EOFError, gzip.BadGzipFile, zlib.error) as error:
-        raise InputError(f"{title} is a damaged or incomplete gzip file ({error}).") from None

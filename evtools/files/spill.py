@@ -72,4 +72,4 @@ class Spill:
         name = self._path.name + str(place)
         engine.register(name, {f"text{place}": cells.texts[known], f"number{place}": values[known]})
         self.source += f' LEFT JOIN "{name}" ON t{place} = text{place}'
-        return f"CASE WHEN t{place} IS NULL THEN v{place} ELSE number{place} END"
+        return f"CASE WHEN t{place} IS NULL THEN v{place} ELSE cast_to_type(number{place}, v{place}) END"

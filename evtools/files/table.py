@@ -1,21 +1,28 @@
 """The one reader: named columns of any supported file, refusing whatever could be misread."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import reduce
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from evtools.arrays import Coded, Mask, Texts
+from evtools.arrays import Coded, Floats, Mask, Texts
 from evtools.errors import InputError, LabelsError, listing, quoted, say
+from evtools.files.amounts import LoadedAmounts
 from evtools.files.convert import Numbers, as_labels, gaps_of
-from evtools.files.grid import Cells, Grid, Kind
+from evtools.files.grid import AS_WRITTEN, Cells, Grid, HiddenRows, Kind
 from evtools.files.names import find_name
 from evtools.files.notation import MARKS, Notation, UnreadableError
 from evtools.files.paths import reading
 from evtools.files.source import Readable, Source
 from evtools.files.totals import refuse_totals
+
+_ROUNDED = (
+    "is stored as a number too long for a float, so its last digits may be lost. Export the column again, "
+    "as text"
+)
 
 
 @contextmanager
@@ -26,24 +33,36 @@ def open_table(
     sheet: str | None = None,
     encoding: str | None = None,
     decimal: str | None = None,
+    hidden_rows: HiddenRows | None = None,
+    allow_totals: bool = False,
 ) -> Iterator["Table"]:
     """Open a file at the first line that holds the ``wanted`` column names."""
     if decimal is not None and decimal not in tuple(MARKS):
         raise InputError(f"{say().argument('decimal')} must be '.' or ',', not {quoted(decimal)}.")
     if sheet is not None and not isinstance(sheet, str):
         raise InputError(f"{say().argument('sheet')} must be a sheet's name, not {quoted(sheet)}.")
+    if hidden_rows not in (None, "skip", "read"):
+        raise InputError(
+            f"{say().argument('hidden_rows')} must be 'skip' or 'read', not {quoted(hidden_rows)}."
+        )
     with ExitStack() as stack:
         with reading(given):
             source = Source(given, stack)
         try:
             with reading(given):
-                grid = _open_grid(source, wanted, sheet, encoding)
-            yield Table(grid, decimal)
+                grid = _open_grid(source, wanted, sheet, encoding, hidden_rows)
+            yield Table(grid, decimal, allow_totals)
         except InputError as error:
             raise source.placed(error) from None
 
 
-def _open_grid(source: Source, wanted: Sequence[str], sheet: str | None, encoding: str | None) -> Grid:
+def _open_grid(
+    source: Source,
+    wanted: Sequence[str],
+    sheet: str | None,
+    encoding: str | None,
+    hidden_rows: HiddenRows | None,
+) -> Grid:
     form = source.format
     for name, value, needs in (("sheet", sheet, "workbook"), ("encoding", encoding, "text")):
         if value is not None and form != needs:
@@ -53,7 +72,7 @@ def _open_grid(source: Source, wanted: Sequence[str], sheet: str | None, encodin
     if form == "workbook":
         from evtools.files.workbook import SheetGrid
 
-        return SheetGrid(source, wanted, sheet)
+        return SheetGrid(source, wanted, sheet, hidden_rows)
     if form == "parquet":
         from evtools.files.parquet import ParquetGrid
 
@@ -63,9 +82,16 @@ def _open_grid(source: Source, wanted: Sequence[str], sheet: str | None, encodin
     return TextGrid(source, wanted, encoding)
 
 
+class NamedColumns(dict[str, Any]):
+    """A file's columns by name, each converted for its use."""
+
+    #: The text of those that are converted, and are also to be copied to an output.
+    as_written: dict[str, Texts]
+
+
 class Table:
-    def __init__(self, grid: Grid, decimal: str | None) -> None:
-        self.grid, self.decimal = grid, decimal
+    def __init__(self, grid: Grid, decimal: str | None, allow_totals: bool = False) -> None:
+        self.grid, self.decimal, self.allow_totals = grid, decimal, allow_totals
         self.title, self.names = grid.title, grid.names
 
     def find(self, argument: str, name: str) -> int:
@@ -87,13 +113,10 @@ class Table:
         """
         with reading(self.title):
             columns = self._convert(kinds)
-            count = len(next(iter(columns.values())))
             gaps = {place: gap for place in in_use if (gap := gaps_of(columns[place])).any()}
             incomplete = reduce(np.logical_or, gaps.values()) if gaps else None
-            numbers = [
-                each for each in columns.values() if not isinstance(each, Coded) and each.dtype != object
-            ]
-            refuse_totals(self.grid, count, numbers, incomplete if drop_missing else None)
+            if not self.allow_totals:
+                self._refuse_totals(columns, kinds, incomplete if drop_missing else None)
             if incomplete is not None and not drop_missing:
                 raise self._gap(gaps, incomplete)
         return columns, incomplete
@@ -103,14 +126,44 @@ class Table:
         columns: Sequence[tuple[str, str, Kind]],
         drop_missing: bool,
         beside: Sequence[tuple[str, str, Kind]] = (),
-    ) -> dict[str, Any]:
+    ) -> NamedColumns:
         """`read` by name, each with its argument and kind: those in use, and others that may have gaps."""
         places = {name: self.find(argument, name) for argument, name, *_ in (*columns, *beside)}
         kinds = {places[name]: kind for _, name, kind in beside}
         in_use = {places[name]: kind for _, name, kind in columns}
         read, _ = self.read(kinds | in_use, in_use, drop_missing)
-        read |= {place: Texts(read[place]) for place, kind in (kinds | in_use).items() if kind == "text"}
-        return {name: read[place] for name, place in places.items()}
+        read |= {place: Texts(read[place]) for place, kind in (kinds | in_use).items() if kind in AS_WRITTEN}
+        named = NamedColumns({name: read[place] for name, place in places.items()})
+        kept = [
+            name for argument, name, _ in beside if argument == "keep" and not isinstance(named[name], Texts)
+        ]
+        texts = self.as_written([places[name] for name in kept])
+        named.as_written = {name: Texts(texts[places[name]]) for name in kept}
+        return named
+
+    def as_written(self, places: Sequence[int], kind: Kind = "text") -> dict[int, NDArray[Any]]:
+        """The text of columns that have been read already."""
+        with reading(self.title):
+            fetched = self._fetch(dict.fromkeys(places, kind))
+        return {place: cells.texts for place, cells in fetched.items()}
+
+    def _refuse_totals(
+        self, columns: Mapping[int, Any], kinds: Mapping[int, Kind], dropped: Mask | None
+    ) -> None:
+        def load(place: int) -> Floats | None:
+            with suppress(InputError):
+                column: Floats = self._convert({place: "number"})[place]
+                return column
+            return None
+
+        numbers = {
+            place: column
+            for place, column in columns.items()
+            if not isinstance(column, Coded) and column.dtype != object
+        }
+        count = len(next(iter(columns.values())))
+        identifier = next((place for place, kind in kinds.items() if kind == "id"), None)
+        refuse_totals(self.grid, LoadedAmounts(count, numbers, load, dropped), identifier)
 
     def _fetch(self, kinds: Mapping[int, Kind]) -> dict[int, Cells]:
         return dict(zip(kinds, self.grid.fetch(list(kinds.items())), strict=True)) if kinds else {}
@@ -119,6 +172,9 @@ class Table:
         fetched = self._fetch(kinds)
         if not len(next(iter(fetched.values()))):
             raise InputError(f"{self.title} has a header but no rows.")
+        for place, cells in fetched.items():
+            if cells.rounded is not None:
+                raise self._unreadable(place, UnreadableError(cells.rounded, _ROUNDED))
         if self.decimal:
             # These were read by their first rows' mark, so cells that the stated one would change are unseen.
             marks = {

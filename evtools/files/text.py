@@ -5,13 +5,14 @@ import shutil
 from collections import deque
 from collections.abc import Sequence
 from functools import cached_property
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 from evtools.errors import InputError
 from evtools.files.engine import EngineError, connect, file_literal, literal, running
 from evtools.files.faults import check_row, sound_lines
 from evtools.files.grid import Cells, Kind, Row
+from evtools.files.guard import unguarded, unguarded_sql
 from evtools.files.layout import find_layout
 from evtools.files.lines import LONGEST_LINE, blocks, line_ends, text_file
 from evtools.files.plans import NULL, Plan, plan
@@ -33,7 +34,7 @@ class TextGrid:
         self.title, self._source, self.scratch = source.title, source, source.scratch
         self._file = text_file(source.title, source.path, encoding)
         self._layout = layout = find_layout(self._file, wanted)
-        self.names, self.head = layout.names[: layout.width], layout.head
+        self.names, self.head = list(map(unguarded, layout.names[: layout.width])), layout.head
         self.usual_mark = {",": ".", ";": ","}.get(layout.delimiter)
         self.engine = source.stack.enter_context(connect())
         # DuckDB can take the file as it is, or else gets a copy of what lies below the header.
@@ -59,7 +60,7 @@ class TextGrid:
         for row in self.head if first else ():
             check_row(self._layout, row)
         plans = [
-            plan(f"c{place}", kind, [row.cells[place] for row in self.head], self._file.signs)
+            plan(self._text(place), kind, [row.cells[place] for row in self.head], self._file.signs)
             for place, kind in wanted
         ]
         # What lies beyond the header must be empty in every row.
@@ -71,7 +72,12 @@ class TextGrid:
         if unchecked and (beyond or ('"' in self._file.signs and not self._has_a_row_a_line)):
             with working(f"Checking {self.title}"):
                 deque(sound_lines(self._layout, strict=False), maxlen=0)
+        for (place, _), column in zip(wanted, columns, strict=False):
+            self._file.refuse_garbled(chain([self.names[place]], column.known, column.texts))
         return columns[: len(wanted)]
+
+    def _text(self, place: int) -> str:
+        return unguarded_sql(f"c{place}") if "'" in self._file.signs else f"c{place}"
 
     def _scan(self, plans: list[Plan], scanner: Scanner) -> list[Cells]:
         cells = [f"c{place}" for place in range(self._layout.width)]
@@ -141,7 +147,8 @@ class TextGrid:
         with working(f"Checking {self.title}"), self._file.open() as text:
             parsed = self._file.rows(islice(text, start - 1 + skip, None), delimiter, start + skip)
             filled = islice((row for row in parsed if not row.blank), max(rows) + 1 - skip)
-            return [row for place, row in enumerate(filled, skip) if place in rows]
+            places = set(rows)
+            return [row for place, row in enumerate(filled, skip) if place in places]
 
     def last(self, count: int) -> list[str]:
         line = self._tail[0]

@@ -10,6 +10,7 @@ import pandas as pd
 from evtools.arrays import Mask
 from evtools.errors import InputError, quoted
 from evtools.files.cells import as_text
+from evtools.files.guard import unguarded
 from evtools.sample.columns import PerRow, column_names, find_column
 from evtools.segments.tree import segment
 from evtools.targeting.identifiers import read_identifiers
@@ -62,6 +63,9 @@ def describe_list(
 def on_list(data: Any, identifier: str, listed: Any) -> Mask:
     everyone = read_identifiers(find_column("id", identifier, data)).texts()
     wanted = set(map(as_text, listed.tolist()))
+    # A CSV list that was read by another program, or saved again as a workbook, still has its apostrophes.
+    if guarded := {text for text in wanted if text.startswith("'")}.difference(everyone):
+        wanted = (wanted - guarded) | set(map(unguarded, guarded))
     chosen = np.fromiter(map(wanted.__contains__, everyone), bool, len(everyone))
     if strangers := wanted.difference(compress(everyone, chosen.tolist())):
         raise InputError(f"The list has {quoted(min(strangers))}, who is not among the customers.")

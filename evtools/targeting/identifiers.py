@@ -1,5 +1,7 @@
 """Tell customers apart, and give each a lot that depends on nothing but its identifier and the seed."""
 
+import re
+from decimal import Decimal
 from hashlib import blake2b
 from typing import Any, NamedTuple
 
@@ -8,8 +10,9 @@ from numpy.typing import NDArray
 
 from evtools.arrays import CHUNK, Integers, Mask, Texts
 from evtools.errors import InputError, quoted, say
-from evtools.files.cells import as_text, is_text_series, numbers_or_text
+from evtools.files.cells import as_text, is_text_series, may_be_rounded, numbers_or_text
 from evtools.files.convert import gaps_of
+from evtools.files.notation import MISSING
 from evtools.sample.columns import Column, where
 
 _ODD = np.uint64(0x9E3779B97F4A7C15)
@@ -17,6 +20,15 @@ _FIRST_BYTES = np.array([(1 << 8 * count) - 1 for count in range(9)], dtype=np.u
 
 #: So many bytes of an identifier enter its key, which bounds what one very long cell can cost.
 _KEYED = 128
+
+#: What exports write for a missing identifier, in the letter cases that they use.
+_NO_IDENTIFIER = frozenset(
+    {"NaN", "NaT", *(case(word) for word in MISSING for case in (str.lower, str.upper, str.capitalize))}
+)
+#: Among words, these may be a country's code or a name.
+_ALSO_NAMES = frozenset({"NA", "Na", "Nan", "Null"})
+#: How a float, or a spreadsheet that saves a CSV file, writes a long number.
+_ROUNDED = re.compile(r"-?\d([.,]\d+)?[eE]\+\d\d")
 
 
 class Identifiers(NamedTuple):
@@ -42,13 +54,12 @@ class Identifiers(NamedTuple):
 
 
 def read_identifiers(column: Column) -> Identifiers:
-    """Refuse a column in which two rows have the same."""
+    """Refuse a column in which two rows have the same, or one has lost digits."""
     values, missing = _stripped(column), None
     if values.dtype.kind not in "iu":
-        # Only what sorts before "$" can be a gap, and only that has to become a Python string.
-        gaps = np.array(values < "$", dtype=bool)
-        gaps[gaps] = gaps_of(np.asarray(values[gaps], dtype=object))
+        gaps = _gaps(values)
         missing = gaps if gaps.any() else None
+        _refuse_rounded_texts(column, values)
     _refuse_duplicates(column, values, missing)
     return Identifiers(values, missing)
 
@@ -60,16 +71,57 @@ def _stripped(column: Column) -> Any:
     if values.dtype.kind in "iu" or isinstance(column.values, Texts):
         return values
     if values.dtype.kind == "f":
-        _refuse_rounded(column, values)
+        _refuse_inexact(column, values)
     texts = map(str.strip if values.dtype == object else as_text, values.tolist())
     return np.fromiter(texts, object, len(values))
 
 
-def _refuse_rounded(column: Column, values: NDArray[Any]) -> None:
-    rounded = np.abs(values) >= 2.0 ** (np.finfo(values.dtype).nmant + 1)
-    if rounded.any():
+def _gaps(values: Any) -> Mask:
+    """Where an array of texts is empty, or has a spreadsheet's error or a word such as NULL."""
+    # Only what sorts before "$" can be one of the first two, and only that has to become a Python string.
+    gaps = np.array(values < "$", dtype=bool)
+    gaps[gaps] = gaps_of(np.asarray(values[gaps], dtype=object))
+    others = [text for text in values[:100] if text and text not in _NO_IDENTIFIER]
+    are_words = all(text[0].isupper() and text.isalpha() for text in others)
+    words = _NO_IDENTIFIER - _ALSO_NAMES if are_words else _NO_IDENTIFIER
+    if not isinstance(values, np.ndarray):
+        gaps |= np.asarray(values.isin(list(words)), dtype=bool)
+    elif not words.isdisjoint(values):
+        gaps |= np.fromiter(map(words.__contains__, values), bool, len(values))
+    return gaps
+
+
+def _refuse_inexact(column: Column, values: NDArray[Any]) -> None:
+    """Floats do as identifiers only while they are whole, and short enough to be exact."""
+    if (rounded := may_be_rounded(values)).any():
         raise InputError(
             f"{column} has a number too long for a float in {where(rounded)}. Read the column as text."
+        )
+    fractions = values > np.floor(values)
+    # A decimal's zeros belong to its column's type, and not to the identifier.
+    if fractions.any() and not isinstance(np.asarray(column.values)[fractions.argmax()], Decimal):
+        raise InputError(
+            f"{column} has {as_text(values[fractions.argmax()])} in {where(fractions)}, and as a number it "
+            f"may have lost a zero at its end. Read the column as text, such as with "
+            f"read_table(..., text=[{quoted(column.name)}])."
+        )
+
+
+def _refuse_rounded_texts(column: Column, values: Any) -> None:
+    if isinstance(values, np.ndarray):
+        parts = (values[start : start + CHUNK].tolist() for start in range(0, len(values), CHUNK))
+        has_plus = any("+" in "".join(part) for part in parts)
+    else:
+        import pandas as pd
+
+        has_plus = bool(pd.Series(values, copy=False).str.contains("+", regex=False).any())
+    if not has_plus:
+        return
+    rounded = np.fromiter(map(_ROUNDED.fullmatch, np.asarray(values)), bool, len(values))
+    if rounded.any():
+        raise InputError(
+            f"{column} has {quoted(values[rounded.argmax()])} in {where(rounded)}: a long number that has "
+            f"lost its last digits, as happens in a spreadsheet. Export the identifiers again, as text."
         )
 
 

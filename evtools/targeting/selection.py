@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from evtools.arrays import ROUNDING, Floats, Integers, Mask
 from evtools.errors import InputError, say
+from evtools.files import control_group
 from evtools.files.names import loosely, name_list
 from evtools.profit.limits import Limits
 from evtools.ranking.sorting import sort_class
@@ -17,7 +18,7 @@ from evtools.sample.columns import Column, find_column, require_same_rows
 from evtools.sample.numbers import AMOUNT, Range, check_number, check_numbers, check_rng
 from evtools.sample.rows import incomplete_rows
 from evtools.targeting.identifiers import read_identifiers
-from evtools.targeting.target_list import TargetList, list_columns
+from evtools.targeting.target_list import TargetList, kept_columns, list_columns
 
 CONTROL = Range(0, math.nextafter(1, 0), "must be at least 0 and below 1 (write 10% as 0.1)")
 
@@ -60,7 +61,7 @@ class NewCustomers:
             )
         else:
             self._ids = find_column("id", wishes.id, data)
-        self._kept = [find_column("keep", name, data) for name in name_list("keep", wishes.keep)]
+        self._kept = kept_columns(name_list("keep", wishes.keep), data)
         amounts = list(amounts)
         require_same_rows([self._ids, score[0], *amounts, *self._kept])
         if not len(self._ids):
@@ -100,9 +101,10 @@ class NewCustomers:
         def total(values: Floats | None) -> float | None:
             return None if values is None else float(running_sum(values[:size][~held_out])[-1])
 
-        ours: dict[str, NDArray[Any]] = {"rank": np.arange(1, size + 1)}
+        ours: dict[str, NDArray[Any]] = {control_group.RANK: np.arange(1, size + 1)}
         if self._control:
-            ours["group"] = np.array(["target", "control"], dtype=object)[held_out.astype(np.intp)]
+            groups = np.array([control_group.TARGET, control_group.CONTROL], dtype=object)
+            ours[control_group.GROUP] = groups[held_out.astype(np.intp)]
         if prospects.value is not None:
             ours["expected_value"] = prospects.value[:size]
         spend = total(prospects.spend)

@@ -1,7 +1,8 @@
 """The customers that a policy chose."""
 
 import os
-from collections.abc import Mapping
+import warnings
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,9 +13,11 @@ from evtools import display
 from evtools.arrays import Integers
 from evtools.files.cells import numbers_or_text
 from evtools.files.export import write_columns
+from evtools.files.guard import describe_guards
 from evtools.files.names import loosely
+from evtools.files.table import NamedColumns
 from evtools.profit.limits import Limits
-from evtools.sample.columns import Column
+from evtools.sample.columns import Column, find_column
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -79,9 +82,14 @@ class TargetList:
 
         return pd.DataFrame(self.columns, copy=True)
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the list as .csv or .xlsx, whole or not at all. Text stays text in a spreadsheet."""
-        write_columns(list(self.columns.items()), Path(path))
+    def save(self, path: str | os.PathLike[str], overwrite: bool = False) -> None:
+        """Write the list as .csv or .xlsx, whole or not at all. Text stays text in a spreadsheet.
+
+        An earlier list with another control group is replaced only with ``overwrite=True``. A warning says
+        when cells of a CSV file had to get an apostrophe in front.
+        """
+        if guarded := write_columns(list(self.columns.items()), Path(path), bool(overwrite)):
+            warnings.warn(describe_guards(guarded), stacklevel=2)
 
     def to_dict(self) -> dict[str, Any]:
         """The figures, without the customers."""
@@ -114,6 +122,12 @@ class TargetList:
     def _repr_html_(self) -> str:
         caption, *facts = self._facts()
         return display.html_table(caption, [("", fact) for fact in facts])
+
+
+def kept_columns(names: Iterable[str], data: Any) -> list[Column]:
+    """The columns to copy to a list. A file's come as they are written, even if they are also in use."""
+    written = data | data.as_written if isinstance(data, NamedColumns) else data
+    return [find_column("keep", name, written) for name in names]
 
 
 def list_columns(

@@ -4,10 +4,12 @@ import gzip
 import json
 import os
 import shlex
+import signal
 import subprocess
 import sys
 import time
 from pathlib import Path
+from unittest.mock import patch
 
 import openpyxl
 import pandas as pd
@@ -220,7 +222,8 @@ def test_long_work_shows_progress_on_a_terminal_and_not_in_the_result():
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs signals")
-def test_a_killed_command_leaves_no_copy_of_the_customers(tmp_path):
+@pytest.mark.parametrize("name", ["SIGTERM", "SIGHUP"])
+def test_a_killed_command_leaves_no_copy_of_the_customers(tmp_path, name):
     (scratch := tmp_path / "scratch").mkdir()
     command = program(f"cutoff - {CUTOFF}")
     with subprocess.Popen(
@@ -229,6 +232,28 @@ def test_a_killed_command_leaves_no_copy_of_the_customers(tmp_path):
         deadline = time.monotonic() + 60
         while not (copies := list(scratch.glob("*/*"))) and time.monotonic() < deadline:
             time.sleep(0.01)
-        waiting.terminate()
+        waiting.send_signal(getattr(signal, name))
         waiting.wait()
     assert (len(copies), list(scratch.iterdir())) == (1, [])
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+@pytest.mark.parametrize("arguments", ["--help", f"{TARGET} -o list.csv", f"{TARGET} -o list.csv --json"])
+def test_a_full_disk_is_named_and_a_closed_pipe_ends_quietly(arguments):
+    with Path("/dev/full").open("w") as full:
+        result = subprocess.run(program(arguments), stdout=full, stderr=subprocess.PIPE, text=True)
+    assert (result.returncode, result.stderr) == (
+        2,
+        "Error: Cannot write the answer: No space left on device.\n",
+    )
+    reader, writer = os.pipe()
+    os.close(reader)
+    result = subprocess.run(program(arguments), stdout=writer, stderr=subprocess.PIPE, text=True)
+    os.close(writer)
+    assert (result.returncode, result.stderr) == (1, "")
+
+
+def test_click_expands_no_argument_on_windows():
+    with patch("click.Group.main") as clicks_main:
+        main()
+    clicks_main.assert_called_once_with(windows_expand_args=False)

@@ -8,6 +8,8 @@ import polars as pl
 import pytest
 
 import evtools as ev
+from evtools.files.large import as_relation
+from evtools.files.table import open_table
 from tests.cli.running import as_json, run
 from tests.engines.samples import customers
 
@@ -88,6 +90,25 @@ def test_partition_folders_hold_a_column_but_never_replace_one(rows, way):
     assert ev.read_table("p=2/table")["region"].value_counts().to_dict() == {"a 0": 5000, "a 1": 7000}
 
 
+def test_a_field_of_a_struct_does_not_hide_a_partition():
+    for region in ("north", "south"):
+        Path(f"table/region={region}").mkdir(parents=True)
+        pl.DataFrame({"p": [0.5], "address": [{"region": "x"}]}).write_parquet(
+            f"table/region={region}/0.parquet"
+        )
+    assert ev.read_table("table", ["region"])["region"].tolist() == ["north", "south"]
+
+
+@pytest.mark.parametrize("label", [[1, 0, 1], ["yes", "no", "yes"], pl.Series([b"yes", b"no", b"yes"])])
+def test_single_precision_is_handed_on_as_it_is(label):
+    pl.DataFrame({"y": label, "cost": pl.Series([0.1, None, 1e20], dtype=pl.Float32)}).write_parquet("in")
+    columns = [("y_true", "y", "label"), ("cost", "cost", "number")]
+    with open_table("in", ["y", "cost"]) as table:
+        assert table.read_named(columns, drop_missing=True)["cost"].dtype == "float32"
+        with as_relation(table, columns) as relation:
+            assert str(relation["cost"].types[0]) == "FLOAT"
+
+
 def test_a_folder_that_is_named_counts_whatever_its_name(rows):
     Path("_2026").mkdir()
     rows[:5000].write_csv("_2026/a.csv")
@@ -99,7 +120,7 @@ def test_a_folder_that_is_named_counts_whatever_its_name(rows):
 def test_parts_in_two_encodings_are_refused():
     for encoding in ("utf-8", "cp1252"):
         Path(f"{encoding}.csv").write_text("name\nRené\n", encoding=encoding)
-    with pytest.raises(ev.InputError, match=r"utf-8.csv is in UTF-8, and cp1252.csv is not"):
+    with pytest.raises(ev.InputError, match=r"is not UTF-8, but other lines are.* line 2 of cp1252.csv"):
         ev.read_table("*.csv")
 
 

@@ -34,6 +34,7 @@ def read(cells, delimiter="\t", beside="1", **options):
         *[(cell, 0.007) for cell in ("0.7%", "0,7 %", "%0,7", ".007", "0,007", "7E-3", "7,0e-03")],
         ("(7%)", -0.07),
         ("57%", 0.57),
+        ("57¢", 0.57),
         (" $ -  ", 0),
         ("1234.567", 1234.567),
         ("1,234,567", 1234567),
@@ -63,6 +64,7 @@ def test_a_cell_has_the_value_of_its_plain_form(cell, number):
         "2024-01",
         "0x10",
         "$",
+        "¢50",
     ],
 )
 def test_what_is_not_surely_a_number_is_refused(cell):
@@ -76,6 +78,7 @@ def test_what_is_not_surely_a_number_is_refused(cell):
         (["1.5", "2,5"], "'2,5' has another decimal mark than '1.5'"),
         (["$5", "6 €"], r"'6 €' has another unit than '\$5'"),
         (["5%", "7"], "'7' has another unit than '5%'"),
+        (["5¢", "7"], "'7' has another unit than '5¢'"),
     ],
 )
 def test_a_column_has_one_convention(cells, message):
@@ -139,6 +142,30 @@ def test_true_ambiguity_names_the_option_that_settles_it(cell, delimiter, beside
         assert read([*filler, cell], delimiter, beside, decimal=mark)[-1] == (1.2 if mark in cell else 1200)
 
 
+@pytest.mark.parametrize("filler", [0, HEAD_ROWS], ids=["early", "late"])
+@pytest.mark.parametrize(
+    ("cells", "delimiter", "beside"),
+    [
+        (["950 €", "1.200 €", "12.000 €"], ",", "1"),
+        (["950 €", "1.200 €", "12.000 €"], ",", "0.5"),
+        (["950", "1.200", "12.000"], ",", "0.5"),
+        (["$950", "$1,200", "$12,000"], ";", "0,5"),
+    ],
+)
+def test_what_looks_like_thousands_is_not_taken_for_decimals(cells, delimiter, beside, filler):
+    cells = cells[:1] * filler + cells
+    with pytest.raises(ev.InputError, match=f"line {filler + 3}, .* is ambiguous"):
+        read(cells, delimiter, beside)
+    assert read(cells, delimiter, beside, decimal="." if delimiter == ";" else ",")[-3:] == [950, 1200, 12000]
+
+
+def test_three_decimals_need_no_option_where_nothing_speaks_against_them():
+    assert read(["1.200", "950.000", "0"], ",") == [1.2, 950, 0]
+    assert read(["1.234", "2"], ",") == [1.234, 2]
+    assert read(["$1,200", "$950"], ",", "0.5") == [1200, 950]
+    assert read(["$1.659", "$1.7"], ",") == [1.659, 1.7]
+
+
 @pytest.mark.parametrize("delimiter", ",;")
 @pytest.mark.parametrize("filler", [[], ["5"] * HEAD_ROWS], ids=["early", "late"])
 def test_a_stated_mark_is_not_overruled_in_silence(filler, delimiter):
@@ -178,7 +205,9 @@ def test_a_cell_means_the_same_early_and_late(cell, first):
     assert outcome([]) == outcome([first] * HEAD_ROWS)
 
 
-@pytest.mark.parametrize("form", ["${:,.2f}", "{:,.2f} €", "EUR {:,.0f}", "{:.2f}%", "{:,.2f} kr."])
+@pytest.mark.parametrize(
+    "form", ["${:,.2f}", "{:,.2f} €", "EUR {:,.0f}", "{:.2f}%", "{:.2f}¢", "{:,.2f} kr."]
+)
 @pytest.mark.parametrize("marks", [".,", ",."])
 def test_a_long_decorated_column_is_read_exactly(form, marks):
     amounts = [
@@ -188,7 +217,7 @@ def test_a_long_decorated_column_is_read_exactly(form, marks):
     cells = [
         form.format(each).translate(str.maketrans(".,", marks)).replace("kr,", "kr.") for each in amounts
     ]
-    assert read(cells) == [float(each.scaleb(-2 * ("%" in form))) for each in amounts]
+    assert read(cells) == [float(each.scaleb(-2 * (form[-1] in "%¢"))) for each in amounts]
 
 
 def test_negative_numbers_beside_three_decimals_are_read_in_the_engine(tmp_path):

@@ -1,11 +1,14 @@
 """A text file gives the clean file's table, or a message that says where it is wrong."""
 
+import bz2
 import csv
 import gzip
 import io
+import lzma
 import math
 import os
 import threading
+import zipfile
 
 import pandas as pd
 import pytest
@@ -36,6 +39,14 @@ def read(content, *columns, **options):
     return ev.read_table(stream, *columns, **options)
 
 
+def zipped(**members):
+    stream = io.BytesIO()
+    with zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, text in members.items():
+            archive.writestr(zipfile.ZipInfo(name), text)
+    return stream.getvalue()
+
+
 FORMS = {
     "clean": CLEAN,
     **{f"delimiter {each!r}": CLEAN.replace(",", each) for each in (";", "\t", "|", ", ", " | ")},
@@ -44,6 +55,9 @@ FORMS = {
     "mixed line ends": CLEAN.replace("\n", "\r\n", 2),
     "no last line end": CLEAN.rstrip(),
     "gzip": gzip.compress(CLEAN.encode("utf-16")),
+    "zip": zipped(**{"export/": "", "export/gifts.csv": CLEAN, "__MACOSX/export/._gifts.csv": "x"}),
+    "bzip2": bz2.compress(CLEAN.encode()),
+    "xz": lzma.compress(CLEAN.encode()),
     "decimal comma": CLEAN.replace(",", ";").replace(".", ","),
     "sep line": "sep=:\n" + CLEAN.replace(",", ":"),
     "title": "Gifts, by region\n\n" + CLEAN,
@@ -156,6 +170,8 @@ FAULTS = {
     "010,Lee,1,,7\n": "column 'p': the cell is empty.*drop_missing=True",
     "010,Lee,1,#DIV/0!,7\n": "column 'p': it has '#DIV/0!'",
     "010,Lee,1,NULL,7\n": "column 'p': it has 'NULL'",
+    "010,Lee,1,.,7\n": "column 'p': it has '.', so a value is missing",
+    "010,Lee,1,.A,7\n": "column 'p': it has '.A', so a value is missing",
     "#N/A,Lee,1,0.5,7\n": "column 'id': it has '#N/A'",
     "010,Lee,1,high,7\n": "column 'p': 'high' is not a finite number",
     "010,Lee,1,1e999,7\n": "column 'p': '1e999' is not a finite number",
@@ -266,6 +282,9 @@ def test_one_sign_of_a_totals_row_is_not_enough(row):
         (HEADER.removeprefix("id,") + "\n" + BODY, "no line that names its columns"),
         (b"\x89PNG\r\n\x1a\n" + bytes(range(256)), "is not text"),
         (gzip.compress(CLEAN.encode())[:-9], "damaged or incomplete gzip"),
+        (zipped(a=CLEAN, b=CLEAN), "a zip file that holds 'a' and 'b'"),
+        (zipped(), "a zip file with nothing in it"),
+        (zipped(c=CLEAN)[:-9], "a zip file: it is damaged"),
         ("x" * (LONGEST_LINE + 1), "line 1, is longer than the limit"),
         (CLEAN + FILLER + "x" * (3 * LONGEST_LINE), f"line {HEAD_ROWS + 105}, is longer than the limit"),
         (",".join(["a"] * (MOST_COLUMNS + 1)), "the limit is 16,384"),

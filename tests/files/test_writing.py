@@ -9,7 +9,7 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import evtools as ev
@@ -123,3 +123,23 @@ def test_nullable_integers_and_decimals_are_numbers_in_a_sheet(tmp_path):
     frame = pd.DataFrame({"a": pd.array([1, None], dtype="Int64"), "b": [Decimal("-1.5"), None]})
     ev.write_table(frame, tmp_path / "out.xlsx")
     assert [cell.value for cell in from_xlsx(tmp_path / "out.xlsx")[1]] == [1, -1.5]
+
+
+@given(
+    st.lists(
+        st.text("'=+-@ 1a,\"", min_size=1, max_size=5).map(str.strip).filter(bool), min_size=1, max_size=5
+    )
+)
+@settings(max_examples=30)
+def test_any_text_comes_back_from_csv_as_it_was(tmp_path_factory, texts):
+    path = tmp_path_factory.getbasetemp() / "texts.csv"
+    ev.write_table(pd.DataFrame({"id": "x", "=text": texts}), path)
+    assert ev.read_table(path, ["id", "=text"], text=["=text"])["=text"].tolist() == texts
+
+
+@pytest.mark.parametrize("name", ["out.csv", "out.xlsx"])
+def test_long_categories_beside_a_gap_stay_apart(tmp_path, name):
+    ev.write_table(
+        pd.DataFrame({"id": pd.Categorical([2**60 + 1, 2**60 + 2, None]), "x": 1}), tmp_path / name
+    )
+    assert ev.read_table(tmp_path / name)["id"].tolist()[:2] == [str(2**60 + 1), str(2**60 + 2)]
