@@ -245,6 +245,9 @@ def test_from_the_command_line_to_the_list(where):
     assert json.loads(Path("p.json").read_text(encoding="utf-8"))["direction"] == "low"
     assert as_json("target bureau.csv --policy p.json --id id -o list.csv")["chosen"] == 200
     assert pd.read_csv("list.csv")["points"].max() == 600
+    again = "target bureau.csv --policy p.json --id id -o list.csv"
+    assert as_json(f"{again} --low-score points --control 10%")["control"] == 20
+    assert "said to be positive when high" in run(f"{again} --high-score points").stderr
 
 
 @pytest.mark.parametrize(

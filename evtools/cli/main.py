@@ -9,6 +9,7 @@ from evtools.cli.allocate import allocate
 from evtools.cli.cutoff import cutoff
 from evtools.cli.demo import demo
 from evtools.cli.dialect import CommandLine
+from evtools.cli.given import refuse_repeats
 from evtools.cli.metrics.command import metrics
 from evtools.cli.segment import segment
 from evtools.cli.target import target
@@ -24,6 +25,14 @@ class _Commands(click.Group):
     def main(self, *args: Any, **settings: Any) -> Any:
         # On Windows, click would expand ~, %NAME% and * in every argument: in a column's name or a title too.
         return super().main(*args, **{"windows_expand_args": False, **settings})
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        name, command, arguments = super().resolve_command(ctx, args)
+        if command is not None and not ctx.resilient_parsing:
+            refuse_repeats(command, arguments, ctx)
+        return name, command, arguments
 
     def invoke(self, ctx: click.Context) -> Any:
         try:

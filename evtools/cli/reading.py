@@ -40,7 +40,10 @@ _OPTIONS = (
     ),
     click.option("--encoding", metavar="NAME", help="A text file's encoding, such as cp1250."),
     click.option(
-        "--decimal", metavar=".|,", help="The decimal mark of a column that fits both, as 1.200 does."
+        "--decimal",
+        metavar=".|,",
+        is_eager=True,
+        help="The decimal mark of a column that fits both, as 1.200 does.",
     ),
     click.option("--drop-missing", is_flag=True, help="Leave out incomplete rows, and count them."),
     click.option(

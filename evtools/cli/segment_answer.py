@@ -38,7 +38,7 @@ from evtools.segments import ranked
 from evtools.segments.customers import Customers, as_customers, check_customers
 from evtools.segments.holdout import held_out
 from evtools.segments.lists import describe_list, on_list
-from evtools.segments.screening import screened, unfit_for_list
+from evtools.segments.screening import list_customers, screened
 from evtools.segments.sql import tree_sql
 from evtools.segments.tree import SegmentTree, grow_tree
 from evtools.uncertainty.comparison import compare
@@ -217,7 +217,7 @@ def describe_a_list(options: dict[str, Any]) -> Answer:
         data, attributes = read_raw(file, [("id", identifier, "text")], options)
         chosen = on_list(data, identifier, listed)
     leaves = {} if options["max_leaves"] is None else {"max_leaves": options["max_leaves"]}
-    left_out = unfit_for_list(data, chosen, attributes, named=bool(options["attribute"]))
+    left_out = dict(list_customers(data, chosen, attributes, named=bool(options["attribute"])).left_out)
     notes = left_out_lines(left_out)
     usable = [name for name in attributes if name not in left_out]
     if not usable:

@@ -9,9 +9,11 @@ from evtools.cli.decision import limit_options
 from evtools.cli.dialect import option
 from evtools.cli.lists import list_columns_to_read, save_list
 from evtools.cli.money import money_options, named_columns, read_money
+from evtools.cli.numbers import SHARE
 from evtools.cli.output import json_option, to_json
 from evtools.cli.progress import showing_progress
 from evtools.cli.reading import PATH, file_options, reading
+from evtools.cli.sample import Scores, score_options
 from evtools.errors import InputError
 from evtools.files.output import TABLE_ENDINGS, check_target
 from evtools.progress import working
@@ -26,14 +28,14 @@ if TYPE_CHECKING:
 @click.option("-o", "--output", required=True, type=PATH, metavar="FILE", help="The list, as .csv or .xlsx.")
 @click.option("--overwrite", is_flag=True, help="Replace an earlier list even if its control group differs.")
 @click.option("--keep", multiple=True, metavar="COL", help="A further column for the list; repeat for more.")
-@click.option(
-    "--score",
-    metavar="COL",
-    help="Column of scores, if not named as in the policy; without one, of probabilities.",
+@score_options(
+    "Column of scores, if not named as in the policy; without one, of probabilities.",
+    required=False,
+    several=False,
 )
 @click.option(
     "--control",
-    type=float,
+    type=SHARE,
     default=0.0,
     metavar="SHARE",
     help="Mark this share of the list as a control group.",
@@ -56,7 +58,7 @@ def target(
     output: Path,
     overwrite: bool,
     keep: tuple[str, ...],
-    score: str | None,
+    scores: Scores,
     control: float,
     seed: int,
     budget: float | None,
@@ -91,10 +93,11 @@ def target(
             raise InputError(
                 f"{option(stated[0])} cannot be used with --policy, which has its own money and limits."
             )
-        score = policy.score if score is None else score
-    elif score is None:
+        scores = scores or {policy.score: policy.score}
+    elif not scores:
         raise InputError("Give a --policy; or --score with probabilities, and the money.")
 
+    ((score, stated_score),) = scores.items()
     amounts = named_columns(money) if policy is None else [name for _, name in policy.columns]
     with (
         showing_progress(),
@@ -102,12 +105,12 @@ def target(
             file, [identifier, score, *amounts, *keep], sheet, encoding, decimal, probability="score"
         ) as table,
     ):
-        rule = ExpectedValue(score, read_money(money, table.names)) if policy is None else policy
+        rule = ExpectedValue(stated_score, read_money(money, table.names)) if policy is None else policy
         terms = rule.columns if isinstance(rule, Policy) else rule.cost_benefit.terms.items()
         columns: list[tuple[str, str, Kind]] = [("id", identifier, "id"), ("score", score, "number")]
         columns += [(term, name, "number") for term, name in terms if isinstance(name, str)]
         data = table.read_named(columns, drop_missing, list_columns_to_read(None, keep))
-        own: dict[str, Any] = {"score": score} if isinstance(rule, Policy) else limits
+        own: dict[str, Any] = {"score": stated_score} if isinstance(rule, Policy) else limits
         with working("Choosing the customers"):
             chosen = rule.target(
                 data, id=identifier, keep=keep, control=control, rng=seed, drop_missing=drop_missing, **own

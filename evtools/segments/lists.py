@@ -12,7 +12,8 @@ from evtools.errors import InputError, quoted
 from evtools.files.cells import as_text
 from evtools.files.guard import unguarded
 from evtools.sample.columns import PerRow, column_names, find_column
-from evtools.segments.tree import segment
+from evtools.segments.screening import list_customers
+from evtools.segments.tree import grow_tree
 from evtools.targeting.identifiers import read_identifiers
 from evtools.targeting.target_list import TargetList
 
@@ -35,7 +36,7 @@ def describe_list(
     -------
     pandas.DataFrame
         Each segment's ``rule`` and ``size``; the part of it that is ``listed``; the part of the list that it
-        ``covers``.
+        ``covers``. Its ``attrs["left_out"]`` names the columns that were not used, such as row numbers.
 
     Examples
     --------
@@ -43,6 +44,7 @@ def describe_list(
             rule  size  listed  covers
     0  age >= 70  30.0     1.0     1.0
     """
+    named = attributes is not None
     if isinstance(chosen, TargetList):
         identifier, score = list(chosen.columns)[:2]
         if attributes is None:
@@ -52,9 +54,11 @@ def describe_list(
             if identifier != "row" or identifier in column_names(data)
             else np.isin(np.arange(chosen.rows + chosen.dropped), chosen.columns[identifier])
         )
-    rules = segment(data, chosen, attributes=attributes, max_leaves=max_leaves).rules()
+    customers = list_customers(data, chosen, attributes, named)
+    rules = grow_tree(customers, None, None, max_leaves, None).rules()
     listed = rules["size"] * rules["rate"]
     table = rules[["rule", "size"]].assign(listed=rules["rate"], covers=listed / listed.sum())
+    table.attrs["left_out"] = dict(customers.left_out)
     return table[(rules["lift"] > 1) | (len(rules) == 1)].sort_values(
         "covers", ascending=False, kind="stable", ignore_index=True
     )

@@ -51,19 +51,17 @@ def screened(customers: Customers, named: bool, of_list: bool = False) -> Custom
     left_out = {}
     for attribute in customers.attributes:
         note = None if trusted else suspect(attribute)
-        note = note or _identifier_note(attribute, customers.counted, trusted)
+        note = note or _identifier_note(attribute, customers.counted, named, trusted)
         if note:
             left_out[attribute.name] = note
     return customers._replace(left_out=left_out)
 
 
-def unfit_for_list(
-    data: Any, chosen: PerRow, attributes: Iterable[Any] | None, named: bool
-) -> dict[Any, str]:
-    """Those of some attributes that cannot describe who is ``chosen``, and the reason for each."""
+def list_customers(data: Any, chosen: PerRow, attributes: Iterable[Any] | None, named: bool) -> Customers:
+    """Everyone, with those who are ``chosen`` as the positives, and without what cannot describe them."""
     plain = {"pos_label": None, "sample_weight": None, "prior": None, "population": None}
     customers = check_customers(data, chosen, attributes, **plain, drop_missing=False)
-    return dict(screened(customers, named, of_list=True).left_out)
+    return screened(customers, named, of_list=True)
 
 
 def how_to_overrule(left_out: Mapping[Any, str], argument: str) -> list[str]:
@@ -73,7 +71,7 @@ def how_to_overrule(left_out: Mapping[Any, str], argument: str) -> list[str]:
     return [f"If a column was left out wrongly, name all those to use with {argument}"]
 
 
-def _identifier_note(attribute: Attribute, counted: bool, trusted: bool) -> str | None:
+def _identifier_note(attribute: Attribute, counted: bool, named: bool, trusted: bool) -> str | None:
     """Why an attribute only names its rows, if it does. In a table of counts, a row is many customers."""
     has_the_name = _NAMED_AS_IDENTIFIER.search(str(attribute.name).strip()) is not None
     if not attribute.ordered:
@@ -85,7 +83,7 @@ def _identifier_note(attribute: Attribute, counted: bool, trusted: bool) -> str 
     if len(known) < 3 or mostly_repeats or not are_whole(known):
         return None
     distinct = np.unique(known)
-    if has_the_name and len(distinct) >= 0.95 * len(known):
+    if has_the_name and not named and len(distinct) >= 0.95 * len(known):
         return "an identifier: it is named like one, and its numbers hardly repeat"
     if trusted or counted or _NAMED_AS_MEASURE.search(str(attribute.name)):
         return None

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from evtools import display
 from evtools.arrays import Integers
+from evtools.files import control_group
 from evtools.files.cells import numbers_or_text
 from evtools.files.export import write_columns
 from evtools.files.guard import describe_guards
@@ -69,6 +70,12 @@ class TargetList:
         return self.chosen - self.control
 
     @property
+    def group_column(self) -> str | None:
+        """The column that marks the control group: ``group``, unless the customers have one of that name."""
+        # It comes after the identifier, the score and the rank.
+        return list(self.columns)[3] if self.control else None
+
+    @property
     def share(self) -> float:
         """The part of the customers that was chosen."""
         return self.chosen / self.rows
@@ -106,6 +113,8 @@ class TargetList:
             )
         if self.control:
             facts.append(f"Contact {self.targeted:,}, and leave alone the {self.control:,} marked as control")
+            if self.group_column != control_group.GROUP:
+                facts[-1] += f" in the column {self.group_column}"
         if self.spend is not None:
             most = (
                 f", or {display.money(self.most_spend)} if all take the incentive" if self.most_spend else ""

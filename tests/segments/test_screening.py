@@ -170,3 +170,13 @@ def test_a_list_is_not_described_by_row_numbers_or_by_its_own_record():
     found = as_json("segment in.csv --list list.csv --id id")
     assert [rule["rule"] for rule in found["rules"]] == ["tenure < 10"]
     assert list(found["left_out"]) == ["mailed", "OBS#"]
+
+
+def test_describe_list_says_what_it_left_out_and_keeps_the_rule_that_made_the_list():
+    data = DATA.sort_values("plan").assign(n=np.arange(ROWS), id=np.arange(ROWS) + 7)
+    data = data.assign(mailed=DATES.where(DATA["plan"] == "a"), p=np.where(data["plan"] == "a", 0.9, 0.01))
+    made = ev.ExpectedValue("p", ev.CostBenefit(tp=5, fp=-1)).target(data, id="id")
+    for table, chosen in ((data, made), (data.drop(columns=["id", "p"]), data["plan"] == "a")):
+        rules = ev.describe_list(table, chosen)
+        assert (rules["rule"].tolist(), list(rules.attrs["left_out"])) == (["plan is a"], ["n", "mailed"])
+    assert ev.describe_list(data, made, attributes=["id", "tenure"])["rule"][0].startswith("id < ")

@@ -80,3 +80,11 @@ def test_the_lists_own_column_is_found_only_where_no_other_could_hold_the_arms()
 
     arms.assign(group=[0, 1] * 10).to_csv("trial.csv", index=False)
     assert "'list_group' and 'group' could each hold the arms" in run(COMMAND).stderr
+
+
+def test_a_list_says_which_column_holds_its_arms():
+    customers = {"id": [1, 2], "p": [0.9, 0.8], "group": ["a", "b"]}
+    rule = ev.ExpectedValue("p", ev.CostBenefit(tp=1))
+    listed = rule.target(customers, id="id", keep="group", control=0.5)
+    assert listed.group_column == "list_group"
+    assert "marked as control in the column list_group" in repr(listed)
