@@ -13,22 +13,22 @@ if TYPE_CHECKING:
     from evtools import metrics as metrics
     from evtools.allocation.allocation import Allocation as Allocation
     from evtools.allocation.allocation import allocate as allocate
+    from evtools.core.errors import InputError as InputError
     from evtools.economics.cost_benefit import CostBenefit as CostBenefit
     from evtools.economics.distributions import Mixture as Mixture
     from evtools.economics.expected_value import ExpectedValue as ExpectedValue
     from evtools.economics.incentive import incentive_value as incentive_value
-    from evtools.errors import InputError as InputError
     from evtools.files.frames import read_table as read_table
     from evtools.files.frames import write_table as write_table
     from evtools.multiclass.confusion_table import ConfusionTable as ConfusionTable
     from evtools.multiclass.payoff_table import PayoffTable as PayoffTable
+    from evtools.present.report.writing import write_report as write_report
     from evtools.profit.curve import ProfitCurve as ProfitCurve
     from evtools.profit.curve import profit_curve as profit_curve
     from evtools.profit.cutoff import Cutoff as Cutoff
     from evtools.ranking.confusion import ConfusionMatrix as ConfusionMatrix
     from evtools.ranking.ranking import Ranking as Ranking
     from evtools.ranking.ranking import rank as rank
-    from evtools.report.writing import write_report as write_report
     from evtools.sample.score import Score as Score
     from evtools.segments.information import entropy as entropy
     from evtools.segments.information import information_gain as information_gain
@@ -69,7 +69,7 @@ _HOMES = {
     "ExpectedMaxProfit": "uncertainty.expected_max",
     "ExpectedValue": "economics.expected_value",
     "Forecast": "uncertainty.forecast",
-    "InputError": "errors",
+    "InputError": "core.errors",
     "Mixture": "economics.distributions",
     "PayoffTable": "multiclass.payoff_table",
     "Policy": "targeting.policy",
@@ -98,7 +98,7 @@ _HOMES = {
     "stump": "segments.tree",
     "uplift_curve": "uplift.curve",
     "weight_of_evidence": "segments.ranked",
-    "write_report": "report.writing",
+    "write_report": "present.report.writing",
     "write_table": "files.frames",
 }
 

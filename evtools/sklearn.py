@@ -12,10 +12,10 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from evtools.arrays import Floats
+from evtools.core.arrays import Floats
+from evtools.core.errors import InputError, quoted
 from evtools.economics.cost_benefit import CostBenefit, require_cost_benefit
 from evtools.economics.formulas import FORMULAS
-from evtools.errors import InputError, quoted
 from evtools.profit.curve import ProfitCurve, profit_curve
 from evtools.profit.limits import NO_LIMITS, Given
 from evtools.sample.columns import find_column

@@ -150,7 +150,7 @@ def as_if_large(active=True):
         if active:
             stack.enter_context(patch("evtools.ranking.ladder.Side.stride", 3))
             stack.enter_context(patch("evtools.profit.search._BATCH", 2))
-            stack.enter_context(patch("evtools.ranking.threads.THREADED_FROM", 4))
+            stack.enter_context(patch("evtools.core.arrays.THREADED_FROM", 4))
             stack.enter_context(patch("evtools.ranking.sorting.CHUNK", 4))
             stack.enter_context(patch("evtools.ranking.tally.CHUNK", 4))
         yield

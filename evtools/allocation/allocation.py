@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from evtools import display
 from evtools.allocation.frontier import Frontier, held_in, solve
 from evtools.allocation.offers import Offers, check_offers
 from evtools.allocation.whole import choose_whole
-from evtools.arrays import Columns, Floats, Integers
+from evtools.core import display
+from evtools.core.arrays import Columns, Floats, Integers
 from evtools.sample.numbers import LIMIT, check_number, some_numbers
 
 if TYPE_CHECKING:
@@ -167,7 +167,7 @@ class Allocation:
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw profit against the budget, for the mix and for single offers."""
-        from evtools.plots.allocation import plot_allocation
+        from evtools.present.plots.allocation import plot_allocation
 
         return plot_allocation(self, ax)
 

@@ -9,10 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from evtools.allocation.offers import Offers
-from evtools.arrays import ROUNDING, Floats, Integers
+from evtools.core.arrays import ROUNDING, Floats, Integers, at_once
 from evtools.ranking.sorting import gather, sort_class
 from evtools.ranking.tally import running_sum
-from evtools.ranking.threads import at_once
 
 #: Customers at a time, so that all their offers stay in the cache.
 _BATCH = 1 << 14

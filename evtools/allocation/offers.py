@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from evtools.arrays import Floats, Mask
-from evtools.errors import InputError, listing, quoted
+from evtools.core.arrays import Floats, Mask
+from evtools.core.errors import InputError, listing, quoted
 from evtools.sample.columns import Column, column_names, find_column, library, refuse_engine
 from evtools.sample.numbers import AMOUNT, NOT_NEGATIVE, check_number, check_numbers, is_number
 from evtools.sample.rows import check_rows

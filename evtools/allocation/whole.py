@@ -4,7 +4,7 @@ import numpy as np
 
 from evtools.allocation.frontier import Frontier, best_upgrades, by_return, held_in, of_customers
 from evtools.allocation.offers import Offers
-from evtools.arrays import ROUNDING, Integers
+from evtools.core.arrays import ROUNDING, Integers
 from evtools.ranking.tally import running_sum
 
 #: Among so many customers, a choice this near the bound is left as it is.

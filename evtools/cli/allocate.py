@@ -11,9 +11,9 @@ from evtools.cli.numbers import TOTAL
 from evtools.cli.output import announce, json_option, save_chart, save_columns, to_json
 from evtools.cli.progress import showing_progress
 from evtools.cli.reading import PATH, file_options, reading
-from evtools.errors import InputError
+from evtools.core.errors import InputError
+from evtools.core.progress import working
 from evtools.files.output import CHART_ENDINGS, TABLE_ENDINGS, check_targets
-from evtools.progress import working
 
 if TYPE_CHECKING:
     from evtools.files.grid import Kind

@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from evtools.cli.output import to_json
+from evtools.core.progress import working
 from evtools.profit.limits import check_limits
-from evtools.progress import working
 from evtools.uncertainty.comparison import Comparison
 from evtools.uncertainty.leaders import by_limit, natural_limit
 

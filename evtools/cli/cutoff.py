@@ -15,9 +15,9 @@ from evtools.cli.progress import showing_progress
 from evtools.cli.reading import PATH, file_options, reading
 from evtools.cli.reporting import check_report, report_options, save_report
 from evtools.cli.sample import Scores, sample_columns, sample_options, score_options, slice_columns
-from evtools.errors import InputError, beyond_sums
+from evtools.core.errors import InputError, beyond_sums
+from evtools.core.progress import working
 from evtools.files.output import CHART_ENDINGS, POLICY_ENDINGS, REPORT_ENDINGS, TABLE_ENDINGS, check_targets
-from evtools.progress import working
 
 
 @click.command(short_help="Find the most profitable cutoff for a file of scored customers.")

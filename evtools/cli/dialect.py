@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from evtools.errors import Dialect
+from evtools.core.errors import Dialect
 
 if TYPE_CHECKING:
     from evtools.files.table import Table

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from evtools.errors import BeyondSumsError
+from evtools.core.errors import BeyondSumsError
 
 if TYPE_CHECKING:
     from evtools.files.grid import Kind

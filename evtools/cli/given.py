@@ -7,7 +7,7 @@ import click
 from click.core import ParameterSource
 
 from evtools.cli.dialect import option
-from evtools.errors import InputError, listing, quoted
+from evtools.core.errors import InputError, listing, quoted
 
 
 def given_options(context: click.Context) -> list[str]:

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from evtools.cli.reading import PATH, Command, with_options
-from evtools.errors import InputError, quoted
-from evtools.files.names import loosely
+from evtools.core.errors import InputError, quoted
+from evtools.core.names import loosely
 
 if TYPE_CHECKING:
     from evtools.files.grid import Kind

@@ -14,7 +14,7 @@ from evtools.cli.metrics.command import metrics
 from evtools.cli.segment import segment
 from evtools.cli.target import target
 from evtools.cli.uplift import uplift
-from evtools.errors import InputError, speaking
+from evtools.core.errors import InputError, speaking
 
 
 class _Refusal(click.ClickException):

@@ -9,7 +9,7 @@ import click
 from evtools.cli.dialect import option
 from evtools.cli.numbers import ANY_SCALE, PRICE, SHARE, stated_decimal
 from evtools.cli.reading import Command, with_options
-from evtools.errors import InputError, listing, say
+from evtools.core.errors import InputError, listing, say
 
 if TYPE_CHECKING:
     from evtools.economics.cost_benefit import CostBenefit

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from evtools.errors import InputError, quoted
+from evtools.core.errors import InputError, quoted
 
 
 def stated_decimal() -> str | None:

@@ -8,8 +8,8 @@ from typing import Any
 
 import click
 
+from evtools.core.progress import working
 from evtools.files.output import replacing
-from evtools.progress import working
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 
@@ -35,7 +35,7 @@ def records(columns: Mapping[str, Any]) -> list[dict[str, Any]]:
 
 def save_chart(draw: Callable[[Any], Any], path: Path) -> None:
     with working(f"Drawing {path}"), replacing(path) as draft:
-        from evtools.plots.style import save
+        from evtools.present.plots.style import save
 
         save(draw, draft, path.suffix[1:].lower())
 

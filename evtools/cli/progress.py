@@ -5,8 +5,8 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from evtools.display import printable
-from evtools.progress import Step, watched
+from evtools.core.display import printable
+from evtools.core.progress import Step, watched
 
 #: Work that ends sooner shows nothing, and does not pay for loading the display.
 _PATIENCE = 0.5

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from evtools.arrays import Coded, Floats
-from evtools.errors import InputError, quoted
-from evtools.files.cells import numbers_or_text
+from evtools.core.arrays import Coded, Floats
+from evtools.core.cells import numbers_or_text
+from evtools.core.errors import InputError, quoted
 from evtools.files.frames import as_typed
 from evtools.files.notation import means_missing
 from evtools.files.sql import Written

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 from evtools.cli.dialect import CommandLine
-from evtools.errors import speaking
+from evtools.core.errors import speaking
 from evtools.files.parts import Several
 
 if TYPE_CHECKING:

@@ -8,7 +8,7 @@ import click
 from click.core import ParameterSource
 
 from evtools.cli.reading import PATH, Command, with_options
-from evtools.errors import InputError
+from evtools.core.errors import InputError
 from evtools.files.parts import Several
 
 _OPTIONS = (
@@ -30,7 +30,7 @@ def check_report(report: Path | None, **others: object) -> None:
 
 
 def save_report(result: Any, path: Path, title: str | None, currency: str | None, **options: Any) -> None:
-    from evtools.report.writing import write_report
+    from evtools.present.report.writing import write_report
 
     write_report(result, path, title=title, currency=currency or "", command=_command(), **options)
 

@@ -8,7 +8,7 @@ import click
 
 from evtools.cli.numbers import COUNT, SHARE
 from evtools.cli.reading import Command, with_options
-from evtools.errors import InputError, quoted
+from evtools.core.errors import InputError, quoted
 from evtools.sample.score import Direction, Score
 
 if TYPE_CHECKING:

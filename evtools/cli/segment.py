@@ -12,7 +12,7 @@ from evtools.cli.output import announce, json_option, to_json
 from evtools.cli.progress import showing_progress
 from evtools.cli.reading import PATH, file_options
 from evtools.cli.sample import sample_options, score_options
-from evtools.errors import InputError
+from evtools.core.errors import InputError
 from evtools.files.output import CHART_ENDINGS, TABLE_ENDINGS, check_targets
 
 _FOR_LISTS = {"file", "listed", "identifier", "attribute", "ignore", "max_leaves", "as_json", "save_rules"}

@@ -7,8 +7,6 @@ import click
 import numpy as np
 import pandas as pd
 
-from evtools import display
-from evtools.arrays import Floats
 from evtools.cli.money import MONEY_TERMS, named_columns, optional_money
 from evtools.cli.output import save_chart
 from evtools.cli.raw_table import as_written, read_raw
@@ -22,14 +20,16 @@ from evtools.cli.segment_text import (
     numbered,
     rule_lines,
 )
+from evtools.core import display
+from evtools.core.arrays import Floats
+from evtools.core.errors import InputError, quoted
+from evtools.core.names import find_name
+from evtools.core.progress import working
 from evtools.economics.cost_benefit import CostBenefit, require_stated_default
-from evtools.errors import InputError, quoted
 from evtools.files.frames import write_table
-from evtools.files.names import find_name
 from evtools.files.output import replacing
 from evtools.files.sql import DEFAULT_DIALECT, sql_writer
 from evtools.files.table import Table
-from evtools.progress import working
 from evtools.ranking.ranking import rank
 from evtools.sample.checked import check_sample
 from evtools.sample.columns import require_distinct

@@ -6,8 +6,8 @@ from typing import Any
 import click
 import pandas as pd
 
-from evtools import display
 from evtools.cli.layout import table
+from evtools.core import display
 from evtools.segments.screening import how_to_overrule
 
 _SHOWN_ATTRIBUTES = 10

@@ -14,9 +14,9 @@ from evtools.cli.output import json_option, to_json
 from evtools.cli.progress import showing_progress
 from evtools.cli.reading import PATH, file_options, reading
 from evtools.cli.sample import Scores, score_options
-from evtools.errors import InputError
+from evtools.core.errors import InputError
+from evtools.core.progress import working
 from evtools.files.output import TABLE_ENDINGS, check_target
-from evtools.progress import working
 
 if TYPE_CHECKING:
     from evtools.files.grid import Kind

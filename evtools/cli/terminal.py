@@ -2,9 +2,9 @@
 
 import click
 
-from evtools import display
 from evtools.cli.answer import Answer
 from evtools.cli.layout import table
+from evtools.core import display
 from evtools.profit.cutoff import Cutoff
 from evtools.uncertainty.leaders import Leaders
 

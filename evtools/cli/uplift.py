@@ -15,10 +15,10 @@ from evtools.cli.progress import showing_progress
 from evtools.cli.reading import PATH, file_options, reading
 from evtools.cli.reporting import check_report, report_options, save_report
 from evtools.cli.sample import Scores, score_options, weight_column, weight_option
-from evtools.errors import InputError, LabelsError, listing, quoted
-from evtools.files.names import loosely
+from evtools.core.errors import InputError, LabelsError, listing, quoted
+from evtools.core.names import loosely
+from evtools.core.progress import working
 from evtools.files.output import CHART_ENDINGS, POLICY_ENDINGS, REPORT_ENDINGS, TABLE_ENDINGS, check_targets
-from evtools.progress import working
 
 if TYPE_CHECKING:
     from evtools.files.grid import Kind

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 import click
 import numpy as np
 
-from evtools import display
 from evtools.cli.layout import table
 from evtools.cli.output import records
-from evtools.ranking.threads import at_once
+from evtools.core import display
+from evtools.core.arrays import at_once
 from evtools.uplift.bins import by_bin, in_words
 from evtools.uplift.curve import UpliftCurve
 

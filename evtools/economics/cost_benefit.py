@@ -6,11 +6,11 @@ from typing import Any, Self, TypeAlias, cast
 
 import numpy as np
 
-from evtools import display
-from evtools.arrays import BEYOND_CHANCE, ROUNDING, Values, ratio, read_only
+from evtools.core import display
+from evtools.core.arrays import BEYOND_CHANCE, ROUNDING, Values, ratio, read_only
+from evtools.core.errors import InputError, listing, quoted, say
 from evtools.economics.distributions import Distribution, Uncertain, check_distribution, is_distribution
 from evtools.economics.formulas import FORMULAS, Payoffs, expected_gain, refuse_sign_slip
-from evtools.errors import InputError, listing, quoted, say
 from evtools.ranking.confusion import ConfusionMatrix
 from evtools.sample.checked import Origin
 from evtools.sample.columns import Column, PerRow, find_column, require_same_rows

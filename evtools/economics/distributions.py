@@ -8,8 +8,8 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from evtools.arrays import Floats
-from evtools.errors import InputError, quoted
+from evtools.core.arrays import Floats
+from evtools.core.errors import InputError, quoted
 from evtools.sample.numbers import AMOUNT, SHARE, Range, check_number, is_number
 
 #: So little probability lies beyond `Uncertain.low` and `Uncertain.high` that a float cannot hold it.

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
-from evtools.arrays import ROUNDING, Floats, Mask, settled
+from evtools.core.arrays import ROUNDING, Floats, Mask, settled
+from evtools.core.errors import InputError, quoted
 from evtools.economics.cost_benefit import CostBenefit, require_cost_benefit
 from evtools.economics.formulas import FORMULAS, expected_gain
-from evtools.errors import InputError, quoted
 from evtools.sample.columns import Column, ScoreLike, find_column, require_same_rows
 from evtools.sample.numbers import AMOUNT, LARGEST, PROBABILITY, Seed, check_complete
 from evtools.sample.score import Score, without_direction

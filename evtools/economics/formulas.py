@@ -7,8 +7,8 @@ from typing import Any, NamedTuple, Self, cast
 
 import numpy as np
 
-from evtools.arrays import ROUNDING, Values
-from evtools.errors import InputError, say
+from evtools.core.arrays import ROUNDING, Values
+from evtools.core.errors import InputError, say
 from evtools.sample.columns import where
 from evtools.sample.numbers import AMOUNT, NOT_NEGATIVE, SHARE, Range
 

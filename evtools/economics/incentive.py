@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from evtools.arrays import ROUNDING, Values, settled
+from evtools.core.arrays import ROUNDING, Values, settled
 from evtools.sample.columns import PerRow, find_column, require_same_rows
 from evtools.sample.numbers import AMOUNT, NOT_NEGATIVE, SHARE, check_complete, check_number, is_number
 

@@ -11,13 +11,13 @@ from typing import Any, Self
 
 import numpy as np
 
-from evtools.arrays import Floats, Integers, Mask
+from evtools.core.arrays import Floats, Integers, Mask
+from evtools.core.errors import InputError, beyond_sums
 from evtools.economics.cost_benefit import CostBenefit
 from evtools.engines.edges import Edges
 from evtools.engines.splitting import first_pass, split
 from evtools.engines.sums import Layout, Summer
 from evtools.engines.survey import Scale, Surveyed
-from evtools.errors import InputError, beyond_sums
 from evtools.profit.ledger import Account, Book, Ledger, Oracle
 from evtools.ranking.build import weigh
 from evtools.ranking.ladder import Cuts, Ladder, Side

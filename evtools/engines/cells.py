@@ -5,7 +5,7 @@ from typing import NamedTuple
 import narwhals as nw
 import numpy as np
 
-from evtools.arrays import Floats, Integers
+from evtools.core.arrays import Floats, Integers
 from evtools.engines.buckets import Buckets
 from evtools.engines.frames import by_range, changed
 

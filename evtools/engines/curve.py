@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from evtools.arrays import Floats, Mask
+from evtools.core.arrays import Floats, Mask
+from evtools.core.errors import beyond_sums
 from evtools.economics.cost_benefit import CostBenefit
 from evtools.engines import bounds
 from evtools.engines.buckets import Buckets
@@ -15,7 +16,6 @@ from evtools.engines.doubts import hold_threshold, may_hold_best, too_coarse
 from evtools.engines.ranking import BucketRanking, exact_at
 from evtools.engines.sums import Summer
 from evtools.engines.survey import survey
-from evtools.errors import beyond_sums
 from evtools.profit.curve import ProfitCurve
 from evtools.profit.cutoff import Cutoff
 from evtools.profit.ledger import Ledger

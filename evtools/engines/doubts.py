@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from evtools.arrays import ROUNDING, Floats, Mask
+from evtools.core.arrays import ROUNDING, Floats, Mask
 from evtools.engines.buckets import Buckets
 from evtools.profit.ledger import Ledger
 from evtools.profit.limits import Limits, stop_at

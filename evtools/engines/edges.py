@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from evtools.arrays import Floats, Integers, Mask
+from evtools.core.arrays import Floats, Integers, Mask
 from evtools.ranking.tally import running_sum
 
 

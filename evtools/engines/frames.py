@@ -5,7 +5,7 @@ from typing import Any, TypeAlias
 
 import narwhals as nw
 
-from evtools.errors import InputError
+from evtools.core.errors import InputError
 from evtools.sample.columns import library
 
 Frame: TypeAlias = nw.LazyFrame[Any]

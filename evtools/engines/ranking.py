@@ -4,14 +4,14 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
 
-from evtools.arrays import Floats
+from evtools.core.arrays import Floats
+from evtools.core.errors import beyond_sums
 from evtools.economics.cost_benefit import CostBenefit
 from evtools.engines import bounds
 from evtools.engines.buckets import Buckets
 from evtools.engines.doubts import hold_shares, too_coarse
 from evtools.engines.sums import Summer
 from evtools.engines.survey import survey
-from evtools.errors import beyond_sums
 from evtools.ranking.ladder import Ladder
 from evtools.ranking.ranking import Ranking
 

@@ -9,12 +9,12 @@ from typing import NamedTuple
 import narwhals as nw
 import numpy as np
 
-from evtools.arrays import Floats, Integers
+from evtools.core.arrays import Floats, Integers
+from evtools.core.errors import InputError
 from evtools.engines.edges import Edges
 from evtools.engines.frames import Frame, by_range, changed
 from evtools.engines.sums import Summer
 from evtools.engines.survey import Scale
-from evtools.errors import InputError
 
 #: The buckets that a pass aims to make. So many keep an engine's table of groups in the cache.
 PARTS = 8192

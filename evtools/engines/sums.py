@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeAlias
 import narwhals as nw
 import numpy as np
 
-from evtools.arrays import Floats
+from evtools.core.arrays import Floats
 from evtools.economics.cost_benefit import CostBenefit
 from evtools.economics.formulas import Payoffs, pays
 from evtools.engines.frames import Frame, changed, fetch

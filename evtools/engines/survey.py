@@ -13,14 +13,14 @@ from typing import Any, NamedTuple
 import narwhals as nw
 import numpy as np
 
-from evtools.arrays import EXACT_INTEGERS, Floats, Mask
+from evtools.core.arrays import EXACT_INTEGERS, Floats, Mask
+from evtools.core.errors import Dialect, InputError, LabelsError, beyond_sums, say, speaking
+from evtools.core.names import find_name
 from evtools.economics.cost_benefit import CostBenefit
 from evtools.economics.expected_value import ExpectedValue
 from evtools.economics.formulas import FORMULAS, slips
 from evtools.engines.frames import Frame, fetch, open_frame
-from evtools.errors import Dialect, InputError, LabelsError, beyond_sums, say, speaking
 from evtools.files.convert import MOST_SPELLINGS
-from evtools.files.names import find_name
 from evtools.profit.scores import check_scores
 from evtools.sample.checked import Origin
 from evtools.sample.columns import Column

@@ -5,7 +5,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from evtools.arrays import Floats, Mask
+from evtools.core.arrays import Floats, Mask
 
 
 class Sum(NamedTuple):

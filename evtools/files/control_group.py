@@ -4,9 +4,9 @@ import mmap
 import re
 from pathlib import Path
 
-from evtools.errors import InputError, say
+from evtools.core.errors import InputError, say
+from evtools.core.names import loosely
 from evtools.files.grid import SeveralSheetsError
-from evtools.files.names import loosely
 from evtools.files.paths import located
 from evtools.files.table import open_table
 

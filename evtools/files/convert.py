@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from evtools.arrays import Coded, Floats, Mask
-from evtools.errors import quoted, say
-from evtools.files.cells import as_text
+from evtools.core.arrays import Coded, Floats, Mask
+from evtools.core.cells import as_text
+from evtools.core.errors import quoted, say
+from evtools.core.names import loosely
 from evtools.files.grid import Cells
-from evtools.files.names import loosely
 from evtools.files.notation import HUNDREDTHS, Notation, UnreadableError, is_error, means_missing
 
 #: Far more than two labels in all their spellings: a column with more is not an outcome.

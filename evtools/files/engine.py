@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from evtools.progress import is_watched, working
+from evtools.core.progress import is_watched, working
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection

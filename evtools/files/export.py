@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from evtools.arrays import are_whole
-from evtools.errors import InputError
-from evtools.files.cells import as_double, long_in_duckdb
+from evtools.core.arrays import are_whole
+from evtools.core.cells import as_double, long_in_duckdb
+from evtools.core.errors import InputError
 from evtools.files.control_group import refuse_losing_controls
 from evtools.files.engine import EngineError, connect, running
 from evtools.files.guard import may_hold_guards, needs_guard_sql

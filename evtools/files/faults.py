@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import chain, islice
 
-from evtools.errors import InputError, quoted
+from evtools.core.errors import InputError, quoted
 from evtools.files.grid import Row
 from evtools.files.header import reach
 from evtools.files.layout import Layout

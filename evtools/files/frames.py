@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from evtools.arrays import are_whole
-from evtools.errors import InputError, quoted
-from evtools.files.cells import may_be_rounded, numbers_or_text
+from evtools.core.arrays import are_whole
+from evtools.core.cells import may_be_rounded, numbers_or_text
+from evtools.core.errors import InputError, quoted
+from evtools.core.names import name_list
 from evtools.files.convert import gaps_of
 from evtools.files.export import write_columns
 from evtools.files.grid import HiddenRows, Kind
-from evtools.files.names import name_list
 from evtools.files.source import Readable
 from evtools.files.table import open_table
 

@@ -5,8 +5,8 @@ from typing import Any, Literal, NamedTuple, Protocol
 
 from numpy.typing import NDArray
 
-from evtools.arrays import Integers
-from evtools.errors import InputError
+from evtools.core.arrays import Integers
+from evtools.core.errors import InputError
 
 #: As many as a spreadsheet has.
 MOST_COLUMNS = 16_384

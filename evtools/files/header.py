@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from evtools.errors import InputError, quoted
+from evtools.core.errors import InputError, quoted
+from evtools.core.names import loosely
 from evtools.files.grid import Row
-from evtools.files.names import loosely
 from evtools.files.notation import is_number
 
 _YEAR = re.compile(r"(19|20)\d\d")

@@ -6,7 +6,7 @@ from itertools import chain
 from pathlib import Path
 from typing import IO
 
-from evtools.errors import InputError
+from evtools.core.errors import InputError
 
 
 def join_text(

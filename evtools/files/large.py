@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from evtools.errors import InputError, beyond_sums
+from evtools.core.errors import InputError, beyond_sums
 from evtools.files.amounts import Sum
 from evtools.files.convert import MOST_SPELLINGS, as_labels
 from evtools.files.engine import EngineError, identifier, literal, running

@@ -8,7 +8,7 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple, TextIO
 
-from evtools.errors import InputError, quoted, say
+from evtools.core.errors import InputError, quoted, say
 from evtools.files.encoding import Guess, guess_encoding
 from evtools.files.grid import Row
 from evtools.files.guard import may_hold_guards

@@ -15,8 +15,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evtools.arrays import EXACT_INTEGERS, Floats
-from evtools.errors import quoted
+from evtools.core.arrays import EXACT_INTEGERS, Floats
+from evtools.core.errors import quoted
 
 MARKS = frozenset(".,")
 _LONGEST = 400

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from evtools.errors import InputError
+from evtools.core.errors import InputError
 from evtools.files.parts import parts_of
 from evtools.files.paths import located
 

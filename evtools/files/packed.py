@@ -11,7 +11,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from evtools.errors import InputError, listing, quoted
+from evtools.core.errors import InputError, listing, quoted
 
 ENDINGS = re.compile(r"\.(gz|bz2|xz|zip)$", re.IGNORECASE)
 

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from evtools.errors import InputError
-from evtools.files.cells import CONTROL_CHARACTER, as_double, as_text, long_in_duckdb, may_be_rounded
+from evtools.core.cells import CONTROL_CHARACTER, as_double, as_text, long_in_duckdb, may_be_rounded
+from evtools.core.errors import InputError
 from evtools.files.engine import EngineError, connect, file_literal, literal, running
 from evtools.files.grid import AS_WRITTEN, Cells, Kind, Row, check_width
 from evtools.files.plans import Plan, plan

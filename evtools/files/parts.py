@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import product, takewhile
 from pathlib import Path
 
-from evtools.errors import InputError, listing
+from evtools.core.errors import InputError, listing
 from evtools.files.packed import ENDINGS
 from evtools.files.paths import input_path, reading
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from evtools.errors import InputError
+from evtools.core.errors import InputError
 
 
 def located(path: str | os.PathLike[str]) -> Path:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from evtools.arrays import EXACT_INTEGERS, Mask
+from evtools.core.arrays import EXACT_INTEGERS, Mask
 from evtools.files.engine import literal
 from evtools.files.grid import AS_WRITTEN, BLANKS, Kind
 from evtools.files.notation import HUNDREDTHS, MARKS, Notation, UnreadableError

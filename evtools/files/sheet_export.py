@@ -10,10 +10,10 @@ import xlsxwriter
 from numpy.typing import NDArray
 from xlsxwriter.exceptions import XlsxFileError
 
-from evtools.errors import InputError, quoted
-from evtools.files.cells import SHEET_INTEGERS, as_double, as_text
+from evtools.core.cells import SHEET_INTEGERS, as_double, as_text
+from evtools.core.errors import InputError, quoted
+from evtools.core.progress import working
 from evtools.files.grid import MOST_COLUMNS
-from evtools.progress import working
 
 SHEET_ROWS = 1_048_576
 

@@ -10,12 +10,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import IO, Literal, TypeAlias
 
-from evtools.errors import InputError, quoted
+from evtools.core.errors import InputError, quoted
+from evtools.core.progress import working
 from evtools.files.joining import join_text
 from evtools.files.packed import first_bytes, packing, unpacked
 from evtools.files.parts import parts_of, placed
 from evtools.files.paths import input_path
-from evtools.progress import working
 
 #: A file, a folder or a pattern, "-" for standard input, or a file opened in binary mode.
 Readable: TypeAlias = str | os.PathLike[str] | IO[bytes]

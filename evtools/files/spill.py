@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from evtools.arrays import Floats
-from evtools.errors import beyond_sums
+from evtools.core.arrays import Floats
+from evtools.core.errors import beyond_sums
 from evtools.files.engine import file_literal, literal
 from evtools.files.grid import Cells
 from evtools.files.plans import Plan, stripped

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from evtools import display
-from evtools.errors import InputError, quoted, say
+from evtools.core import display
+from evtools.core.errors import InputError, quoted, say
 from evtools.files.grid import BLANKS
 
 #: Its SQL casts to TEXT, a type unknown to the engines that would take "name" for a text: there it fails.

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from evtools.arrays import Coded, Floats, Mask, Texts
-from evtools.errors import InputError, LabelsError, listing, quoted, say
+from evtools.core.arrays import Coded, Floats, Mask, Texts
+from evtools.core.errors import InputError, LabelsError, listing, quoted, say
+from evtools.core.names import find_name
 from evtools.files.amounts import LoadedAmounts
 from evtools.files.convert import Numbers, as_labels, gaps_of
 from evtools.files.grid import AS_WRITTEN, Cells, Grid, HiddenRows, Kind
-from evtools.files.names import find_name
 from evtools.files.notation import MARKS, Notation, UnreadableError
 from evtools.files.paths import reading
 from evtools.files.source import Readable, Source

@@ -8,7 +8,8 @@ from functools import cached_property
 from itertools import chain, islice
 from pathlib import Path
 
-from evtools.errors import InputError
+from evtools.core.errors import InputError
+from evtools.core.progress import working
 from evtools.files.engine import EngineError, connect, file_literal, literal, running
 from evtools.files.faults import check_row, sound_lines
 from evtools.files.grid import Cells, Kind, Row
@@ -18,7 +19,6 @@ from evtools.files.lines import LONGEST_LINE, blocks, line_ends, text_file
 from evtools.files.plans import NULL, Plan, plan
 from evtools.files.scan import Scanner, scan
 from evtools.files.source import Source
-from evtools.progress import working
 
 # Everything arrives as text in a stated dialect, because DuckDB's own guesses drop rows and round numbers.
 # No cell counts as null, because DuckDB overlooks a surplus cell that does, and with it a shifted row.

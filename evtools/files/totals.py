@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from functools import cached_property, reduce
 from itertools import islice
 
-from evtools.errors import InputError, quoted, say
+from evtools.core.errors import InputError, quoted, say
 from evtools.files.amounts import Amounts, Sum
 from evtools.files.grid import Grid
 from evtools.files.notation import Notation, UnreadableError, is_number

@@ -20,9 +20,11 @@ from python_calamine import (
     SheetVisibleEnum,
 )
 
-from evtools.arrays import EXACT_INTEGERS
-from evtools.errors import InputError, listing, quoted, say
-from evtools.files.cells import SHEET_INTEGERS, as_text
+from evtools.core.arrays import EXACT_INTEGERS
+from evtools.core.cells import SHEET_INTEGERS, as_text
+from evtools.core.errors import InputError, listing, quoted, say
+from evtools.core.names import find_name, loosely
+from evtools.core.progress import working
 from evtools.files.grid import (
     AS_WRITTEN,
     BLANKS,
@@ -35,12 +37,10 @@ from evtools.files.grid import (
     check_width,
 )
 from evtools.files.header import Header, check_header, find_header
-from evtools.files.names import find_name, loosely
 from evtools.files.notation import is_number
 from evtools.files.packed import check_unpacked
 from evtools.files.sheet_view import Cell, View, find_signs, view_of
 from evtools.files.source import Source
-from evtools.progress import working
 
 #: A full sheet of 50 columns is about this large.
 MOST_UNPACKED = 2_000_000_000

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from evtools.arrays import ROUNDING, Columns, Floats, ratio
-from evtools.errors import InputError
+from evtools.core.arrays import ROUNDING, Columns, Floats, ratio
+from evtools.core.errors import InputError
 from evtools.metrics.scored import Scored, sort_scores
 from evtools.sample.columns import PerRow, ScoreLike
 from evtools.sample.numbers import PROBABILITY, SHARE, some_numbers
@@ -93,7 +93,7 @@ def _usual_levels(prior: float) -> Floats:
 
 def plot_net_benefit(table: "pd.DataFrame", ax: "Axes | None" = None, *, label: str | None = None) -> "Axes":
     """Draw a table from `net_benefit`. Pass the returned axes on, to add another model."""
-    from evtools.plots.net_benefit import plot_decision_curve
+    from evtools.present.plots.net_benefit import plot_decision_curve
 
     if not set(_COLUMNS) <= set(getattr(table, "columns", ())):
         raise InputError("table must be what net_benefit(y_true, y_score) returns.")

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from evtools import display
-from evtools.arrays import ROUNDING, Floats, ratio, settled
+from evtools.core import display
+from evtools.core.arrays import ROUNDING, Floats, ratio, settled
 from evtools.metrics.scored import Scored, sort_scores
 from evtools.sample.columns import PerRow, ScoreLike
 from evtools.uncertainty.estimate import Estimate, normal_reach

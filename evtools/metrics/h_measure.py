@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from evtools.arrays import Floats
+from evtools.core.arrays import Floats
 from evtools.ranking.steps import Steps
 from evtools.uncertainty.envelope import upper_envelope
 

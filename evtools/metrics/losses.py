@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from evtools.arrays import Floats, Integers, per_run, ratio
+from evtools.core.arrays import Floats, Integers, per_run, ratio
 from evtools.ranking.build import Classes
 from evtools.ranking.ladder import Ladder
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from evtools.arrays import ROUNDING, Coded, Floats, Integers, Mask, are_whole
-from evtools.errors import InputError, say
+from evtools.core.arrays import ROUNDING, Coded, Floats, Integers, Mask, are_whole
+from evtools.core.errors import InputError, say
 from evtools.ranking.sorting import sort_class
 from evtools.ranking.tally import running_sum
 from evtools.sample.columns import Column

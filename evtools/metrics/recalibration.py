@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from evtools import display
-from evtools.arrays import Floats, Values, read_only
+from evtools.core import display
+from evtools.core.arrays import Floats, Values, read_only
 from evtools.metrics.scored import sort_scores
 from evtools.ranking.ladder import Cuts
 from evtools.ranking.steps import Steps

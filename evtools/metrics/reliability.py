@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from evtools import display
-from evtools.arrays import Columns, Floats, Integers, Values, per_run, ratio
+from evtools.core import display
+from evtools.core.arrays import Columns, Floats, Integers, Values, per_run, ratio
+from evtools.core.errors import InputError, quoted, say
 from evtools.economics.cost_benefit import CostBenefit
-from evtools.errors import InputError, quoted, say
 from evtools.metrics.losses import class_sums
 from evtools.metrics.ranges import even_ends
 from evtools.metrics.recalibration import fit_isotonic, shift_odds
@@ -130,7 +130,7 @@ class Calibration:
 
     def plot(self, ax: "Axes | None" = None, *, label: str | None = None) -> "Axes":
         """Draw observed against predicted. Pass the returned axes to another model's to add it."""
-        from evtools.plots.reliability import plot_reliability
+        from evtools.present.plots.reliability import plot_reliability
 
         return plot_reliability(self, ax, label)
 

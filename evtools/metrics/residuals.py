@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple, overload
 
 import numpy as np
 
-from evtools.arrays import Columns, Floats, Integers, per_run, ratio
-from evtools.errors import InputError, say
+from evtools.core.arrays import Columns, Floats, Integers, per_run, ratio
+from evtools.core.errors import InputError, say
 from evtools.metrics.card import Card
 from evtools.metrics.ranges import slice_rows
 from evtools.metrics.slicing import FEW_ROWS

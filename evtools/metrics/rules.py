@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from evtools.arrays import ROUNDING, Columns, Floats, Mask, settled
-from evtools.display import exact
+from evtools.core.arrays import ROUNDING, Columns, Floats, Mask, settled
+from evtools.core.display import exact
+from evtools.core.errors import InputError
 from evtools.economics.cost_benefit import CostBenefit
-from evtools.errors import InputError
 from evtools.metrics.scored import Scored, sort_scores
 from evtools.profit.cutoff import Cutoff
 from evtools.profit.pricing import earnings

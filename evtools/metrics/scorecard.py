@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from evtools import display
-from evtools.errors import say
+from evtools.core import display
+from evtools.core.errors import say
 from evtools.metrics.card import Card
 from evtools.metrics.h_measure import h_measure
 from evtools.metrics.losses import LEAST_CHANCE, certain_mistakes, mean_losses, row_losses

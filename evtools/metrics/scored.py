@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from evtools.arrays import Floats
+from evtools.core.arrays import Floats
+from evtools.core.errors import InputError, say
 from evtools.economics.cost_benefit import CostBenefit, require_cost_benefit, require_stated_default
-from evtools.errors import InputError, say
 from evtools.profit.cutoff import Cutoff
 from evtools.profit.ledger import Ledger, enter, needs_rows
 from evtools.ranking.build import Classes, build_ladder

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 
-from evtools import display
-from evtools.arrays import Columns
+from evtools.core import display
+from evtools.core.arrays import Columns
 from evtools.metrics.card import Card
 
 if TYPE_CHECKING:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from evtools.arrays import Columns, Integers, per_run
+from evtools.core.arrays import Columns, Integers, per_run
 from evtools.economics.cost_benefit import CostBenefit
 from evtools.metrics.losses import mean_losses
 from evtools.metrics.ranges import slice_rows

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from evtools import display
-from evtools.arrays import ROUNDING, Floats, settled_sum
+from evtools.core import display
+from evtools.core.arrays import ROUNDING, Floats, settled_sum
 from evtools.economics.cost_benefit import CostBenefit
 from evtools.economics.formulas import expected_gain
 from evtools.metrics.scored import Scored

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from evtools import display
-from evtools.arrays import Columns, Floats, ratio, read_only
-from evtools.errors import InputError
+from evtools.core import display
+from evtools.core.arrays import Columns, Floats, ratio, read_only
+from evtools.core.errors import InputError
 from evtools.multiclass.labelled import Labelled, check_priors, check_table, match, names_of, refuse_margins
 from evtools.ranking.confusion import COUNT
 from evtools.ranking.counts import CELLS, Agreement, Counts
@@ -241,7 +241,7 @@ class ConfusionTable:
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the counts as a heat map."""
-        from evtools.plots.heat_maps import plot_counts
+        from evtools.present.plots.heat_maps import plot_counts
 
         return plot_counts(self, ax)
 

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from evtools.arrays import Floats, Integers
-from evtools.errors import InputError, listing, quoted, say
-from evtools.files.cells import as_text
+from evtools.core.arrays import Floats, Integers
+from evtools.core.cells import as_text
+from evtools.core.errors import InputError, listing, quoted, say
 from evtools.sample.columns import library
 from evtools.sample.groups import MOST_CLASSES
 from evtools.sample.labels import meaning_of

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from evtools import display
-from evtools.arrays import CHUNK, ROUNDING, Floats, Integers, read_only, settled, settled_sum
-from evtools.errors import InputError
+from evtools.core import display
+from evtools.core.arrays import CHUNK, ROUNDING, Floats, Integers, read_only, settled, settled_sum
+from evtools.core.errors import InputError
 from evtools.multiclass.confusion_table import ConfusionTable
 from evtools.multiclass.labelled import Labelled, check_table, look_up
 from evtools.multiclass.probabilities import check_probabilities
@@ -134,7 +134,7 @@ class PayoffTable:
         self, ax: "Axes | None" = None, *, confusion: ConfusionTable | None = None, prior: Prior = None
     ) -> "Axes":
         """Draw the payoffs as a heat map or, given a confusion table, its `profits`."""
-        from evtools.plots.heat_maps import plot_payoffs, plot_profits
+        from evtools.present.plots.heat_maps import plot_payoffs, plot_profits
 
         if confusion is None and prior is not None:
             raise InputError("prior reweights the outcomes of a confusion table. Give that as confusion=.")

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from evtools.arrays import Floats
-from evtools.errors import InputError, quoted
+from evtools.core.arrays import Floats
+from evtools.core.errors import InputError, quoted
 from evtools.multiclass.labelled import look_up, names_of
 from evtools.sample.columns import Column, column_names, find_column, library, require_same_rows, where
 from evtools.sample.labels import meaning_of

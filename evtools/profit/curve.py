@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 import numpy as np
 
-from evtools import display
-from evtools.arrays import ROUNDING, Floats, read_only
+from evtools.core import display
+from evtools.core.arrays import ROUNDING, Floats, read_only
 from evtools.economics.cost_benefit import CostBenefit, require_cost_benefit, require_stated_default
 from evtools.economics.expected_value import ExpectedValue
 from evtools.profit import pricing
@@ -404,7 +404,7 @@ class ProfitCurve:
         returned axes to the next curve's ``plot``. The band holds each threshold's true profit with the given
         ``confidence``; None leaves it out.
         """
-        from evtools.plots.profit import plot_profit
+        from evtools.present.plots.profit import plot_profit
 
         return plot_profit(self, ax, x, label, (budget, capacity, max_share), confidence)
 
@@ -421,7 +421,7 @@ class ProfitCurve:
 
         With per-row amounts, profit is no function of the two rates, so there is no such line.
         """
-        from evtools.plots.ranking import plot_roc_with_profit
+        from evtools.present.plots.ranking import plot_roc_with_profit
 
         curve = self._for_limits((budget, capacity, max_share))
         return plot_roc_with_profit(curve, curve.best(budget, capacity, max_share), ax, label)

@@ -4,8 +4,8 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-from evtools import display
-from evtools.arrays import ROUNDING
+from evtools.core import display
+from evtools.core.arrays import ROUNDING
 from evtools.profit.decision import Decision
 from evtools.ranking.confusion import ConfusionMatrix
 from evtools.ranking.counts import CELLS

@@ -9,10 +9,10 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from evtools import display
-from evtools.arrays import ROUNDING, Mask, in_precision_of, ratio
+from evtools.core import display
+from evtools.core.arrays import ROUNDING, Mask, in_precision_of, ratio
+from evtools.core.errors import InputError
 from evtools.economics.expected_value import ExpectedValue, value_name
-from evtools.errors import InputError
 from evtools.ranking.ladder import Depth, Ladder
 from evtools.sample.columns import ScoreLike, find_column
 from evtools.sample.numbers import SCORE, SHARE, THRESHOLD, Seed, check_complete, check_number, check_rng

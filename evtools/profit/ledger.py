@@ -8,14 +8,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from evtools.arrays import ROUNDING, Floats, Integers, Mask, Values
+from evtools.core.arrays import ROUNDING, Floats, Integers, Mask, Values, at_once
 from evtools.economics.cost_benefit import CostBenefit
 from evtools.economics.formulas import FORMULAS, NEEDS, Payoffs, pays
 from evtools.ranking.build import Classes, Rows, build_ladder
 from evtools.ranking.ladder import Cuts, Ladder
 from evtools.ranking.sorting import gather
 from evtools.ranking.tally import Tally
-from evtools.ranking.threads import at_once
 from evtools.sample.checked import Sample
 
 

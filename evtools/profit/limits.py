@@ -6,9 +6,9 @@ from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
-from evtools import display
-from evtools.arrays import ROUNDING
-from evtools.errors import InputError, say
+from evtools.core import display
+from evtools.core.arrays import ROUNDING
+from evtools.core.errors import InputError, say
 from evtools.profit.decision import Chosen, Decision
 from evtools.ranking.ladder import Cuts, Depth, Ladder, Measure
 from evtools.sample.numbers import LIMIT, SHARE, check_number

@@ -4,7 +4,7 @@ import math
 from dataclasses import replace
 from typing import Any
 
-from evtools.arrays import ROUNDING, settled
+from evtools.core.arrays import ROUNDING, settled
 from evtools.profit.cutoff import Cutoff
 from evtools.profit.decision import head_count
 from evtools.profit.ledger import Ledger

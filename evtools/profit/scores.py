@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from evtools.arrays import CHUNK, Floats
+from evtools.core.arrays import CHUNK, Floats
 from evtools.economics.cost_benefit import CostBenefit, refuse_margin_in_percent
 from evtools.economics.expected_value import ExpectedValue, refuse_leak, value_name
 from evtools.sample.checked import Sample, check_sample

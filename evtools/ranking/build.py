@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple, TypeAlias
 
-from evtools.arrays import Floats, Integers, Mask, Values
+from evtools.core.arrays import Floats, Integers, Mask, Values
 from evtools.ranking.ladder import Ladder, Side
 from evtools.ranking.sorting import gather, sort_class
 from evtools.ranking.tally import Tally, running_sum

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from evtools import display
-from evtools.errors import InputError
+from evtools.core import display
+from evtools.core.errors import InputError
 from evtools.ranking.build import build_ladder
 from evtools.ranking.counts import CELLS, Counts
 from evtools.sample.checked import check_sample

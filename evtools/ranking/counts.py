@@ -5,8 +5,8 @@ from typing import Any, Generic, NamedTuple, TypeVar, cast
 
 import numpy as np
 
-from evtools.arrays import ROUNDING, Floats, ratio
-from evtools.display import exact
+from evtools.core.arrays import ROUNDING, Floats, ratio
+from evtools.core.display import exact
 from evtools.sample.numbers import Range, check_number, some_numbers
 
 T = TypeVar("T", float, Floats)

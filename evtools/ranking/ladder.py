@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from evtools.arrays import ROUNDING, Columns, Floats, Integers, in_precision_of
+from evtools.core.arrays import ROUNDING, Columns, Floats, Integers, in_precision_of
 from evtools.ranking.counts import Counts
 from evtools.ranking.sorting import spans
 from evtools.ranking.tally import Tally

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from evtools.arrays import Floats
+from evtools.core.arrays import Floats
 from evtools.ranking.ladder import Cuts, Ladder, Side, descending
 
 #: Steps for each class and spacing: about one for every two pixels of a slide.

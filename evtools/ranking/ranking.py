@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, overload
 
-from evtools import display
-from evtools.arrays import Floats
+from evtools.core import display
+from evtools.core.arrays import Floats
 from evtools.ranking.build import build_ladder
 from evtools.ranking.counts import Counts
 from evtools.ranking.ladder import Ladder
@@ -211,31 +211,31 @@ class Ranking:
 
     def plot_lift(self, ax: "Axes | None" = None, *, label: str | None = None) -> "Axes":
         """Draw lift against the share targeted. Pass the returned axes to another ranking to add it."""
-        from evtools.plots.ranking import plot_lift
+        from evtools.present.plots.ranking import plot_lift
 
         return plot_lift(self, ax, label)
 
     def plot_gains(self, ax: "Axes | None" = None, *, label: str | None = None) -> "Axes":
         """Draw the share of positives reached against the share targeted."""
-        from evtools.plots.ranking import plot_gains
+        from evtools.present.plots.ranking import plot_gains
 
         return plot_gains(self, ax, label)
 
     def plot_roc(self, ax: "Axes | None" = None, *, label: str | None = None) -> "Axes":
         """Draw the ROC curve. `ProfitCurve.plot_roc` adds the best cutoff and its iso-profit line."""
-        from evtools.plots.ranking import plot_roc
+        from evtools.present.plots.ranking import plot_roc
 
         return plot_roc(self, ax, label)
 
     def plot_precision_recall(self, ax: "Axes | None" = None, *, label: str | None = None) -> "Axes":
         """Draw precision against recall, as the steps whose area is the average precision."""
-        from evtools.plots.ranking import plot_precision_recall
+        from evtools.present.plots.ranking import plot_precision_recall
 
         return plot_precision_recall(self, ax, label)
 
     def plot_ks(self, ax: "Axes | None" = None, *, label: str | None = None) -> "Axes":
         """Draw how much of each class is reached against the share targeted, and the widest gap."""
-        from evtools.plots.ranking import plot_ks
+        from evtools.present.plots.ranking import plot_ks
 
         return plot_ks(self, ax, label)
 

@@ -10,13 +10,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from evtools.arrays import Floats, Integers
+from evtools.core.arrays import Floats, Integers, at_once
 from evtools.ranking.build import Classes
 from evtools.ranking.ladder import Cuts, Ladder, Side
 from evtools.ranking.sorting import gather
 from evtools.ranking.steps import Steps
 from evtools.ranking.tally import Tally, running_sum
-from evtools.ranking.threads import at_once
 from evtools.sample.groups import Groups
 
 

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from evtools.arrays import CHUNK, Floats, Integers, Mask
-from evtools.ranking import threads
+from evtools.core import arrays as threads
+from evtools.core.arrays import CHUNK, Floats, Integers, Mask
 
 
 def sort_class(

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from evtools.arrays import Floats, Integers, per_run, ratio
+from evtools.core.arrays import Floats, Integers, per_run, ratio
 from evtools.ranking.counts import Counts
 from evtools.ranking.ladder import Cuts, Ladder
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from evtools.arrays import Floats, ratio
+from evtools.core.arrays import Floats, ratio
 from evtools.ranking.ladder import Cuts, Depth, Ladder
 from evtools.sample.numbers import check_count
 

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from evtools.arrays import CHUNK, Floats
+from evtools.core.arrays import CHUNK, Floats
 
 
 class Tally(NamedTuple):

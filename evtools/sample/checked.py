@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from evtools.arrays import Floats, Mask
-from evtools.errors import InputError, say
+from evtools.core.arrays import Floats, Mask
+from evtools.core.errors import InputError, say
 from evtools.sample.columns import Column, PerRow, ScoreLike, find_column, require_same_rows
 from evtools.sample.labels import positive_label, predicted_positive, read_labels, with_absent_class
 from evtools.sample.numbers import (

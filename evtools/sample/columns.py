@@ -7,9 +7,9 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from evtools.arrays import EXACT_INTEGERS, Coded, Mask, Texts
-from evtools.errors import InputError, beyond_sums, quoted, say
-from evtools.files.names import find_name
+from evtools.core.arrays import EXACT_INTEGERS, Coded, Mask, Texts
+from evtools.core.errors import InputError, beyond_sums, quoted, say
+from evtools.core.names import find_name
 from evtools.sample.score import Direction, Score, ScoreSource
 
 #: One value per row (an array, a list, a pandas or Polars series), or the name of a column of ``data``.

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from evtools.arrays import Coded, Mask
-from evtools.errors import InputError, LabelsError, listing, quoted, say
-from evtools.files.names import loosely
+from evtools.core.arrays import Coded, Mask
+from evtools.core.errors import InputError, LabelsError, listing, quoted, say
+from evtools.core.names import loosely
 from evtools.sample.columns import Column, library, where
 
 _WORDS: dict[str, Hashable] = {"true": 1, "false": 0}

@@ -8,8 +8,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from evtools.arrays import CHUNK, EXACT_INTEGERS, Floats, Mask
-from evtools.errors import InputError, quoted, say
+from evtools.core.arrays import CHUNK, EXACT_INTEGERS, Floats, Mask
+from evtools.core.errors import InputError, quoted, say
 from evtools.sample.columns import Column, find_column, library, where
 
 #: The limit on amounts, weights and populations. Below it no product or sum of them can overflow.

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from evtools.arrays import Floats, Mask
-from evtools.errors import InputError, say
+from evtools.core.arrays import Floats, Mask
+from evtools.core.errors import InputError, say
 from evtools.sample.columns import Column, PerRow, find_column, require_same_rows, where
 from evtools.sample.numbers import LARGEST, NOT_NEGATIVE, check_numbers
 

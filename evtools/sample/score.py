@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
 
-from evtools.errors import InputError, quoted
+from evtools.core.errors import InputError, quoted
 
 if TYPE_CHECKING:
     from evtools.sample.columns import PerRow

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from evtools.arrays import EXACT_INTEGERS, Floats, Integers, Mask
-from evtools.errors import InputError, quoted
-from evtools.files.cells import as_text, is_text_series
+from evtools.core.arrays import EXACT_INTEGERS, Floats, Integers, Mask
+from evtools.core.cells import as_text, is_text_series
+from evtools.core.errors import InputError, quoted
 from evtools.files.grid import BLANKS
 from evtools.sample.columns import library
 

@@ -7,8 +7,8 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from evtools import display
-from evtools.arrays import Mask
+from evtools.core import display
+from evtools.core.arrays import Mask
 from evtools.files.sql import time_text
 from evtools.segments.attributes import ORDERED, Attribute, Kind, boundary
 

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from evtools.arrays import Floats, Mask, are_whole
-from evtools.errors import InputError, quoted, say
+from evtools.core.arrays import Floats, Mask, are_whole
+from evtools.core.errors import InputError, quoted, say
 from evtools.sample.checked import Sample, check_sample
 from evtools.sample.columns import Column, PerRow, column_names, library
 from evtools.segments.attributes import Attribute, read_attribute

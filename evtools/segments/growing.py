@@ -4,8 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evtools.arrays import Integers
-from evtools.ranking.threads import for_each
+from evtools.core.arrays import Integers, for_each
 from evtools.segments.attributes import Attribute
 from evtools.segments.conditions import Condition, Known
 from evtools.segments.customers import Customers

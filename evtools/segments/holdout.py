@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from evtools.arrays import Floats, Mask
-from evtools.errors import InputError, say
-from evtools.files.names import loosely
+from evtools.core.arrays import Floats, Mask
+from evtools.core.errors import InputError, say
+from evtools.core.names import loosely
 from evtools.sample.numbers import Range, Seed, check_number, check_rng
 
 _HOLDOUT = Range(0.01, 0.99, "must lie between 0.01 and 0.99 (write 30% as 0.3)")

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from evtools.arrays import ROUNDING, Floats, settled
-from evtools.errors import InputError
+from evtools.core.arrays import ROUNDING, Floats, settled
+from evtools.core.errors import InputError
 from evtools.sample.columns import PerRow, find_column
 from evtools.sample.groups import by_label, by_value
 from evtools.sample.numbers import NOT_NEGATIVE, check_complete

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from evtools.arrays import Mask
-from evtools.errors import InputError, quoted
-from evtools.files.cells import as_text
+from evtools.core.arrays import Mask
+from evtools.core.cells import as_text
+from evtools.core.errors import InputError, quoted
 from evtools.files.guard import unguarded
 from evtools.sample.columns import PerRow, column_names, find_column
 from evtools.segments.screening import list_customers

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from evtools.arrays import EXACT_INTEGERS
-from evtools.errors import InputError, quoted
+from evtools.core.arrays import EXACT_INTEGERS
+from evtools.core.errors import InputError, quoted
 from evtools.files.sql import GAP_SPELLINGS
 from evtools.segments.attributes import ORDERED, Attribute, read_attribute
 from evtools.segments.conditions import Form, Known

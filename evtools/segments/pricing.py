@@ -5,10 +5,10 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import pandas as pd
 
-from evtools.arrays import ROUNDING, Columns, Floats, Integers, ratio, settled
+from evtools.core.arrays import ROUNDING, Columns, Floats, Integers, ratio, settled
+from evtools.core.errors import InputError
 from evtools.economics.cost_benefit import CostBenefit, require_cost_benefit
 from evtools.economics.formulas import expected_gain
-from evtools.errors import InputError
 from evtools.metrics.series import as_frame
 from evtools.sample.checked import Origin, check_sample
 from evtools.sample.columns import Column, PerRow

@@ -9,11 +9,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from evtools.arrays import Floats, ratio
-from evtools.errors import InputError, quoted
+from evtools.core.arrays import Floats, for_each, ratio
+from evtools.core.errors import InputError, quoted
 from evtools.metrics.ranges import even_gaps
 from evtools.metrics.series import as_frame
-from evtools.ranking.threads import for_each
 from evtools.sample.columns import PerRow
 from evtools.sample.groups import BLANK, Groups
 from evtools.segments.attributes import Attribute, boundary
@@ -236,14 +235,14 @@ def evidence_table(attribute: Attribute, customers: Customers, ranges: int | Non
 
 def plot_attributes(table: pd.DataFrame, ax: "Axes | None" = None) -> "Axes":
     """Draw the information gains of a table from `rank_attributes` as bars."""
-    from evtools.plots.attributes import plot_gains
+    from evtools.present.plots.attributes import plot_gains
 
     return plot_gains(_require(table, "information_gain", "rank_attributes"), ax)
 
 
 def plot_entropy(table: pd.DataFrame, ax: "Axes | None" = None) -> "Axes":
     """Draw a table from `weight_of_evidence`: each group as wide as its share, and as high as its entropy."""
-    from evtools.plots.attributes import plot_groups
+    from evtools.present.plots.attributes import plot_groups
 
     return plot_groups(_require(table, "entropy", "weight_of_evidence"), ax)
 

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from evtools import display
-from evtools.arrays import Floats, Integers, Mask, are_whole
-from evtools.errors import quoted
+from evtools.core import display
+from evtools.core.arrays import Floats, Integers, Mask, are_whole
+from evtools.core.errors import quoted
 from evtools.files.notation import is_number, means_missing
 from evtools.sample.columns import PerRow
 from evtools.segments.attributes import Attribute

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from evtools.arrays import CHUNK, Floats
+from evtools.core.arrays import CHUNK, Floats
 
 
 def g_statistic(gain: float, observations: float) -> float:

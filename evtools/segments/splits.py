@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evtools.arrays import Floats, Mask
+from evtools.core.arrays import Floats, Mask
 from evtools.segments.attributes import Attribute
 from evtools.segments.conditions import Condition, Known
 from evtools.segments.information import disorder

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from evtools.arrays import Floats, Mask
+from evtools.core.arrays import Floats, Mask
 from evtools.ranking.build import sort_classes, weigh
 from evtools.ranking.counts import Counts
 from evtools.ranking.ladder import Cuts, Ladder

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 import pandas as pd
 
-from evtools import display
-from evtools.arrays import Floats, Integers
+from evtools.core import display
+from evtools.core.arrays import Floats, Integers
+from evtools.core.errors import InputError, say
 from evtools.economics.cost_benefit import CostBenefit, require_stated_default
-from evtools.errors import InputError, say
 from evtools.files.sql import DEFAULT_DIALECT
 from evtools.sample.checked import Origin
 from evtools.sample.columns import PerRow, column_names, require_same_rows
@@ -282,13 +282,13 @@ class SegmentTree:
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the tree, with a bar for each segment's probability."""
-        from evtools.plots.tree import plot_tree
+        from evtools.present.plots.tree import plot_tree
 
         return plot_tree(self, ax)
 
     def plot_regions(self, ax: "Axes | None" = None, *, x: Any = None, y: Any = None) -> "Axes":
         """Draw the segments over two attributes, by default the first two. Splits on others are not drawn."""
-        from evtools.plots.regions import plot_regions
+        from evtools.present.plots.regions import plot_regions
 
         return plot_regions(self, ax, x, y)
 

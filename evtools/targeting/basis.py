@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from evtools.errors import InputError
-from evtools.files.cells import as_text
+from evtools.core.cells import as_text
+from evtools.core.errors import InputError
 from evtools.profit.curve import ProfitCurve
 from evtools.profit.limits import Spending
 from evtools.sample.score import ScoreSource

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from evtools.arrays import Floats, Integers, Values, in_precision_of
+from evtools.core.arrays import Floats, Integers, Values, in_precision_of
+from evtools.core.errors import InputError
 from evtools.economics.formulas import FORMULAS
-from evtools.errors import InputError
 from evtools.profit.cutoff import Cutoff
 from evtools.sample.columns import find_column
 from evtools.sample.numbers import PROBABILITY, SCORE, check_numbers

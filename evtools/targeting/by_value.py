@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from evtools.arrays import ROUNDING
+from evtools.core.arrays import ROUNDING
 from evtools.economics.expected_value import ExpectedValue
 from evtools.profit.limits import Given, read_limits
 from evtools.sample.columns import find_column

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
-from evtools import display
+from evtools.core import display
+from evtools.core.errors import InputError, quoted
 from evtools.economics.expected_value import value_name
-from evtools.errors import InputError, quoted
 from evtools.profit.curve import ProfitCurve
 from evtools.profit.cutoff import Cutoff
 from evtools.profit.limits import Limits, check_limits

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from evtools import __version__
-from evtools.arrays import EXACT_INTEGERS
+from evtools.core.arrays import EXACT_INTEGERS
+from evtools.core.errors import Dialect, InputError, listing, quoted, speaking
 from evtools.economics.formulas import FORMULAS
-from evtools.errors import Dialect, InputError, listing, quoted, speaking
 from evtools.files.output import POLICY_ENDINGS, check_target, replacing
 from evtools.files.paths import input_path, reading
 from evtools.profit.cutoff import Cutoff

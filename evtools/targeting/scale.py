@@ -5,8 +5,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from evtools import display
-from evtools.errors import InputError
+from evtools.core import display
+from evtools.core.errors import InputError
 from evtools.ranking.ladder import Ladder
 from evtools.sample.columns import Column, where
 from evtools.sample.score import oriented

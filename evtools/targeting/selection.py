@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from evtools.arrays import ROUNDING, Floats, Integers, Mask
-from evtools.errors import InputError, say
+from evtools.core.arrays import ROUNDING, Floats, Integers, Mask
+from evtools.core.errors import InputError, say
+from evtools.core.names import loosely, name_list
 from evtools.files import control_group
-from evtools.files.names import loosely, name_list
 from evtools.profit.limits import Limits
 from evtools.ranking.sorting import sort_class
 from evtools.ranking.tally import running_sum

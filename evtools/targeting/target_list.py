@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, Any
 
 from numpy.typing import NDArray
 
-from evtools import display
-from evtools.arrays import Integers
+from evtools.core import display
+from evtools.core.arrays import Integers
+from evtools.core.cells import numbers_or_text
+from evtools.core.names import loosely
 from evtools.files import control_group
-from evtools.files.cells import numbers_or_text
 from evtools.files.export import write_columns
 from evtools.files.guard import describe_guards
-from evtools.files.names import loosely
 from evtools.files.table import NamedColumns
 from evtools.profit.limits import Limits
 from evtools.sample.columns import Column, find_column

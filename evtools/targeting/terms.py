@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple, Self
 
-from evtools.arrays import Values
+from evtools.core.arrays import Values
 from evtools.economics.cost_benefit import CostBenefit
 from evtools.economics.expected_value import ExpectedValue
 from evtools.economics.formulas import FORMULAS

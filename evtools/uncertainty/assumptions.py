@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from evtools.core.errors import InputError, beyond_sums, listing, quoted
 from evtools.economics.formulas import FORMULAS, refuse_sign_slip
-from evtools.errors import InputError, beyond_sums, listing, quoted
 from evtools.profit import pricing
 from evtools.profit.curve import ProfitCurve
 from evtools.profit.cutoff import Cutoff

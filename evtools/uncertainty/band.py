@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evtools.arrays import Floats
+from evtools.core.arrays import Floats
 from evtools.profit.curve import ProfitCurve
 from evtools.ranking.ladder import Cuts, Ladder, descending
 from evtools.sample.numbers import check_number

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evtools.arrays import Floats
+from evtools.core.arrays import Floats
 from evtools.profit.decision import Decision
 from evtools.uncertainty.estimate import Estimate, central
 from evtools.uncertainty.trials import Trials

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from evtools import display
-from evtools.arrays import Floats
+from evtools.core import display
+from evtools.core.arrays import Floats
+from evtools.core.errors import InputError, listing, quoted
 from evtools.economics.cost_benefit import CostBenefit
-from evtools.errors import InputError, listing, quoted
 from evtools.profit.curve import ProfitCurve, profit_curves, winner
 from evtools.profit.cutoff import Cutoff
 from evtools.profit.limits import Given, check_limits
@@ -363,13 +363,13 @@ class Comparison:
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw every model's profit curve, with the winner's band, the baselines and the verdict."""
-        from evtools.plots.comparison import plot_comparison
+        from evtools.present.plots.comparison import plot_comparison
 
         return plot_comparison(self, ax)
 
     def plot_budgets(self, ax: "Axes | None" = None) -> "Axes":
         """Draw each model's best profit against the budget or, if the spend is unknown, the capacity."""
-        from evtools.plots.comparison import plot_budgets
+        from evtools.present.plots.comparison import plot_budgets
 
         return plot_budgets(self, ax)
 

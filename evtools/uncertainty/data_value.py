@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from evtools import display
+from evtools.core import display
 from evtools.uncertainty.estimate import Estimate
 from evtools.uncertainty.forecast import few_rows
 

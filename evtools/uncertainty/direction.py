@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evtools.arrays import BEYOND_CHANCE, ROUNDING, Floats, Integers, Values, are_whole, ratio
+from evtools.core.arrays import BEYOND_CHANCE, ROUNDING, Floats, Integers, Values, are_whole, ratio
+from evtools.core.errors import InputError, quoted, say
 from evtools.economics.cost_benefit import require_stated_default
-from evtools.errors import InputError, quoted, say
 from evtools.profit.curve import ProfitCurve
 from evtools.ranking.ladder import Cuts, Ladder
 from evtools.sample.score import ScoreSource

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from evtools.arrays import ROUNDING, Floats, Integers
+from evtools.core.arrays import ROUNDING, Floats, Integers
 
 
 def upper_envelope(start: Floats, end: Floats) -> tuple[Integers, Floats]:

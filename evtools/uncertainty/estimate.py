@@ -7,8 +7,8 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from evtools import display
-from evtools.arrays import Floats
+from evtools.core import display
+from evtools.core.arrays import Floats
 from evtools.sample.numbers import Range, check_count, check_number, check_rng
 
 CONFIDENCE = Range(0.01, 0.9999, "must lie between 0.01 and 0.9999 (write 95% as 0.95)")

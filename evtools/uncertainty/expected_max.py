@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from evtools import display
-from evtools.arrays import Floats
+from evtools.core import display
+from evtools.core.arrays import Floats
 from evtools.economics.cost_benefit import CostBenefit, require_cost_benefit
 from evtools.economics.distributions import Uncertain, area_under
 from evtools.profit.curve import profit_curve

@@ -6,8 +6,8 @@ from typing import Any, Generic, NamedTuple
 
 import numpy as np
 
-from evtools import display
-from evtools.arrays import Values, in_precision_of
+from evtools.core import display
+from evtools.core.arrays import Values, in_precision_of
 from evtools.profit.curve import ProfitCurve
 from evtools.profit.cutoff import Cutoff
 from evtools.profit.decision import Chosen

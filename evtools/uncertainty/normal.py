@@ -10,7 +10,7 @@ from typing import cast
 
 import numpy as np
 
-from evtools.arrays import Floats
+from evtools.core.arrays import Floats
 from evtools.engines.buckets import Buckets
 from evtools.engines.cells import Segments, crossed
 from evtools.engines.curve import BucketCurve

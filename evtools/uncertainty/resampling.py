@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evtools.arrays import Floats, Integers, Values
+from evtools.core.arrays import Floats, Integers, Values
 from evtools.profit.ledger import Book, Ledger
 from evtools.ranking.ladder import Cuts, Side
 from evtools.ranking.sorting import sort_class

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from evtools import display
-from evtools.errors import InputError, beyond_sums, quoted
+from evtools.core import display
+from evtools.core.errors import InputError, beyond_sums, quoted
 from evtools.profit.curve import ProfitCurve, winner
 from evtools.profit.cutoff import Cutoff
 from evtools.profit.limits import Given
@@ -89,7 +89,7 @@ class Sensitivity:
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the tornado chart."""
-        from evtools.plots.tornado import plot_tornado
+        from evtools.present.plots.tornado import plot_tornado
 
         return plot_tornado(self, ax)
 

@@ -6,7 +6,7 @@ from typing import NamedTuple, cast
 
 import numpy as np
 
-from evtools.arrays import ROUNDING, Floats, Values
+from evtools.core.arrays import ROUNDING, Floats, Values
 from evtools.profit.curve import ProfitCurve
 from evtools.profit.ledger import Ledger
 from evtools.profit.limits import Limits, stop_at

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from evtools.arrays import Integers
+from evtools.core.arrays import Integers
 from evtools.ranking.ladder import Cuts, Depth, Measure
 
 #: Standard errors by which a cut may trail the best and still win a resample.

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evtools.arrays import Mask
-from evtools.errors import InputError, quoted, say
+from evtools.core.arrays import Mask
+from evtools.core.errors import InputError, quoted, say
 from evtools.files.notation import means_missing
 from evtools.sample.columns import Column, where
 from evtools.sample.labels import Labels, group_labels, meaning_of, usual_positive

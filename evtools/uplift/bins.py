@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from evtools import display
-from evtools.arrays import Columns, Floats, ratio
+from evtools.core import display
+from evtools.core.arrays import Columns, Floats, ratio
 from evtools.ranking.ladder import Depth
 from evtools.ranking.tally import Tally, running_sum
 from evtools.sample.numbers import check_count

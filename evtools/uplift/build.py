@@ -4,12 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from evtools.arrays import Floats, Integers, Mask
+from evtools.core.arrays import Floats, Integers, Mask, at_once
 from evtools.ranking import build
 from evtools.ranking.ladder import Side
 from evtools.ranking.sorting import sort_class
 from evtools.ranking.tally import Tally, running_sum
-from evtools.ranking.threads import at_once
 from evtools.sample.score import Direction
 from evtools.uplift.rows import Rows
 from evtools.uplift.trial import Arm, Trial

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from evtools import display
-from evtools.arrays import Columns
-from evtools.errors import InputError, quoted
+from evtools.core import display
+from evtools.core.arrays import Columns
+from evtools.core.errors import InputError, quoted
 from evtools.profit.decision import cutoff_at
 from evtools.profit.limits import check_limits, stop_at
 from evtools.sample.columns import PerRow, ScoreLike, find_column
@@ -224,19 +224,19 @@ class UpliftCurve:
         confidence: float | None = 0.95,
     ) -> "Axes":
         """Draw the caused profit against the share treated. The keywords are those of `ProfitCurve.plot`."""
-        from evtools.plots.uplift import plot_uplift
+        from evtools.present.plots.uplift import plot_uplift
 
         return plot_uplift(self, ax, label, (budget, capacity, max_share), confidence)
 
     def plot_qini(self, ax: "Axes | None" = None, *, label: str | None = None) -> "Axes":
         """Draw the Qini curve against the random line."""
-        from evtools.plots.uplift import plot_qini
+        from evtools.present.plots.uplift import plot_qini
 
         return plot_qini(self, ax, label)
 
     def plot_bins(self, ax: "Axes | None" = None, *, bins: int = 10, confidence: float = 0.95) -> "Axes":
         """Draw the uplift in each bin of the `gains_table`, with its interval."""
-        from evtools.plots.uplift import plot_bins
+        from evtools.present.plots.uplift import plot_bins
 
         return plot_bins(self, ax, bins, confidence)
 

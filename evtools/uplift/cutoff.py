@@ -4,8 +4,8 @@ import math
 from dataclasses import dataclass, field
 from typing import Any
 
-from evtools import display
-from evtools.arrays import ratio
+from evtools.core import display
+from evtools.core.arrays import ratio
 from evtools.profit.decision import Decision, head_count
 from evtools.ranking.ladder import Depth
 from evtools.uplift.trial import Trial

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from evtools.arrays import Floats
-from evtools.errors import say
+from evtools.core.arrays import Floats
+from evtools.core.errors import say
 from evtools.sample.score import ScoreSource
 from evtools.uncertainty.direction import Moments, grid_of, is_backwards, trend, with_cures
 from evtools.uplift.trial import Trial

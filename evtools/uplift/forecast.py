@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from evtools.arrays import Floats, Values, ratio
+from evtools.core.arrays import Floats, Values, ratio
 from evtools.profit.limits import Limits, stop_at
 from evtools.ranking.ladder import Cuts
 from evtools.uncertainty.band import Band, band_cuts, band_of, band_plan

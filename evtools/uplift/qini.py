@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from evtools.arrays import CHUNK, ROUNDING, Floats, ratio, settled
+from evtools.core.arrays import CHUNK, ROUNDING, Floats, at_once, ratio, settled
 from evtools.ranking.ladder import Cuts
-from evtools.ranking.threads import at_once
 from evtools.uplift.build import sort_trial
 from evtools.uplift.rows import Rows
 from evtools.uplift.trial import Trial

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from evtools.arrays import Coded, Floats, Mask, Texts, Values
-from evtools.errors import InputError
-from evtools.files.cells import is_text_series
+from evtools.core.arrays import Coded, Floats, Mask, Texts, Values
+from evtools.core.cells import is_text_series
+from evtools.core.errors import InputError
 from evtools.sample.columns import Column, PerRow, ScoreLike, find_column
 from evtools.sample.labels import Labels, positive_label, read_labels
 from evtools.sample.numbers import AMOUNT, NOT_NEGATIVE, SCORE, Range, check_number, check_numbers, is_number

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from evtools.arrays import Floats, ratio
+from evtools.core.arrays import Floats, ratio
 from evtools.ranking.ladder import Cuts, Depth
 from evtools.uplift.trial import Trial, caused
 

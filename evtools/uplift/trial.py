@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from evtools.arrays import ROUNDING, Floats, ratio, settled
+from evtools.core.arrays import ROUNDING, Floats, ratio, settled
 from evtools.ranking.ladder import Cuts, Depth, Ladder
 from evtools.ranking.tally import Tally
 from evtools.uplift.rows import Rows

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import evtools as ev
 from evtools.cli.money import MONEY_TERMS, read_money
-from evtools.errors import quoted
+from evtools.core.errors import quoted
 from evtools.files.notation import Notation, UnreadableError, is_number
 
 CUSTOMERS = {

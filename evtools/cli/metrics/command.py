@@ -17,7 +17,7 @@ from evtools.cli.output import json_option, save_chart, save_columns, to_json
 from evtools.cli.progress import showing_progress
 from evtools.cli.reading import PATH, file_options
 from evtools.cli.sample import sample_options, score_options
-from evtools.errors import InputError
+from evtools.core.errors import InputError
 from evtools.files.output import CHART_ENDINGS, TABLE_ENDINGS, check_targets
 
 _ANY = {"file", "label", "weight", "sheet", "encoding", "decimal", "drop_missing", "as_json"}

@@ -1,8 +1,8 @@
 """All that ``evtools metrics`` finds out about one column of scores."""
 
-from evtools.arrays import Columns
 from evtools.cli.metrics.request import Request
 from evtools.cli.metrics.shared import named
+from evtools.core.arrays import Columns
 from evtools.metrics.decision_curve import decision_curve
 from evtools.metrics.delong import AucEstimate, auc_estimate
 from evtools.metrics.reliability import calibrate

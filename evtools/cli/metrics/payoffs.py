@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from evtools.cli.reading import reading
-from evtools.errors import InputError
+from evtools.core.errors import InputError
 from evtools.multiclass.labelled import match, places_of
 from evtools.multiclass.payoff_table import PayoffTable
 from evtools.sample.columns import where

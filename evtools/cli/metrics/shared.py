@@ -4,10 +4,10 @@ from collections.abc import Container, Mapping, Sequence
 
 import numpy as np
 
-from evtools import display
-from evtools.arrays import Columns
 from evtools.cli.layout import table
-from evtools.files.cells import as_text, numbers_or_text
+from evtools.core import display
+from evtools.core.arrays import Columns
+from evtools.core.cells import as_text, numbers_or_text
 from evtools.metrics.card import Card
 from evtools.sample.groups import Groups
 

@@ -5,12 +5,12 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import click
 
-from evtools import display
-from evtools.arrays import Columns, Floats
 from evtools.cli.layout import table
 from evtools.cli.metrics.model import Model
 from evtools.cli.metrics.request import Request
 from evtools.cli.metrics.shared import cards_table, slices_table
+from evtools.core import display
+from evtools.core.arrays import Columns, Floats
 from evtools.metrics.decision_curve import useful_range
 from evtools.metrics.delong import AucDifference
 from evtools.metrics.reliability import Calibration

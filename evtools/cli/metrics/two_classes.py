@@ -5,7 +5,6 @@ from dataclasses import asdict
 from functools import reduce
 from typing import Any
 
-from evtools.arrays import Columns
 from evtools.cli.metrics.model import Model
 from evtools.cli.metrics.request import Findings, Request
 from evtools.cli.metrics.shared import stacked
@@ -13,12 +12,13 @@ from evtools.cli.metrics.two_class_text import describe
 from evtools.cli.money import named_columns, optional_money
 from evtools.cli.output import records
 from evtools.cli.sample import sample_columns
-from evtools.errors import InputError, LabelsError
+from evtools.core.arrays import Columns
+from evtools.core.errors import InputError, LabelsError
+from evtools.core.progress import working
 from evtools.metrics.delong import auc_difference
 from evtools.metrics.ranges import slice_rows
 from evtools.metrics.recalibration import fit_isotonic, with_corrected_prior
 from evtools.metrics.scored import sort_sample
-from evtools.progress import working
 from evtools.sample.checked import check_sample
 from evtools.sample.columns import find_column
 from evtools.sample.numbers import PROBABILITY, SCORE
@@ -130,7 +130,7 @@ def _reliability(ax: Any, model: Model) -> Any:
 
 
 def _decision_curve(ax: Any, model: Model) -> Any:
-    from evtools.plots.net_benefit import plot_decision_curve
+    from evtools.present.plots.net_benefit import plot_decision_curve
 
     assert model.net_benefit is not None
     return plot_decision_curve(model.net_benefit, ax, model.name)

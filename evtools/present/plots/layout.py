@@ -12,7 +12,7 @@ from matplotlib.colors import to_rgba
 from matplotlib.text import Text
 from matplotlib.transforms import Bbox, ScaledTranslation
 
-from evtools.plots.style import INK, PLAIN_TEXT, ModelLine, font_size
+from evtools.present.plots.style import INK, PLAIN_TEXT, ModelLine, font_size
 
 _INWARD = np.array([1, 1, -1, -1])  # from the left, bottom, right and top
 

@@ -6,11 +6,11 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
-from evtools import display
-from evtools.arrays import Floats
-from evtools.errors import InputError, quoted
-from evtools.plots import style
-from evtools.plots.layout import finish
+from evtools.core import display
+from evtools.core.arrays import Floats
+from evtools.core.errors import InputError, quoted
+from evtools.present.plots import style
+from evtools.present.plots.layout import finish
 from evtools.profit.curve import ProfitCurve, winner
 from evtools.profit.cutoff import Cutoff
 from evtools.profit.limits import Given, check_limits, reach

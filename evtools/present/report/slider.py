@@ -5,13 +5,13 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from evtools import display
-from evtools.plots.style import COLOURS
+from evtools.core import display
+from evtools.present.plots.style import COLOURS
+from evtools.present.report.drawing import Locate
+from evtools.present.report.page import Model, Stop
 from evtools.profit.curve import ProfitCurve
 from evtools.profit.decision import Decision
 from evtools.profit.limits import Given, Limits
-from evtools.report.drawing import Locate
-from evtools.report.page import Model, Stop
 from evtools.uplift.curve import UpliftCurve
 
 #: As many as a chart has colours.

@@ -4,7 +4,7 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from evtools.errors import InputError, listing, quoted
+from evtools.core.errors import InputError, listing, quoted
 
 #: Normalising takes time that grows with the square of a run of accents, and any cell may be tried as a name.
 _LONGEST_NORMALISED = 256

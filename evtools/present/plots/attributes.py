@@ -6,10 +6,10 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 
-from evtools import display
-from evtools.errors import listing
-from evtools.plots import style
-from evtools.plots.layout import finish
+from evtools.core import display
+from evtools.core.errors import listing
+from evtools.present.plots import style
+from evtools.present.plots.layout import finish
 from evtools.segments.information import disorder
 
 _MOST_BARS, _CHANCE = 20, "#BBBBBB"

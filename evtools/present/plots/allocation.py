@@ -4,10 +4,10 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
-from evtools import display
 from evtools.allocation.allocation import Allocation
-from evtools.plots import style
-from evtools.plots.layout import finish
+from evtools.core import display
+from evtools.present.plots import style
+from evtools.present.plots.layout import finish
 
 _MOST_SINGLES = 5
 

@@ -1,5 +1,6 @@
-"""Array types, and the floating-point conventions that every layer shares."""
+"""Array types, the floating-point conventions that every layer shares, and the use of a second core."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias, TypeVar
 
@@ -29,6 +30,11 @@ EXACT_INTEGERS = 2**53
 #: Rows handled at a time where a whole-array temporary would cost memory and leave the cache.
 CHUNK = 1 << 16
 
+#: Below this many rows, starting a thread costs more than it saves.
+THREADED_FROM = 200_000
+
+A = TypeVar("A")
+B = TypeVar("B")
 _Array = TypeVar("_Array", bound=NDArray[Any])
 
 
@@ -98,3 +104,26 @@ def in_precision_of(scores: Floats, threshold: float) -> Floats:
     """A threshold as NumPy compares it in ``scores >= threshold``: 0.7 reaches a float32 0.7."""
     with np.errstate(over="ignore"):
         return np.array([threshold], dtype=scores.dtype)
+
+
+def at_once(rows: int, first: Callable[[], A], second: Callable[[], B]) -> tuple[A, B]:
+    """Run two independent jobs on so many rows, side by side if that pays."""
+    if rows < THREADED_FROM:
+        return first(), second()
+
+    from concurrent.futures import ThreadPoolExecutor
+
+    # The thread ends with the call: a pool that outlived it would hang in a forked child.
+    with ThreadPoolExecutor(1) as pool:
+        other = pool.submit(first)
+        result = second()
+        return other.result(), result
+
+
+def for_each(rows: int, job: Callable[[A], B], items: Sequence[A]) -> list[B]:
+    """Run a job on so many rows for each item, half of them beside the other half if that pays."""
+    half = len(items) // 2
+    first, second = at_once(
+        2 * half * rows, lambda: list(map(job, items[:half])), lambda: list(map(job, items[half:]))
+    )
+    return first + second

@@ -3,7 +3,7 @@
 import math
 from typing import Any, NamedTuple
 
-from evtools import display
+from evtools.core import display
 from evtools.profit.decision import Decision
 from evtools.profit.limits import Limits
 from evtools.uncertainty.estimate import Estimate

@@ -20,8 +20,8 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import Formatter, PercentFormatter
 from matplotlib.transforms import Bbox
 
-from evtools.display import money, percent, printable
-from evtools.errors import InputError
+from evtools.core.display import money, percent, printable
+from evtools.core.errors import InputError
 from evtools.profit.decision import Decision
 
 # Okabe and Ito's palette, which stays distinct under the common kinds of colour blindness.

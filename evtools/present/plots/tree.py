@@ -5,10 +5,10 @@ import textwrap
 import numpy as np
 from matplotlib.axes import Axes
 
-from evtools import display
-from evtools.errors import InputError
-from evtools.plots import style
-from evtools.plots.layout import finish
+from evtools.core import display
+from evtools.core.errors import InputError
+from evtools.present.plots import style
+from evtools.present.plots.layout import finish
 from evtools.segments.conditions import simplified
 from evtools.segments.tree import SegmentTree
 

@@ -2,12 +2,12 @@
 
 from functools import partial
 
-from evtools import display
+from evtools.core import display
+from evtools.present.report.drawing import draw, draw_and_locate
+from evtools.present.report.opening import Setting, closing_facts, opening, term_words
+from evtools.present.report.page import Page, Section, Table
+from evtools.present.report.slider import models_of
 from evtools.profit.limits import Given, check_limits
-from evtools.report.drawing import draw, draw_and_locate
-from evtools.report.opening import Setting, closing_facts, opening, term_words
-from evtools.report.page import Page, Section, Table
-from evtools.report.slider import models_of
 from evtools.uncertainty.forecast import Forecast
 from evtools.uplift.bins import by_bin, in_words
 from evtools.uplift.curve import UpliftCurve

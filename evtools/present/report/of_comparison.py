@@ -4,16 +4,16 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
-from evtools import display
+from evtools.core import display
 from evtools.metrics.reliability import calibration_of
+from evtools.present.report.drawing import draw, draw_and_locate
+from evtools.present.report.of_slices import section_of
+from evtools.present.report.opening import Setting, closing_facts, opening, term_words
+from evtools.present.report.page import Page, Section, Table
+from evtools.present.report.slider import MOST_MODELS, models_of
 from evtools.profit.curve import ProfitCurve
 from evtools.profit.limits import Limits, check_limits
 from evtools.profit.pricing import money_by_outcome
-from evtools.report.drawing import draw, draw_and_locate
-from evtools.report.of_slices import section_of
-from evtools.report.opening import Setting, closing_facts, opening, term_words
-from evtools.report.page import Page, Section, Table
-from evtools.report.slider import MOST_MODELS, models_of
 from evtools.uncertainty.assumptions import best_place
 from evtools.uncertainty.comparison import Comparison
 

@@ -4,10 +4,10 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
-from evtools import display
+from evtools.core import display
 from evtools.metrics.reliability import Calibration
-from evtools.plots import style
-from evtools.plots.layout import finish
+from evtools.present.plots import style
+from evtools.present.plots.layout import finish
 
 
 def plot_reliability(calibration: Calibration, ax: Axes | None, label: str | None) -> Axes:

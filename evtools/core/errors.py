@@ -6,7 +6,7 @@ from contextvars import ContextVar
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from evtools.arrays import Mask
+    from evtools.core.arrays import Mask
 
 
 class InputError(ValueError):

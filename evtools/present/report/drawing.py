@@ -10,9 +10,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 
-from evtools.arrays import Floats
-from evtools.plots.style import default_settings, slide
-from evtools.report.page import Chart
+from evtools.core.arrays import Floats
+from evtools.present.plots.style import default_settings, slide
+from evtools.present.report.page import Chart
 
 #: In inches, which are 72 of an SVG's units.
 _SIZES = {"wide": (9.6, 5.4), "narrow": (4.4, 5.8)}

@@ -6,9 +6,9 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 
-from evtools import display
-from evtools.plots import style
-from evtools.plots.layout import finish
+from evtools.core import display
+from evtools.present.plots import style
+from evtools.present.plots.layout import finish
 from evtools.uncertainty.sensitivity import Sensitivity
 
 

@@ -7,12 +7,12 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap, Normalize
 
-from evtools import display
+from evtools.core import display
 from evtools.multiclass.confusion_table import ConfusionTable
 from evtools.multiclass.labelled import Labelled
 from evtools.multiclass.payoff_table import PayoffTable, Prior
-from evtools.plots import style
-from evtools.plots.layout import finish
+from evtools.present.plots import style
+from evtools.present.plots.layout import finish
 
 _SHADES = LinearSegmentedColormap.from_list("evtools", [style.COLOURS[1], "#FAFAFA", style.COLOURS[0]], 255)
 #: Beyond this many rows or columns, cells get no figures and only some get names.

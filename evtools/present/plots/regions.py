@@ -8,11 +8,11 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 
-from evtools import display
-from evtools.arrays import Floats
-from evtools.errors import InputError, listing, quoted
-from evtools.plots import style
-from evtools.plots.layout import finish
+from evtools.core import display
+from evtools.core.arrays import Floats
+from evtools.core.errors import InputError, listing, quoted
+from evtools.present.plots import style
+from evtools.present.plots.layout import finish
 from evtools.segments.attributes import ORDERED, Attribute
 from evtools.segments.conditions import Known, value_words
 from evtools.segments.thresholds import roundest

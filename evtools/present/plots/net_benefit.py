@@ -4,12 +4,12 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
-from evtools import display
-from evtools.arrays import Columns
-from evtools.errors import InputError
+from evtools.core import display
+from evtools.core.arrays import Columns
+from evtools.core.errors import InputError
 from evtools.metrics.decision_curve import useful_range
-from evtools.plots import style
-from evtools.plots.layout import finish
+from evtools.present.plots import style
+from evtools.present.plots.layout import finish
 
 
 def plot_decision_curve(columns: Columns, ax: Axes | None, label: str | None) -> Axes:

@@ -8,9 +8,9 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
-from evtools import display
-from evtools.plots import style
-from evtools.plots.layout import finish
+from evtools.core import display
+from evtools.present.plots import style
+from evtools.present.plots.layout import finish
 from evtools.profit.curve import ProfitCurve
 from evtools.profit.cutoff import Cutoff
 from evtools.ranking.counts import Counts

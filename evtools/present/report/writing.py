@@ -6,13 +6,14 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from evtools import __version__, display
-from evtools.errors import InputError, listing, quoted, say
+from evtools import __version__
+from evtools.core import display
+from evtools.core.errors import InputError, listing, quoted, say
+from evtools.core.progress import working
 from evtools.files.output import REPORT_ENDINGS, check_target, replacing
+from evtools.present.report import of_comparison, of_trial
+from evtools.present.report.page import Page
 from evtools.profit.curve import ProfitCurve
-from evtools.progress import working
-from evtools.report import of_comparison, of_trial
-from evtools.report.page import Page
 from evtools.uncertainty.comparison import Comparison, alone
 from evtools.uplift.curve import UpliftCurve
 
@@ -61,7 +62,7 @@ def write_report(
             options,
         )
     pages = Environment(
-        loader=PackageLoader("evtools.report", "."),
+        loader=PackageLoader("evtools.present.report", "."),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,

@@ -3,11 +3,11 @@
 import math
 from typing import Any
 
-from evtools import display
-from evtools.errors import InputError
-from evtools.files.cells import as_text
+from evtools.core import display
+from evtools.core.cells import as_text
+from evtools.core.errors import InputError
+from evtools.present.report.page import Section, Table
 from evtools.profit.cutoff import Cutoff
-from evtools.report.page import Section, Table
 
 _MOST_SHOWN, _FEWEST_ROWS = 30, 10
 #: A column with more values than this may well name customers.

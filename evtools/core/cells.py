@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from evtools.arrays import Coded, Floats, Integers, Mask, Texts
+from evtools.core.arrays import Coded, Floats, Integers, Mask, Texts
 
 #: A spreadsheet keeps 15 digits, and would round a longer identifier.
 SHEET_INTEGERS = 10**15

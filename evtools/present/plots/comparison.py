@@ -4,10 +4,10 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
-from evtools import display
-from evtools.plots import style
-from evtools.plots.layout import finish
-from evtools.plots.profit import plot_profit
+from evtools.core import display
+from evtools.present.plots import style
+from evtools.present.plots.layout import finish
+from evtools.present.plots.profit import plot_profit
 from evtools.uncertainty.comparison import Comparison
 from evtools.uncertainty.leaders import by_limit, natural_limit
 

@@ -6,10 +6,10 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
-from evtools import display
-from evtools.arrays import Floats
-from evtools.plots import style
-from evtools.plots.layout import finish
+from evtools.core import display
+from evtools.core.arrays import Floats
+from evtools.present.plots import style
+from evtools.present.plots.layout import finish
 from evtools.profit.limits import Given, check_limits, reach
 from evtools.ranking.outline import outline
 from evtools.uplift.bins import by_bin
