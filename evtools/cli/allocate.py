@@ -5,10 +5,11 @@ from typing import TYPE_CHECKING
 
 import click
 
+from evtools.cli.campaign import save_chart
 from evtools.cli.lists import check_list, list_columns_to_read, list_options, save_list
 from evtools.cli.money import named_columns, read_amount
 from evtools.cli.numbers import TOTAL
-from evtools.cli.output import announce, json_option, save_chart, save_columns, to_json
+from evtools.cli.output import announce, json_option, save_columns, to_json
 from evtools.cli.progress import showing_progress
 from evtools.cli.reading import PATH, file_options, reading
 from evtools.core.errors import InputError

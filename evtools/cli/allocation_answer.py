@@ -8,9 +8,9 @@ import numpy as np
 
 from evtools.allocation.allocation import Allocation
 from evtools.cli.layout import table
-from evtools.cli.output import records
 from evtools.core import display
 from evtools.core.arrays import Columns
+from evtools.core.findings import records
 from evtools.economics.incentive import net_of_incentive
 from evtools.sample.columns import find_column
 from evtools.sample.numbers import AMOUNT, NOT_NEGATIVE, SHARE, Range, check_number, check_numbers

@@ -6,11 +6,12 @@ from typing import Any
 
 import click
 
+from evtools.cli.campaign import save_chart
 from evtools.cli.decision import forecast_options, limit_options, source_of
 from evtools.cli.engine import engine_option, on_rows_or_sums
 from evtools.cli.money import money_options, money_to_rank_by, named_columns, read_money
 from evtools.cli.numbers import TOTAL
-from evtools.cli.output import announce, json_option, save_chart
+from evtools.cli.output import announce, json_option
 from evtools.cli.progress import showing_progress
 from evtools.cli.reading import PATH, file_options, reading
 from evtools.cli.reporting import check_report, report_options, save_report

@@ -7,8 +7,8 @@ import click
 import numpy as np
 import pandas as pd
 
+from evtools.cli.campaign import save_chart
 from evtools.cli.money import MONEY_TERMS, named_columns, optional_money
-from evtools.cli.output import save_chart
 from evtools.cli.raw_table import as_written, read_raw
 from evtools.cli.reading import reading
 from evtools.cli.sample import sample_columns
@@ -31,7 +31,7 @@ from evtools.files.output import replacing
 from evtools.files.sql import DEFAULT_DIALECT, sql_writer
 from evtools.files.table import Table
 from evtools.ranking.ranking import rank
-from evtools.sample.checked import check_sample
+from evtools.sample.checked import SampleSpec, check_sample
 from evtools.sample.columns import require_distinct
 from evtools.sample.score import Score
 from evtools.segments import ranked
@@ -116,7 +116,7 @@ def _read_parts(file: Table, money: CostBenefit | None, options: dict[str, Any])
     in_use = sample_columns(label, scores, weight, money)
     data, attributes = read_raw(file, in_use, options)
     amounts = None if money is None else money.columns(data)
-    whole = check_sample(label, list(scores.values()), amounts=amounts, data=data, **sample)
+    whole = check_sample(SampleSpec(label, data, **sample), list(scores.values()), amounts=amounts)
     if money is not None:
         require_stated_default(money, whole.origin, float(np.average(whole.positive, weights=whole.weight)))
     complete = data if whole.kept is None else data[whole.kept]
@@ -138,7 +138,7 @@ def _read_parts(file: Table, money: CostBenefit | None, options: dict[str, Any])
 
     training, test = part(1 - aside), part(aside)
     customers = as_customers(
-        check_sample(label, data=training, **sample),
+        check_sample(SampleSpec(label, training, **sample)),
         [attribute.among(aside < 1) for attribute in everyone.attributes],
         file.names,
     )._replace(left_out=everyone.left_out)

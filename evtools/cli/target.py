@@ -1,22 +1,21 @@
 """``evtools target``: from a file of new customers to the list."""
 
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
+from evtools.cli.campaign import Campaign, output_option, takes_campaign
 from evtools.cli.decision import limit_options
 from evtools.cli.dialect import option
 from evtools.cli.lists import list_columns_to_read, save_list
 from evtools.cli.money import money_options, named_columns, read_money
 from evtools.cli.numbers import SHARE
-from evtools.cli.output import json_option, to_json
-from evtools.cli.progress import showing_progress
-from evtools.cli.reading import PATH, file_options, reading
-from evtools.cli.sample import Scores, score_options
+from evtools.cli.reading import PATH, file_options
+from evtools.cli.sample import score_options
 from evtools.core.errors import InputError
+from evtools.core.findings import Answer
 from evtools.core.progress import working
-from evtools.files.output import TABLE_ENDINGS, check_target
+from evtools.files.output import TABLE_ENDINGS
 
 if TYPE_CHECKING:
     from evtools.files.grid import Kind
@@ -25,7 +24,9 @@ if TYPE_CHECKING:
 @click.command(short_help="List the new customers to target, by a saved policy or by expected value.")
 @click.option("--policy", "saved", type=PATH, metavar="FILE", help="From --save-policy of cutoff or uplift.")
 @click.option("--id", "identifier", required=True, metavar="COL", help="Column that identifies customers.")
-@click.option("-o", "--output", required=True, type=PATH, metavar="FILE", help="The list, as .csv or .xlsx.")
+@output_option(
+    "-o", "--output", what="list", endings=TABLE_ENDINGS, required=True, help="The list, as .csv or .xlsx."
+)
 @click.option("--overwrite", is_flag=True, help="Replace an earlier list even if its control group differs.")
 @click.option("--keep", multiple=True, metavar="COL", help="A further column for the list; repeat for more.")
 @score_options(
@@ -50,27 +51,8 @@ if TYPE_CHECKING:
 @money_options
 @limit_options
 @file_options
-@json_option
-def target(
-    file: Path,
-    saved: Path | None,
-    identifier: str,
-    output: Path,
-    overwrite: bool,
-    keep: tuple[str, ...],
-    scores: Scores,
-    control: float,
-    seed: int,
-    budget: float | None,
-    capacity: float | None,
-    max_share: float | None,
-    sheet: str | None,
-    encoding: str | None,
-    decimal: str | None,
-    drop_missing: bool,
-    as_json: bool,
-    **money: str | None,
-) -> None:
+@takes_campaign
+def target(campaign: Campaign) -> Answer:
     """List whom to target, best first, never beyond the budget or the capacity.
 
     FILE has one row per customer. It is CSV, TSV, Excel or Parquet; a folder or a pattern of parts;
@@ -85,11 +67,10 @@ def target(
     from evtools.economics.expected_value import ExpectedValue
     from evtools.targeting.policy import Policy
 
-    check_target(output, TABLE_ENDINGS, inputs=[file, *filter(None, [saved])])
-    limits = {"budget": budget, "capacity": capacity, "max_share": max_share}
-    policy = None if saved is None else Policy.load(saved)
+    scores, identifier, keep = campaign.scores, campaign["identifier"], campaign["keep"]
+    policy = None if campaign["saved"] is None else Policy.load(campaign["saved"])
     if policy is not None:
-        if stated := [name for name, given in (money | limits).items() if given is not None]:
+        if stated := [name for name in campaign.money | campaign.limits if name in campaign.given]:
             raise InputError(
                 f"{option(stated[0])} cannot be used with --policy, which has its own money and limits."
             )
@@ -98,24 +79,22 @@ def target(
         raise InputError("Give a --policy; or --score with probabilities, and the money.")
 
     ((score, stated_score),) = scores.items()
-    amounts = named_columns(money) if policy is None else [name for _, name in policy.columns]
-    with (
-        showing_progress(),
-        reading(
-            file, [identifier, score, *amounts, *keep], sheet, encoding, decimal, probability="score"
-        ) as table,
-    ):
-        rule = ExpectedValue(stated_score, read_money(money, table.names)) if policy is None else policy
+    amounts = named_columns(campaign.money) if policy is None else [name for _, name in policy.columns]
+    with campaign.open([identifier, score, *amounts, *keep], probability="score") as table:
+        rule = policy or ExpectedValue(stated_score, read_money(campaign.money, table.names))
         terms = rule.columns if isinstance(rule, Policy) else rule.cost_benefit.terms.items()
         columns: list[tuple[str, str, Kind]] = [("id", identifier, "id"), ("score", score, "number")]
         columns += [(term, name, "number") for term, name in terms if isinstance(name, str)]
-        data = table.read_named(columns, drop_missing, list_columns_to_read(None, keep))
-        own: dict[str, Any] = {"score": stated_score} if isinstance(rule, Policy) else limits
+        data = table.read_named(columns, campaign["drop_missing"], list_columns_to_read(None, keep))
         with working("Choosing the customers"):
             chosen = rule.target(
-                data, id=identifier, keep=keep, control=control, rng=seed, drop_missing=drop_missing, **own
+                data,
+                id=identifier,
+                keep=keep,
+                control=campaign["control"],
+                rng=campaign["seed"],
+                drop_missing=campaign["drop_missing"],
+                **(campaign.limits if policy is None else {"score": stated_score}),
             )
-        save_list(chosen.columns, keep, identifier, output, overwrite)
-
-    click.echo(to_json(chosen.to_dict()) if as_json else chosen)
-    click.echo(f"Saved the list as {output}", err=as_json)
+        save_list(chosen.columns, keep, identifier, campaign["output"], campaign["overwrite"])
+    return chosen

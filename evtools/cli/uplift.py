@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from evtools.cli.campaign import save_chart
 from evtools.cli.decision import forecast_options, limit_options, source_of
 from evtools.cli.lists import check_list, list_columns_to_read, list_options, save_list
 from evtools.cli.money import named_columns, read_amount
 from evtools.cli.numbers import COUNT
-from evtools.cli.output import announce, json_option, save_chart, save_columns, to_json
+from evtools.cli.output import announce, json_option, save_columns, to_json
 from evtools.cli.progress import showing_progress
 from evtools.cli.reading import PATH, file_options, reading
 from evtools.cli.reporting import check_report, report_options, save_report

@@ -8,9 +8,9 @@ import click
 import numpy as np
 
 from evtools.cli.layout import table
-from evtools.cli.output import records
 from evtools.core import display
 from evtools.core.arrays import at_once
+from evtools.core.findings import records
 from evtools.uplift.bins import by_bin, in_words
 from evtools.uplift.curve import UpliftCurve
 

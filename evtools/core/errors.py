@@ -68,9 +68,6 @@ class Dialect:
         places = rows.nonzero()[0]
         return self.rows(places[:3].tolist(), len(places))
 
-    def count(self, rows: "Mask") -> int:
-        return int(rows.sum())
-
     def unplaced(self, total: int) -> str:
         """Rows that an engine has counted, and cannot point at."""
         return f"{total:,} row{'s' * (total > 1)}"

@@ -13,7 +13,7 @@ from evtools.economics.distributions import Distribution, Uncertain, check_distr
 from evtools.economics.formulas import FORMULAS, Payoffs, expected_gain, refuse_sign_slip
 from evtools.ranking.confusion import ConfusionMatrix
 from evtools.sample.checked import Origin
-from evtools.sample.columns import Column, PerRow, find_column, require_same_rows
+from evtools.sample.columns import Column, PerRow, count_rows, find_column, require_same_rows
 from evtools.sample.numbers import AMOUNT, SHARE, check_complete, check_number, check_numbers, is_number
 
 #: A number, one value per row, the name of a column of ``data``, or a distribution.
@@ -132,10 +132,10 @@ class CostBenefit:
         object.__setattr__(self, "_terms", terms)
         self._check({name: term for name, term in terms.items() if isinstance(term, Column)})
 
-    def _check(self, columns: Mapping[str, Column]) -> None:
+    def _check(self, columns: Mapping[str, Column], data: Any = None) -> None:
         require_same_rows(columns.values())
         numbers = self.numbers | {name: term.mean for name, term in self.uncertain.items()}
-        refuse_sign_slip(self.kind, numbers | {name: column.values for name, column in columns.items()})
+        refuse_sign_slip(self.kind, numbers | {name: column.values for name, column in columns.items()}, data)
 
     def columns(self, data: Any) -> dict[str, Column]:
         """The per-row terms, looked up in ``data`` and checked. They may still have missing values."""
@@ -144,7 +144,7 @@ class CostBenefit:
         for name, term in named.items():
             columns[name], _ = check_numbers(find_column(name, term, data), FORMULAS[self.kind].terms[name])
         if named:
-            self._check(columns)
+            self._check(columns, data)
         return columns
 
     @property
@@ -364,13 +364,13 @@ def require_cost_benefit(given: object) -> CostBenefit:
     return given
 
 
-def refuse_margin_in_percent(money: CostBenefit, columns: Mapping[str, Column]) -> None:
+def refuse_margin_in_percent(money: CostBenefit, columns: Mapping[str, Column], data: Any) -> None:
     """A loan that earns twice its amount or more is a margin that was written in percent."""
     if money.kind != "credit":
         return
     if "margin" in columns:
         margins = columns["margin"].values
-        in_percent = say().count(margins >= 2) > say().count(margins < 2)
+        in_percent = count_rows(margins >= 2, data) > count_rows(margins < 2, data)
     else:
         in_percent = money.numbers["margin"] >= 2
     if in_percent:

@@ -9,7 +9,7 @@ import numpy as np
 
 from evtools.core.arrays import ROUNDING, Values
 from evtools.core.errors import InputError, say
-from evtools.sample.columns import where
+from evtools.sample.columns import count_rows, where
 from evtools.sample.numbers import AMOUNT, NOT_NEGATIVE, SHARE, Range
 
 
@@ -137,7 +137,7 @@ def slips(kind: str, terms: Mapping[str, Any]) -> Iterator[Slip]:
         yield Slip("fn", "tp", "missing a positive", [wrong > 0, wrong > correct], wrong < 0)
 
 
-def refuse_sign_slip(kind: str, terms: Mapping[str, Values]) -> None:
+def refuse_sign_slip(kind: str, terms: Mapping[str, Values], data: Any = None) -> None:
     """Refuse a typed matrix in which a mistake pays, as far as its terms are known.
 
     A slip turns a whole amount around, while real data has the odd customer who is worth losing. So a per-row
@@ -148,7 +148,7 @@ def refuse_sign_slip(kind: str, terms: Mapping[str, Values]) -> None:
         if not np.any(paying):
             continue
         per_row = isinstance(paying, np.ndarray)
-        if per_row and say().count(paying) < say().count(np.broadcast_to(costs, paying.shape)):
+        if per_row and count_rows(paying, data) < count_rows(np.broadcast_to(costs, paying.shape), data):
             continue
         raise InputError(
             f"{say().argument(mistake)} is {'above' if kind == 'profits' else 'below'} "

@@ -22,8 +22,8 @@ from evtools.economics.formulas import FORMULAS, slips
 from evtools.engines.frames import Frame, fetch, open_frame
 from evtools.files.convert import MOST_SPELLINGS
 from evtools.profit.scores import check_scores
-from evtools.sample.checked import Origin
-from evtools.sample.columns import Column
+from evtools.sample.checked import Origin, SampleSpec
+from evtools.sample.columns import Column, CountedRows, count_rows
 from evtools.sample.numbers import LARGEST, NOT_NEGATIVE, SCORE, Range, refuse_merged
 from evtools.sample.score import ScoreSource, oriented, without_direction
 
@@ -60,11 +60,11 @@ class Surveyed(NamedTuple):
     origin: Origin
 
 
-class _Counting(Dialect):
-    """An engine's rows have no numbers, and a witness speaks for many."""
+class _ByCount(Dialect):
+    """An engine's rows have no numbers, so a message counts them."""
 
-    def __init__(self, outer: Dialect, counts: Sequence[int]) -> None:
-        self._outer, self._counts = outer, np.array(counts, dtype=np.int64)
+    def __init__(self, outer: Dialect, witnesses: CountedRows) -> None:
+        self._outer, self._witnesses = outer, witnesses
 
     def argument(self, name: str) -> str:
         return self._outer.argument(name)
@@ -72,12 +72,10 @@ class _Counting(Dialect):
     def setting(self, name: str, value: object) -> str:
         return self._outer.setting(name, value)
 
-    def count(self, rows: Mask) -> int:
-        return int(self._counts[rows].sum())
-
     def where(self, rows: Mask) -> str:
         # Only the greater witness of a kind may be at fault, and its count stands with the lesser.
-        return self._outer.unplaced(self.count(rows | np.append(rows[1:], False) & (self._counts > 0)))
+        lesser = np.append(rows[1:], False) & (self._witnesses.counts > 0)
+        return self._outer.unplaced(count_rows(rows | lesser, self._witnesses))
 
 
 class _Number(NamedTuple):
@@ -190,11 +188,11 @@ def survey(y_true: Any, scores: Sequence[Any], money: CostBenefit, data: Any, **
     terms = money.numbers | {name: numbers[name].value for name in amounts}
     tests = [test for slip in slips(money.kind, terms) for test in (*slip.signs, slip.costs)]
     tests = [test for test in tests if isinstance(test, nw.Expr)]
-    witnesses, counts, sizes = _witnesses(columns.frame, y_true, label, list(numbers.values()), tests)
-    with speaking(_Counting(say(), counts)):
-        sample = check_scores(y_true, scores, money, witnesses, options)
+    witnesses, sizes = _witnesses(columns.frame, y_true, label, list(numbers.values()), tests)
+    with speaking(_ByCount(say(), witnesses)):
+        sample = check_scores(SampleSpec(y_true, witnesses, **options), scores, money)
 
-    kept = np.ones(len(counts), dtype=bool) if sample.kept is None else sample.kept
+    kept = np.ones(len(witnesses.counts), dtype=bool) if sample.kept is None else sample.kept
     labels = np.array(witnesses[y_true], dtype=object)[kept]
     positive, negative = (
         reduce(or_, (label == each for each in dict.fromkeys(labels[member])))
@@ -204,7 +202,7 @@ def survey(y_true: Any, scores: Sequence[Any], money: CostBenefit, data: Any, **
     values = {name: each.computed if sample.origin.dropped else each.value for name, each in numbers.items()}
     if not kept.all():
         frame = frame.filter(reduce(and_, (each.usable for each in numbers.values()), positive | negative))
-    rows, scales = np.array(counts)[kept], []
+    rows, scales = witnesses.counts[kept], []
     scored = zip(numbers.items(), sample.scores, sample.sources, sizes, strict=False)
     for (name, score), ends, source, summed in scored:
         values[name] = oriented(values[name], source.direction)
@@ -227,8 +225,8 @@ def survey(y_true: Any, scores: Sequence[Any], money: CostBenefit, data: Any, **
 
 def _witnesses(
     frame: Frame, name: str, label: nw.Expr, numbers: list[_Number], tests: list[nw.Expr]
-) -> tuple[dict[str, list[Any]], list[int], Floats]:
-    """The witnesses' columns by name; the rows that each stands for; and for each score, their total size."""
+) -> tuple[CountedRows, Floats]:
+    """The witnesses, and for each score the total size of its values in the rows that they stand for."""
     keys = {f"key{place}": key for place, key in enumerate([label, *(n.kind for n in numbers), *tests])}
     values = {f"value{place}": number.witness for place, number in enumerate(numbers)}
     ends = [end for value in values for end in (nw.col(value).min(), nw.col(value).max())]
@@ -259,7 +257,7 @@ def _witnesses(
     totals = np.zeros((2 * len(kinds), len(sizes)))
     for place, kind in enumerate(kinds):
         totals[2 * place] = np.array(kind[-len(sizes) :], dtype=float)
-    return witnesses, [count for kind in kinds for count in (kind[len(keys)], 0)], totals.T
+    return CountedRows(witnesses, [count for kind in kinds for count in (kind[len(keys)], 0)]), totals.T
 
 
 def _check_decimals(frame: Frame, score: _Number, largest: float) -> None:

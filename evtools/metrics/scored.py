@@ -16,9 +16,9 @@ from evtools.ranking.build import Classes, build_ladder
 from evtools.ranking.ladder import Cuts, Depth, Ladder
 from evtools.ranking.ranking import Ranking
 from evtools.ranking.steps import Steps
-from evtools.sample.checked import Sample, check_sample
-from evtools.sample.columns import PerRow, ScoreLike
-from evtools.sample.numbers import THRESHOLD, check_number
+from evtools.sample.checked import Sample, SampleSpec, check_sample
+from evtools.sample.columns import Column, PerRow, ScoreLike
+from evtools.sample.numbers import SCORE, THRESHOLD, Range, check_number
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,6 +77,9 @@ def sort_scores(
     money: CostBenefit | None = None,
     *,
     with_rows: bool = False,
+    scale: Range = SCORE,
+    one_class_will_do: bool = False,
+    beside: Sequence[Column] = (),
     data: Any,
     **options: Any,
 ) -> list[Scored]:
@@ -85,7 +88,18 @@ def sort_scores(
         require_cost_benefit(money).require_certain()
     amounts = None if money is None else money.columns(data)
     return list(
-        sort_sample(check_sample(y_true, scores, amounts=amounts, data=data, **options), money, with_rows)
+        sort_sample(
+            check_sample(
+                SampleSpec(y_true, data, **options),
+                scores,
+                amounts=amounts,
+                beside=beside,
+                scale=scale,
+                one_class_will_do=one_class_will_do,
+            ),
+            money,
+            with_rows,
+        )
     )
 
 

@@ -19,6 +19,7 @@ from evtools.profit.scores import Rankable, check_scores
 from evtools.ranking.ladder import Cuts, Depth
 from evtools.ranking.sliced import Sliced, regroup
 from evtools.ranking.steps import Steps
+from evtools.sample.checked import SampleSpec
 from evtools.sample.columns import Column, PerRow, ScoreLike, find_column
 from evtools.sample.groups import Groups
 from evtools.uncertainty.comparison import Comparison
@@ -105,7 +106,7 @@ def slices_of_winner(
     if not by:
         return []
     money, place = comparison.curves[comparison.winner].cost_benefit, list(scores).index(comparison.winner)
-    sample = check_scores(y_true, list(scores.values()), money, data, options)
+    sample = check_scores(SampleSpec(y_true, data, **options), list(scores.values()), money)
     (scored,) = sort_sample(
         sample._replace(scores=[sample.scores[place]], sources=[sample.sources[place]]), money, with_rows=True
     )

@@ -20,7 +20,7 @@ from evtools.profit.plateau import plateau
 from evtools.profit.scores import Rankable, check_scores
 from evtools.ranking.ladder import Cuts, Depth
 from evtools.ranking.ranking import Ranking
-from evtools.sample.checked import Sample
+from evtools.sample.checked import Sample, SampleSpec
 from evtools.sample.columns import PerRow, in_engine
 from evtools.sample.numbers import SHARE, Seed, check_number
 
@@ -119,10 +119,12 @@ def _curves_in_memory(
     first = scores[0]
     # Until the limits are known, it is open whether an expected value should count per unit of spend.
     if given is None and isinstance(first, ExpectedValue) and first.depends_on_budget:
-        sample = check_scores(y_true, [*settled, first.under(False)], cost_benefit, data, options)
+        sample = check_scores(
+            SampleSpec(y_true, data, **options), [*settled, first.under(False)], cost_benefit
+        )
         by_value = partial(_curve_of, sample.own_copy(1), 0, cost_benefit, first.under(False).without_rows)
         return [replace(_curve_of(sample, 0, cost_benefit, settled[0]), _make_by_value=by_value)], sample
-    sample = check_scores(y_true, settled, cost_benefit, data, options)
+    sample = check_scores(SampleSpec(y_true, data, **options), settled, cost_benefit)
     return [_curve_of(sample, model, cost_benefit, score) for model, score in enumerate(settled)], sample
 
 

@@ -7,7 +7,7 @@ from evtools.core.arrays import Floats, Integers, Mask, Values
 from evtools.ranking.ladder import Ladder, Side
 from evtools.ranking.sorting import gather, sort_class
 from evtools.ranking.tally import Tally, running_sum
-from evtools.sample.checked import Sample
+from evtools.sample.checked import Sample, class_scales
 from evtools.sample.score import Direction
 
 #: For each class, best first: its row numbers where they were asked for, and its weights where it has any.
@@ -56,10 +56,7 @@ def weigh(
     """Scale the two classes so that they add up to the population and match the prior."""
     totals = [side.customers.total for side in sides]
     population = sum(totals) if population is None else population
-    if prior is None:
-        scales = [population / sum(totals)] * 2
-    else:
-        scales = [population * prior / totals[0], population * (1 - prior) / totals[1]]
+    scales = class_scales(totals, prior, population)
     first, second = (
         Side(side.scores, side.customers.times(scale)) for side, scale in zip(sides, scales, strict=True)
     )

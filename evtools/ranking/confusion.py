@@ -9,7 +9,7 @@ from evtools.core import display
 from evtools.core.errors import InputError
 from evtools.ranking.build import build_ladder
 from evtools.ranking.counts import CELLS, Counts
-from evtools.sample.checked import check_sample
+from evtools.sample.checked import SampleSpec, check_sample
 from evtools.sample.columns import PerRow
 from evtools.sample.numbers import LARGEST, SHARE, Range, check_number
 
@@ -84,17 +84,8 @@ class ConfusionMatrix(Counts[float]):
         >>> ConfusionMatrix.from_labels(["yes", "no", "yes"], ["yes", "yes", "no"]).precision
         0.5
         """
-        sample = check_sample(
-            y_true,
-            y_pred=y_pred,
-            one_class_will_do=True,
-            data=data,
-            pos_label=pos_label,
-            sample_weight=sample_weight,
-            prior=prior,
-            population=population,
-            drop_missing=drop_missing,
-        )
+        spec = SampleSpec(y_true, data, pos_label, sample_weight, prior, population, drop_missing)
+        sample = check_sample(spec, y_pred=y_pred, one_class_will_do=True)
         ladder, _ = build_ladder(sample)
         counts = ladder.counts(ladder.cuts(np.ones(1)).one(0))
         return cls(**vars(counts), dropped=sample.origin.dropped)

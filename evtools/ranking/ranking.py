@@ -10,7 +10,7 @@ from evtools.ranking.build import build_ladder
 from evtools.ranking.counts import Counts
 from evtools.ranking.ladder import Ladder
 from evtools.ranking.steps import Steps, gini
-from evtools.sample.checked import Origin, check_sample
+from evtools.sample.checked import Origin, SampleSpec, check_sample
 from evtools.sample.columns import PerRow, ScoreLike, find_column, in_engine
 from evtools.sample.numbers import SHARE, check_complete, check_number, is_number
 from evtools.sample.score import ScoreSource
@@ -73,7 +73,7 @@ def rank(
         from evtools.engines.ranking import rank_in_engine
 
         return rank_in_engine(y_true, y_score, data, **options)
-    sample = check_sample(y_true, [y_score], data=data, **options)
+    sample = check_sample(SampleSpec(y_true, data, **options), [y_score])
     return Ranking(build_ladder(sample)[0], sample.sources[0], sample.origin)
 
 

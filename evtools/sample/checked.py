@@ -1,13 +1,14 @@
 """The checked sample that every analysis starts from."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from evtools.core.arrays import Floats, Mask
 from evtools.core.errors import InputError, say
-from evtools.sample.columns import Column, PerRow, ScoreLike, find_column, require_same_rows
+from evtools.sample.columns import Column, PerRow, ScoreLike, count_rows, find_column, require_same_rows
 from evtools.sample.labels import positive_label, predicted_positive, read_labels, with_absent_class
 from evtools.sample.numbers import (
     AMOUNT,
@@ -21,6 +22,37 @@ from evtools.sample.numbers import (
 )
 from evtools.sample.rows import incomplete_rows, kept_rows
 from evtools.sample.score import ScoreSource, oriented
+
+
+@dataclass(frozen=True, eq=False)
+class SampleSpec:
+    """Where a sample's outcomes are, and whom its rows stand for. `evtools.rank` describes the fields."""
+
+    y_true: PerRow
+    data: Any = None
+    pos_label: object = None
+    sample_weight: PerRow | None = None
+    prior: float | None = None
+    population: float | None = None
+    drop_missing: bool = False
+
+    def __post_init__(self) -> None:
+        if self.prior is not None:
+            object.__setattr__(self, "prior", check_number("prior", self.prior, PRIOR))
+        if self.population is not None:
+            object.__setattr__(self, "population", check_number("population", self.population, POSITIVE))
+
+
+def class_scales(totals: Sequence[float], prior: float | None, population: float) -> tuple[float, float]:
+    """The factors by which the positives' and the negatives' weights come to match a population and a prior.
+
+    >>> class_scales([50, 50], prior=0.1, population=1000)
+    (2.0, 18.0)
+    """
+    if prior is None:
+        common = population / (totals[0] + totals[1])
+        return common, common
+    return population * prior / totals[0], population * (1 - prior) / totals[1]
 
 
 class Origin(NamedTuple):
@@ -56,6 +88,11 @@ class Sample(NamedTuple):
     #: Which of the rows given are kept; None if all are.
     kept: Mask | None
 
+    def rows_of(self, column: Column) -> Floats:
+        """A column's values in the rows that are kept."""
+        values: Floats = column.values if self.kept is None else column.values[self.kept]
+        return values
+
     def own_copy(self, model: int) -> "Sample":
         """The sample with one of its scores, in arrays that the caller's later changes cannot reach."""
         return self._replace(
@@ -71,41 +108,36 @@ class Sample(NamedTuple):
         """Each row's weight with the prior worked in, up to a common factor; None if all weigh the same."""
         if self.prior is None:
             return self.weight
-        own = np.average(self.positive, weights=self.weight)
-        by_class = np.where(self.positive, self.prior / own, (1 - self.prior) / (1 - own))
+        own = float(np.average(self.positive, weights=self.weight))
+        by_class = np.where(self.positive, *class_scales([own, 1 - own], self.prior, 1.0))
         return by_class if self.weight is None else by_class * self.weight
 
 
 def check_sample(
-    y_true: PerRow,
+    spec: SampleSpec,
     scores: Sequence[ScoreLike] = (),
     *,
     y_pred: PerRow | None = None,
     amounts: Mapping[str, Column] | None = None,
+    also_needed: Sequence[Column] = (),
     beside: Sequence[Column] = (),
     scale: Range = SCORE,
     one_class_will_do: bool = False,
-    data: Any,
-    pos_label: object,
-    sample_weight: PerRow | None,
-    prior: float | None,
-    population: float | None,
-    drop_missing: bool,
 ) -> Sample:
     """Check outcomes, any number of scores and per-row amounts together, so that all keep the same rows.
 
-    Predicted labels count as a score: 1 where targeted and 0 elsewhere. The columns ``beside`` only have
-    to match the rows. A prior needs both classes, even where ``one_class_will_do``.
+    Predicted labels count as a score: 1 where targeted and 0 elsewhere. A row must be complete in the numbers
+    that are ``also_needed``, whereas the columns ``beside`` only have to be as long as the others. A prior
+    needs both classes, even where ``one_class_will_do``.
     """
-    prior = None if prior is None else check_number("prior", prior, PRIOR)
-    population = None if population is None else check_number("population", population, POSITIVE)
+    data, pos_label, sample_weight, prior = spec.data, spec.pos_label, spec.sample_weight, spec.prior
     amounts = amounts or {}
 
-    label_columns = [find_column("y_true", y_true, data)]
+    label_columns = [find_column("y_true", spec.y_true, data)]
     if y_pred is not None:
         label_columns.append(find_column("y_pred", y_pred, data))
     numeric = [(find_column("y_score", score, data), scale) for score in scores]
-    numeric += [(column, AMOUNT) for column in amounts.values()]
+    numeric += [(column, AMOUNT) for column in (*amounts.values(), *also_needed)]
     if sample_weight is not None:
         numeric.append((find_column("sample_weight", sample_weight, data), NOT_NEGATIVE))
     require_same_rows([*label_columns, *(column for column, _ in numeric), *beside])
@@ -114,7 +146,9 @@ def check_sample(
 
     labels = [read_labels(column) for column in label_columns]
     numbers = [check_numbers(column, allowed) for column, allowed in numeric]
-    incomplete = incomplete_rows([(each.column, each.missing) for each in labels] + numbers, drop_missing)
+    incomplete = incomplete_rows(
+        [(each.column, each.missing) for each in labels] + numbers, spec.drop_missing
+    )
 
     one_class_will_do = one_class_will_do and prior is None
     truth = labels[0]
@@ -130,14 +164,16 @@ def check_sample(
         positive, arrays = positive[kept], [array[kept] for array in arrays]
         one_class = positive.all() or not positive.any()
         if not len(positive) or (one_class and not one_class_will_do):
-            others = f" and rows of zero {say().argument('sample_weight')}" * (sample_weight is not None)
+            others = ""
+            if sample_weight is not None:
+                others = f" and rows of zero {say().argument('sample_weight')}"
             raise InputError(
                 f"{truth.column} has {'one class only' if len(positive) else 'no rows'} once incomplete "
                 f"rows{others} are left out. The sample needs both positive and negative rows."
             )
 
     weight = None if sample_weight is None else arrays.pop()
-    n_scores = len(arrays) - len(amounts)
+    n_scores = len(label_columns[1:]) + len(scores)
     return Sample(
         positive=positive,
         scores=arrays[:n_scores],
@@ -146,7 +182,7 @@ def check_sample(
         ],
         weight=weight,
         prior=prior,
-        population=population,
+        population=spec.population,
         origin=Origin(
             truth.column.name,
             None if weight is None else numeric[-1][0].name,
@@ -154,8 +190,8 @@ def check_sample(
             next(label for other, label in truth.spelled.items() if other != meaning),
             pos_label is not None,
             prior is not None,
-            0 if incomplete is None else say().count(incomplete),
+            0 if incomplete is None else count_rows(incomplete, data),
         ),
-        amounts=dict(zip(amounts, arrays[n_scores:], strict=True)),
+        amounts=dict(zip(amounts, arrays[n_scores:], strict=False)),
         kept=kept,
     )

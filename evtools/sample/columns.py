@@ -45,6 +45,19 @@ class Column:
         return len(self.values)
 
 
+class CountedRows(dict[str, list[Any]]):
+    """A table by column, each of whose rows stands for many of an engine's."""
+
+    def __init__(self, columns: Mapping[str, list[Any]], counts: Sequence[int]) -> None:
+        super().__init__(columns)
+        self.counts = np.array(counts, dtype=np.int64)
+
+
+def count_rows(rows: Mask, data: Any) -> int:
+    """How many of the user's rows a mask over the rows of ``data`` stands for."""
+    return int(data.counts[rows].sum() if isinstance(data, CountedRows) else np.count_nonzero(rows))
+
+
 def library(values: object) -> str:
     """The package that an object comes from, found without importing any."""
     packages = (kind.__module__.partition(".")[0] for kind in type(values).__mro__)

@@ -9,7 +9,7 @@ import pandas as pd
 
 from evtools.core.arrays import Floats, Mask, are_whole
 from evtools.core.errors import InputError, quoted, say
-from evtools.sample.checked import Sample, check_sample
+from evtools.sample.checked import Sample, SampleSpec, check_sample
 from evtools.sample.columns import Column, PerRow, column_names, library
 from evtools.segments.attributes import Attribute, read_attribute
 
@@ -56,12 +56,8 @@ def check_customers(data: Any, target: PerRow, attributes: Iterable[Any] | None,
     if not names:
         raise InputError("There is no column to describe the customers by, besides the target.")
     columns = columns_of(data, names)
-    sample = check_sample(
-        data[target] if isinstance(target, int) and target in there else target,
-        beside=columns,
-        data=data,
-        **options,
-    )
+    y_true = data[target] if isinstance(target, int) and target in there else target
+    sample = check_sample(SampleSpec(y_true, data, **options), beside=columns)
     read = [
         read_attribute(name, column.values).among(sample.kept)
         for name, column in zip(names, columns, strict=True)

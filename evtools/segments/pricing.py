@@ -10,7 +10,7 @@ from evtools.core.errors import InputError
 from evtools.economics.cost_benefit import CostBenefit, require_cost_benefit
 from evtools.economics.formulas import expected_gain
 from evtools.metrics.series import as_frame
-from evtools.sample.checked import Origin, check_sample
+from evtools.sample.checked import Origin, SampleSpec, check_sample, class_scales
 from evtools.sample.columns import Column, PerRow
 
 
@@ -46,16 +46,11 @@ def tally(
     target = origin.label if target is None else target
     if target is None:
         raise InputError("The tree's target had no column's name. Give the outcomes of data as target=.")
+    weight = origin.weight if weight is None else weight
     sample = check_sample(
-        target,
+        SampleSpec(target, data, origin.positive, weight, drop_missing=drop_missing),
         amounts=None if money is None else require_cost_benefit(money).columns(data),
         beside=[Column("data", segments)],
-        data=data,
-        pos_label=origin.positive,
-        sample_weight=origin.weight if weight is None else weight,
-        prior=None,
-        population=None,
-        drop_missing=drop_missing,
     )
     cells = 2 * (segments if sample.kept is None else segments[sample.kept]) + ~sample.positive
 
@@ -75,9 +70,7 @@ def rule_table(
     rules: list[str], chances: Floats, tallies: Tallies, prior: float | None, population: float
 ) -> pd.DataFrame:
     totals = tallies.counts.sum(axis=0)
-    scales = (
-        population / totals.sum() if prior is None else population * np.array([prior, 1 - prior]) / totals
-    )
+    scales = np.array(class_scales(totals.tolist(), prior, population))
     counts = tallies.counts * scales
     sizes = counts.sum(axis=1)
     rates = ratio(counts[:, 0], sizes)

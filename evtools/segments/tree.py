@@ -13,7 +13,7 @@ from evtools.core.arrays import Floats, Integers
 from evtools.core.errors import InputError, say
 from evtools.economics.cost_benefit import CostBenefit, require_stated_default
 from evtools.files.sql import DEFAULT_DIALECT
-from evtools.sample.checked import Origin
+from evtools.sample.checked import Origin, class_scales
 from evtools.sample.columns import PerRow, column_names, require_same_rows
 from evtools.sample.numbers import POSITIVE, SHARE, check_count, check_number
 from evtools.segments.conditions import Known, simplified
@@ -169,10 +169,8 @@ class SegmentTree:
         if self.prior is None:
             return (node.sizes[0] + 1) / (sum(node.sizes) + 2)
         whole = self.nodes[0].sizes
-        positives, negatives = (
-            size / total * share * sum(whole)
-            for size, total, share in zip(node.sizes, whole, (self.prior, 1 - self.prior), strict=True)
-        )
+        scales = class_scales(whole, self.prior, sum(whole))
+        positives, negatives = node.sizes[0] * scales[0], node.sizes[1] * scales[1]
         return (positives + 2 * self.prior) / (positives + negatives + 2)
 
     @cached_property

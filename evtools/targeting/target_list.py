@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from evtools.core import display
 from evtools.core.arrays import Integers
 from evtools.core.cells import numbers_or_text
+from evtools.core.findings import Answer, Findings
 from evtools.core.names import loosely
 from evtools.files import control_group
 from evtools.files.export import write_columns
@@ -30,7 +31,7 @@ _FIGURES = (
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class TargetList:
+class TargetList(Answer):
     """A list for a campaign, as made by `Policy.target` or `ExpectedValue.target`.
 
     Attributes
@@ -102,7 +103,7 @@ class TargetList:
         """The figures, without the customers."""
         return {name: getattr(self, name) for name in _FIGURES}
 
-    def _facts(self) -> list[str]:
+    def findings(self) -> Findings:
         facts = [f"Chose {self.chosen:,} of {display.customers(self.rows)} ({display.percent(self.share)})"]
         if self.expected_share is not None:
             facts[0] += f"; the holdout led one to expect {display.percent(self.expected_share)}"
@@ -124,13 +125,6 @@ class TargetList:
             gain = display.money(self.expected_profit)
             facts.append(f"If the probabilities hold, it earns {gain} more than doing nothing")
         return facts + display.dropped_rows(self.dropped)
-
-    def __repr__(self) -> str:
-        return "\n".join(self._facts())
-
-    def _repr_html_(self) -> str:
-        caption, *facts = self._facts()
-        return display.html_table(caption, [("", fact) for fact in facts])
 
 
 def kept_columns(names: Iterable[str], data: Any) -> list[Column]:

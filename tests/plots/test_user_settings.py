@@ -10,7 +10,7 @@ from matplotlib.colors import to_rgb
 from matplotlib.text import Text
 
 import evtools as ev
-from evtools.cli.output import save_chart
+from evtools.cli.campaign import save_chart
 from tests.legibility import assert_legible
 
 UNUSUAL = [

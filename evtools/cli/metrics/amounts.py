@@ -6,9 +6,9 @@ import click
 
 from evtools.cli.metrics.request import Findings, Request
 from evtools.cli.metrics.shared import cards_table, named, slices_table, stacked
-from evtools.cli.output import records
 from evtools.cli.sample import weight_column
 from evtools.core import display
+from evtools.core.findings import records
 from evtools.metrics.ranges import slice_rows
 from evtools.metrics.residuals import check_amounts
 from evtools.sample.columns import find_column, require_distinct

@@ -7,13 +7,14 @@ from typing import Any
 
 import click
 
+from evtools.cli.campaign import save_chart
 from evtools.cli.decision import confidence_option
 from evtools.cli.dialect import option
 from evtools.cli.given import given_options, refuse_idle
 from evtools.cli.metrics.request import Findings, Request
 from evtools.cli.money import MONEY_TERMS, money_options
 from evtools.cli.numbers import ANY_SCALE, PLAIN, SHARE
-from evtools.cli.output import json_option, save_chart, save_columns, to_json
+from evtools.cli.output import json_option, save_columns, to_json
 from evtools.cli.progress import showing_progress
 from evtools.cli.reading import PATH, file_options
 from evtools.cli.sample import sample_options, score_options

@@ -10,12 +10,12 @@ from evtools.cli.layout import table
 from evtools.cli.metrics.payoffs import read_payoffs
 from evtools.cli.metrics.request import Findings, Request
 from evtools.cli.metrics.shared import cards_table
-from evtools.cli.output import records
 from evtools.cli.sample import weight_column
 from evtools.core import display
 from evtools.core.arrays import Coded, Columns, Texts
 from evtools.core.cells import numbers_or_text
 from evtools.core.errors import InputError, quoted
+from evtools.core.findings import records
 from evtools.files.notation import is_error, means_missing
 from evtools.metrics.card import Card
 from evtools.multiclass.confusion_table import AVERAGES, ConfusionTable

@@ -10,16 +10,16 @@ from evtools.cli.metrics.request import Findings, Request
 from evtools.cli.metrics.shared import stacked
 from evtools.cli.metrics.two_class_text import describe
 from evtools.cli.money import named_columns, optional_money
-from evtools.cli.output import records
 from evtools.cli.sample import sample_columns
 from evtools.core.arrays import Columns
 from evtools.core.errors import InputError, LabelsError
+from evtools.core.findings import records
 from evtools.core.progress import working
 from evtools.metrics.delong import auc_difference
 from evtools.metrics.ranges import slice_rows
 from evtools.metrics.recalibration import fit_isotonic, with_corrected_prior
 from evtools.metrics.scored import sort_sample
-from evtools.sample.checked import check_sample
+from evtools.sample.checked import SampleSpec, check_sample
 from evtools.sample.columns import find_column
 from evtools.sample.numbers import PROBABILITY, SCORE
 
@@ -73,17 +73,19 @@ def _models(request: Request) -> list[Model]:
         data = file.read_named(columns, request.drop_missing, request.slice_columns)
         with working("Scoring the models"):
             sample = check_sample(
-                request.label,
+                SampleSpec(
+                    request.label,
+                    data=data,
+                    pos_label=request.positive,
+                    sample_weight=request.weight,
+                    prior=request.prior,
+                    population=request.population,
+                    drop_missing=request.drop_missing,
+                ),
                 list(request.scores.values()),
                 amounts=None if money is None else money.columns(data),
                 scale=PROBABILITY if as_probabilities else SCORE,
                 one_class_will_do=money is None and _only_scorecards(request),
-                data=data,
-                pos_label=request.positive,
-                sample_weight=request.weight,
-                prior=request.prior,
-                population=request.population,
-                drop_missing=request.drop_missing,
             )
             if request.trained_prior is not None:
                 sample = with_corrected_prior(sample, request.trained_prior)
