@@ -42,7 +42,9 @@ _OPTIONS = (
     click.option(
         "--decimal",
         metavar=".|,",
+        # Numbers in other options are read by it. Until all are, click has a placeholder for no default.
         is_eager=True,
+        default=None,
         help="The decimal mark of a column that fits both, as 1.200 does.",
     ),
     click.option("--drop-missing", is_flag=True, help="Leave out incomplete rows, and count them."),

@@ -17,6 +17,10 @@ id,bought,good,poor,gift,w,status
 BASE = "cutoff in.csv --label bought --score good"
 
 
+def base_with(options):
+    return f"cutoff in.csv --score good {options}" if "--label" in options else f"{BASE} {options}"
+
+
 @pytest.fixture(autouse=True)
 def _in_a_folder_with_the_file(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -73,7 +77,7 @@ def test_json_names_the_winner_and_gives_every_figure():
     ],
 )
 def test_every_option_takes_effect(options, threshold, total):
-    best = as_json(f"{BASE} {options}")["models"]["good"]
+    best = as_json(base_with(options))["models"]["good"]
     assert (best["threshold"], best["total_profit"]) == (threshold, pytest.approx(total))
 
 
@@ -191,7 +195,7 @@ def test_a_chart_never_replaces_the_input():
     ],
 )
 def test_bad_input_exits_with_2_and_names_the_option(options, message):
-    assert message in refusal(f"{BASE} {options}")
+    assert message in refusal(base_with(options))
 
 
 def test_a_number_that_is_also_a_column_is_not_guessed():

@@ -102,7 +102,10 @@ def test_single_precision_is_too_short_for_an_identifier_but_not_for_an_amount()
     assert "row 2, column 'id'" in refusal(f"target new.parquet {TARGET}")
     with pytest.raises(ev.InputError, match="too long for a float"):
         POLICY.target(ev.read_table("new.parquet"), id="id")
-    assert listed(f"new.parquet {TARGET} --id name --keep id")["id"] == ["1", "20000000"]
+    assert listed("new.parquet --policy policy.json --id name -o list.csv --keep id")["id"] == [
+        "1",
+        "20000000",
+    ]
 
 
 def test_sixteen_digits_in_a_sheet_are_refused_only_if_a_spreadsheet_has_cut_them():
@@ -204,7 +207,7 @@ def _new_customers():
 @pytest.mark.parametrize("name", ["list.csv", "list.xlsx"])
 @pytest.mark.parametrize("keep", ["", "--keep group --keep rank"])
 def test_another_control_group_takes_the_place_of_one_only_when_told(name, keep):
-    command = f"target new.csv {TARGET} -o {name} {keep}"
+    command = f"target new.csv --policy policy.json --id id -o {name} {keep}"
     for same in (command, f"{command} --control 0.2", f"{command} --control 0.2 --keep y"):
         assert run(same).exit_code == 0
     before = Path(name).read_bytes()

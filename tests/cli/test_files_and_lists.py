@@ -169,7 +169,9 @@ def test_the_shell_and_python_draw_the_same_list():
 def test_a_refusal_leaves_the_old_list(row, options, message):
     Path("list.csv").write_text("old")
     Path("new.csv").write_text(NEW + row)
-    assert message in run(f"{TARGET} -o list.csv {options}", 2)
+    usual = {"--policy": "policy.json", "--id": "id", "-o": "list.csv"}
+    others = " ".join(f"{name} {value}" for name, value in usual.items() if name not in options.split())
+    assert message in run(f"target new.csv {others} {options}", 2)
     assert (Path("list.csv").read_text(), Path("new.csv").read_text()) == ("old", NEW + row)
 
 
@@ -227,13 +229,17 @@ def test_a_killed_command_leaves_no_copy_of_the_customers(tmp_path, name):
     (scratch := tmp_path / "scratch").mkdir()
     command = program(f"cutoff - {CUTOFF}")
     with subprocess.Popen(
-        command, stdin=subprocess.PIPE, env=os.environ | {"TMPDIR": str(scratch)}
+        command,
+        stdin=subprocess.PIPE,
+        env=os.environ | {"TMPDIR": str(scratch)},
+        # Under nohup, the tests ignore a hang-up, and the command would inherit that.
+        preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL),
     ) as waiting:
         deadline = time.monotonic() + 60
         while not (copies := list(scratch.glob("*/*"))) and time.monotonic() < deadline:
             time.sleep(0.01)
         waiting.send_signal(getattr(signal, name))
-        waiting.wait()
+        waiting.wait(60)
     assert (len(copies), list(scratch.iterdir())) == (1, [])
 
 
