@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from evtools.core.arrays import Coded, Floats, Integers, Mask, Texts
+from evtools.core.arrays import Coded, Floats, Integers, Mask, Texts, are_whole
 
 #: A spreadsheet keeps 15 digits, and would round a longer identifier.
 SHEET_INTEGERS = 10**15
@@ -82,7 +82,8 @@ def numbers_or_text(values: Any, rows: Integers | None = None) -> NDArray[Any]:
         and kinds <= {Decimal, type(None)}
         and not any(abs(float(item or 0)) >= SHEET_INTEGERS for item in items)
     ):
-        return np.array(items, dtype=np.float64)
+        numbers = np.array(items, dtype=np.float64)
+        return numbers.astype(np.int64) if are_whole(numbers) else numbers
     if kinds != {str}:
         items = [str(item) if isinstance(item, str) else as_text(item) for item in items]
     return np.fromiter(items, object, len(items))

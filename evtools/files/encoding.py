@@ -12,9 +12,9 @@ _USUAL = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", WESTERN)
 #: confidence in each of these counts for only a part of that in the usual ones.
 _WEIGHTS = {
     **dict.fromkeys(("cp1250", "cp1254", "cp1257", "cp850", "mac-roman"), 0.45),
-    **dict.fromkeys(
-        ("cp1251", "cp1253", "cp1255", "cp1256", "cp874", "cp932", "cp949", "gb18030", "big5hkscs"), 0.15
-    ),
+    **dict.fromkeys(("iso8859-2", "cp852"), 0.22),
+    **dict.fromkeys(("cp1251", "cp866", "koi8-r", "iso8859-5", "cp1253", "cp1255", "cp1256", "cp874"), 0.15),
+    **dict.fromkeys(("cp932", "euc_jis_2004", "cp949", "gb18030", "big5hkscs"), 0.15),
 }
 _MOST_WORDS = 2000
 #: An encoding with this part of the best score cannot be ruled out.

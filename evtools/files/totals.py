@@ -182,11 +182,12 @@ class _Column:
         decimals = next((each for each in (2, 3, 4) if _has_decimals(value, each)), 9)
         return math.isclose(value, mean, rel_tol=within, abs_tol=0.501 * 10**-decimals)
 
-    def is_exact_sum(self, row: int, among_codes: bool) -> bool:
-        """Among names, a sum has to be beyond chance: of many numbers, or over 1 where they are shares."""
+    def is_beyond_chance(self, row: int) -> bool:
+        """Whether a sum can hardly be a coincidence: it is of many numbers, has cents, or is a share over 1."""
         rest = self.rest(row)
         are_shares = 1 < rest.total < rest.size and not _has_decimals(rest.total, 0)
-        return self.is_sum(row, rest, _EXACT, fewest=2 if among_codes or are_shares else 5)
+        has_cents = rest.total > 1 and not _has_decimals(rest.total, 1)
+        return rest.nonzero >= 5 or has_cents or are_shares
 
 
 class _Judge:
@@ -214,14 +215,18 @@ class _Judge:
         if stands_out and row in suspects.ends:
             if _MEAN.fullmatch(text):
                 return bool(gaps) or any(each.is_mean(row, each.rest(row), _CLOSE) for each in self._in_use)
-            # A word among codes is a sign in any language.
-            among_codes = all(any(map(str.isdigit, name)) for name in suspects.others(row, first))
-            if _is_word(text) and any(each.is_exact_sum(row, among_codes) for each in self._columns):
+            if _is_word(text) and self._is_total_in_any_language(row, first):
                 return True
         if gaps and gaps[0] < first:
             return any(each.is_sum(row, each.rest(row)) for each in self._columns)
         sums = [each.is_sum(row, each.rest(row)) for each in self._in_use]
         return self._are_all_summed and all(sums) and len(sums) + bool(gaps) > 1 and self._count > 3
+
+    def _is_total_in_any_language(self, row: int, first: int) -> bool:
+        """A word among codes is a sign, beside an exact sum. Among names, the sum has to be beyond chance."""
+        summed = [each for each in self._columns if each.is_sum(row, each.rest(row), _EXACT)]
+        among_codes = all(any(map(str.isdigit, name)) for name in self._suspects.others(row, first))
+        return len(summed) > 1 or any(among_codes or each.is_beyond_chance(row) for each in summed)
 
     def _bears_out_its_name(self, row: int, text: str) -> bool:
         if any(

@@ -85,6 +85,11 @@ def test_however_an_identifier_is_stored_the_list_and_its_control_group_are_the_
         assert saved("python.csv") == expected
 
 
+def test_whole_decimals_are_integers_in_the_frame():
+    stored = pa.array(map(Decimal, WHOLE), pa.decimal128(38, 10))
+    assert POLICY.target(table(stored), id="id").to_frame()["id"].astype(str).tolist() == WHOLE
+
+
 @pytest.mark.parametrize("ending", ["xlsx", "parquet"])
 @pytest.mark.parametrize("column", ["id", "account"])
 def test_a_number_that_has_lost_digits_is_refused(ending, column):

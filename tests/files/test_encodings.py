@@ -9,6 +9,7 @@ import evtools as ev
 NAMES = {
     "cp1250": "Łukasz Wałęsa|Małgorzata Dąbrowska|Paweł Wiśniewski|Żaneta Kołodziej",
     "cp1251": "Иван Петров|Ольга Смирнова|Віктор Шевченко",
+    **dict.fromkeys(("cp866", "koi8_r", "iso8859_5"), "Иван Петров|Ольга Смирнова|Виктор Шевченко"),
     "cp1253": "Γιώργος Παπαδόπουλος|Μαρία Νικολάου",
     "cp932": "山田 太郎|佐藤 花子|鈴木 一郎|高橋 さくら",
     "gb18030": "王伟|李娜|张秀英|刘洋|陈静|杨丽",
@@ -63,6 +64,11 @@ def test_one_late_line_of_utf8_is_not_garbled():
 def test_turkish_is_not_taken_for_icelandic():
     with pytest.raises(ev.InputError, match="'Tunguç Erdoğan' with encoding='cp1254'"):
         read(csv(["Tunguç Erdoğan", "Ünal Öncel", "Över Durmuş"]).encode("cp1254"))
+
+
+def test_latin_2_is_not_taken_for_windows_1250():
+    with pytest.raises(ev.InputError, match="'Olaf Kościesza' with encoding='iso8859-2'"):
+        read(csv(["Olaf Kościesza", *NAMES["cp1250"].split("|")]).encode("iso8859_2"))
 
 
 def test_too_few_letters_to_tell_are_shown_both_ways():

@@ -84,6 +84,19 @@ def test_among_names_a_small_coincidence_is_no_total():
     assert len(ev.read_table(io.BytesIO(content))) == 4
 
 
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "Anna,0.3,100\nBob,0.2,200\nCleo,0.4,300\nGuztira,0.9,600",
+        "Anna,0.3,10.25\nBob,0.2,20.10\nCleo,0.4,30\nGuztira,0.3,60.35",
+    ],
+    ids=["two sums", "to the cent"],
+)
+def test_among_names_a_sum_beyond_chance_is_a_total(rows):
+    with pytest.raises(ev.InputError, match="'Guztira' starts what looks like a totals row"):
+        ev.read_table(io.BytesIO(f"name,p,gift\n{rows}\n".encode()), ["name", "p"])
+
+
 def test_an_innocent_row_can_be_let_in_everywhere():
     Path("in.csv").write_text("id,y,p,gift\nA1,0,0.1,10\nA2,1,0.2,20\nA3,0,0.3,30\nA4,1,0.6,60\n")
     with pytest.raises(ev.InputError, match="allow_totals=True"):
