@@ -183,7 +183,7 @@ class _Column:
         return math.isclose(value, mean, rel_tol=within, abs_tol=0.501 * 10**-decimals)
 
     def is_beyond_chance(self, row: int) -> bool:
-        """Whether a sum can hardly be a coincidence: it is of many numbers, has cents, or is a share over 1."""
+        """Whether a sum is hardly a coincidence: of many numbers, with cents, or of shares and over 1."""
         rest = self.rest(row)
         are_shares = 1 < rest.total < rest.size and not _has_decimals(rest.total, 0)
         has_cents = rest.total > 1 and not _has_decimals(rest.total, 1)
