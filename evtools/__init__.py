@@ -18,8 +18,8 @@ if TYPE_CHECKING:
     from evtools.economics.distributions import Mixture as Mixture
     from evtools.economics.expected_value import ExpectedValue as ExpectedValue
     from evtools.economics.incentive import incentive_value as incentive_value
-    from evtools.files.frames import read_table as read_table
-    from evtools.files.frames import write_table as write_table
+    from evtools.files.export import write_table as write_table
+    from evtools.files.table import read_table as read_table
     from evtools.multiclass.confusion_table import ConfusionTable as ConfusionTable
     from evtools.multiclass.payoff_table import PayoffTable as PayoffTable
     from evtools.present.report.writing import write_report as write_report
@@ -93,13 +93,13 @@ _HOMES = {
     "profit_curve": "profit.curve",
     "rank": "ranking.ranking",
     "rank_attributes": "segments.ranked",
-    "read_table": "files.frames",
+    "read_table": "files.table",
     "segment": "segments.tree",
     "stump": "segments.tree",
     "uplift_curve": "uplift.curve",
     "weight_of_evidence": "segments.ranked",
     "write_report": "present.report.writing",
-    "write_table": "files.frames",
+    "write_table": "files.export",
 }
 
 if not TYPE_CHECKING:

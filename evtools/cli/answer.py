@@ -91,7 +91,7 @@ class Answer:
         ).save(path)
 
     def save_table(self, path: Path, gains: bool) -> None:
-        from evtools.files.frames import write_table
+        from evtools.files.export import write_table
 
         with working(f"Writing {path}"):
             write_table(self.curve.gains_table() if gains else self.curve.to_frame(), path)

@@ -24,10 +24,10 @@ from evtools.core.errors import InputError, listing
 from evtools.core.findings import Answer, render_json, render_text
 from evtools.core.progress import working
 from evtools.files.output import CHART_ENDINGS, TABLE_ENDINGS, check_targets, replacing
-from evtools.files.parts import Several, parts_of
+from evtools.files.source import SeveralFiles, parts_of
 
 if TYPE_CHECKING:
-    from evtools.files.table import Table
+    from evtools.files.table import InputTable
     from evtools.sample.checked import SampleSpec
 
 #: The options that name a file to read.
@@ -122,7 +122,7 @@ class Campaign:
             self["drop_missing"],
         )
 
-    def open(self, wanted: Sequence[str | None], **renamed: str) -> AbstractContextManager[Table]:
+    def open(self, wanted: Sequence[str | None], **renamed: str) -> AbstractContextManager[InputTable]:
         """Open the file, which should have these columns. Errors inside the block name its lines."""
         names = [name for name in wanted if name is not None]
         return reading(self["file"], names, self["sheet"], self["encoding"], self["decimal"], **renamed)
@@ -151,7 +151,7 @@ class Campaign:
             if self[name] is not None:
                 save_chart(draw, self[name])
 
-    def source_name(self, table: Table) -> str:
+    def source_name(self, table: InputTable) -> str:
         """The input's name without its folders, which a policy that gets passed around should not tell."""
         first = (parts_of(self["file"]) or [self["file"]])[0]
         folders = (f"{folder}{os.sep}" for folder in first.parents)
@@ -175,7 +175,7 @@ def _as_typed(parameter: click.Parameter, value: object) -> list[str]:
     if value is False:
         return parameter.secondary_opts
     words = [max(parameter.opts, key=len)] if isinstance(parameter, click.Option) else []
-    if isinstance(value, Several):
+    if isinstance(value, SeveralFiles):
         value = tuple(value.paths)
     if value is not True:
         words += map(_word, value if isinstance(value, tuple) else [value])

@@ -7,7 +7,7 @@ import click
 
 from evtools.cli.numbers import COUNT, SHARE, TOTAL, WHOLE
 from evtools.cli.reading import Command, with_options
-from evtools.files.parts import parts_of
+from evtools.files.source import parts_of
 
 _LIMITS = (
     click.option("--budget", type=TOTAL, metavar="X", help="The most that may be spent."),

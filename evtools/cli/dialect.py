@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from evtools.core.errors import Dialect
 
 if TYPE_CHECKING:
-    from evtools.files.table import Table
+    from evtools.files.table import InputTable
 
 _OPTIONS = {
     "y_true": "label",
@@ -29,7 +29,7 @@ def option(name: str) -> str:
 class CommandLine(Dialect):
     to_memory = "Use --in-memory for it."
 
-    def __init__(self, table: "Table | None" = None, renamed: Mapping[str, str] | None = None) -> None:
+    def __init__(self, table: "InputTable | None" = None, renamed: Mapping[str, str] | None = None) -> None:
         self.table, self.renamed = table, renamed or {}
 
     def argument(self, name: str) -> str:

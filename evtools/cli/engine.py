@@ -9,7 +9,7 @@ from evtools.core.errors import BeyondSumsError
 
 if TYPE_CHECKING:
     from evtools.files.grid import Kind
-    from evtools.files.table import Table
+    from evtools.files.table import InputTable
 
 #: Up to here, loading is at least as quick as summing, and takes well under 1 GB.
 LARGE = 10_000_000
@@ -25,14 +25,14 @@ T = TypeVar("T")
 
 def on_rows_or_sums(
     work: Callable[[Any], T],
-    table: "Table",
+    table: "InputTable",
     columns: "Sequence[tuple[str, str, Kind]]",
     load: Callable[[], Any],
     in_memory: bool | None,
 ) -> T:
     """Do some work on the table as ``data``. Left to choose, what sums cannot do is done in memory."""
     if in_memory is False or (in_memory is None and getattr(table.grid, "size", 0) > LARGE):
-        from evtools.files.large import as_relation
+        from evtools.files.table import as_relation
 
         try:
             with as_relation(table, columns) as relation:

@@ -49,9 +49,8 @@ def save_list(
     output: Path,
     overwrite: bool | None = None,
 ) -> None:
-    from evtools.files.convert import numbers_if_plain
-    from evtools.files.export import write_columns
-    from evtools.files.guard import describe_guards
+    from evtools.files.export import describe_guards, write_columns
+    from evtools.files.grid import numbers_if_plain
 
     # Kept columns are copied as written, but a sheet should be able to add up plain numbers.
     typed = set(keep) - {identifier} if output.suffix.lower() == ".xlsx" else set()

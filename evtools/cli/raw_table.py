@@ -11,10 +11,9 @@ import pandas as pd
 from evtools.core.arrays import Coded, Floats
 from evtools.core.cells import numbers_or_text
 from evtools.core.errors import InputError, quoted
-from evtools.files.frames import as_typed
+from evtools.core.sql import Written
 from evtools.files.notation import means_missing
-from evtools.files.sql import Written
-from evtools.files.table import Table
+from evtools.files.table import InputTable, as_typed
 
 if TYPE_CHECKING:
     from evtools.files.grid import Kind
@@ -24,7 +23,7 @@ _EXTRAS = re.compile(r"(?![eE][-+]?\d)[^\W\d]+\.?|[^\w.,+-]")
 
 
 def read_raw(
-    table: Table, in_use: "Sequence[tuple[str, str, Kind]]", options: dict[str, Any]
+    table: InputTable, in_use: "Sequence[tuple[str, str, Kind]]", options: dict[str, Any]
 ) -> tuple[pd.DataFrame, list[str]]:
     """The columns in use under the names given, and the attributes under the file's; and which those are."""
     names = {table.find(argument, name): name for argument, name, _ in in_use}
@@ -74,7 +73,7 @@ def _column(cells: Any, kind: "Kind") -> Any:
     return column
 
 
-def as_written(table: Table, columns: pd.DataFrame) -> dict[str, Written]:
+def as_written(table: InputTable, columns: pd.DataFrame) -> dict[str, Written]:
     """What SQL must know to get some columns of `read_raw` from the cells of the file itself."""
     places = {name: table.find("attribute", name) for name in columns.columns}
     written = {name: Written(table.names[place]) for name, place in places.items()}

@@ -9,10 +9,10 @@ import click
 
 from evtools.cli.dialect import CommandLine
 from evtools.core.errors import speaking
-from evtools.files.parts import Several
+from evtools.files.source import SeveralFiles
 
 if TYPE_CHECKING:
-    from evtools.files.table import Table
+    from evtools.files.table import InputTable
 
 PATH = click.Path(path_type=Path, readable=False)
 
@@ -20,7 +20,7 @@ Command = TypeVar("Command", bound=Callable[..., Any])
 
 
 def _one_table(_context: click.Context, _parameter: click.Parameter, files: tuple[Path, ...]) -> object:
-    return files[0] if len(files) == 1 else Several(files)
+    return files[0] if len(files) == 1 else SeveralFiles(files)
 
 
 def _remember(context: click.Context, parameter: click.Parameter, value: object) -> None:
@@ -77,7 +77,7 @@ def reading(
     encoding: str | None,
     decimal: str | None,
     **renamed: str,
-) -> Iterator["Table"]:
+) -> Iterator["InputTable"]:
     """Open the file, and let errors inside the block name its lines, and some arguments by other options."""
     from evtools.files.table import open_table
 

@@ -9,7 +9,7 @@ from click.core import ParameterSource
 
 from evtools.cli.reading import PATH, Command, with_options
 from evtools.core.errors import InputError
-from evtools.files.parts import Several
+from evtools.files.source import SeveralFiles
 
 _OPTIONS = (
     click.option(
@@ -44,7 +44,7 @@ def _command() -> str:
         if context.get_parameter_source(str(each.name)) is not ParameterSource.COMMANDLINE:
             continue
         for value in given if each.multiple and given else [given]:
-            value = tuple(value.paths) if isinstance(value, Several) else value
+            value = tuple(value.paths) if isinstance(value, SeveralFiles) else value
             parts = value if isinstance(value, tuple) else [] if value is True else [value]
             if value is False:
                 words += each.secondary_opts

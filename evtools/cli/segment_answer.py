@@ -25,11 +25,11 @@ from evtools.core.arrays import Floats
 from evtools.core.errors import InputError, quoted
 from evtools.core.names import find_name
 from evtools.core.progress import working
+from evtools.core.sql import DEFAULT_DIALECT, sql_writer
 from evtools.economics.cost_benefit import CostBenefit, require_stated_default
-from evtools.files.frames import write_table
+from evtools.files.export import write_table
 from evtools.files.output import replacing
-from evtools.files.sql import DEFAULT_DIALECT, sql_writer
-from evtools.files.table import Table
+from evtools.files.table import InputTable
 from evtools.ranking.ranking import rank
 from evtools.sample.checked import SampleSpec, check_sample
 from evtools.sample.columns import require_distinct
@@ -109,7 +109,7 @@ def find_segments(options: dict[str, Any]) -> Answer:
     ]
 
 
-def _read_parts(file: Table, money: CostBenefit | None, options: dict[str, Any]) -> _Parts:
+def _read_parts(file: InputTable, money: CostBenefit | None, options: dict[str, Any]) -> _Parts:
     label, scores, weight = options["label"], options["scores"], options["weight"]
     sample = {name: options[name] for name in ("prior", "population", "drop_missing")}
     sample |= {"pos_label": options["positive"], "sample_weight": weight}
@@ -145,7 +145,7 @@ def _read_parts(file: Table, money: CostBenefit | None, options: dict[str, Any])
     return _Parts(training, test, customers, money, sample, data, len(complete), whole.origin.dropped)
 
 
-def _sql(tree: SegmentTree, file: Table, data: pd.DataFrame, dialect: str, required: bool) -> str | None:
+def _sql(tree: SegmentTree, file: InputTable, data: pd.DataFrame, dialect: str, required: bool) -> str | None:
     """SQL for the file's own cells. Unless it is required, None where it cannot be written."""
     try:
         return tree_sql(tree, "probability", dialect, as_written(file, data[list(tree.attributes)]))

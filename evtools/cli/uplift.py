@@ -23,7 +23,7 @@ from evtools.files.output import CHART_ENDINGS, POLICY_ENDINGS, REPORT_ENDINGS, 
 
 if TYPE_CHECKING:
     from evtools.files.grid import Kind
-    from evtools.files.table import Table
+    from evtools.files.table import InputTable
 
 
 @click.command(short_help="Find the profit that targeting causes, from a randomized campaign.")
@@ -173,7 +173,7 @@ def uplift(
     announce(outputs, as_json)
 
 
-def _find_arms(table: "Table", treated_label: str | None, control_label: str | None) -> str:
+def _find_arms(table: "InputTable", treated_label: str | None, control_label: str | None) -> str:
     """The column in which a list marks its control group: group or, where that name was taken, list_group."""
     from evtools.sample.columns import find_column
     from evtools.uplift.arms import read_arms
@@ -197,9 +197,9 @@ def _find_arms(table: "Table", treated_label: str | None, control_label: str | N
     raise InputError(f"In {table.title}, {problem}. Say which column holds the arms, with --treated COL.")
 
 
-def _with_gaps_as_written(table: "Table", name: str, arms: Any) -> Any:
+def _with_gaps_as_written(table: "InputTable", name: str, arms: Any) -> Any:
     """The reader takes a third label such as "none" for a gap, but among arms it may be the control's."""
-    from evtools.files.convert import gaps_of
+    from evtools.files.grid import gaps_of
 
     if gaps_of(arms).any():
         return table.read_named([], False, [("treated", name, "text")])[name].values

@@ -12,6 +12,9 @@ from evtools.core.arrays import Coded, Floats, Integers, Mask, Texts, are_whole
 #: A spreadsheet keeps 15 digits, and would round a longer identifier.
 SHEET_INTEGERS = 10**15
 
+#: What is stripped from a cell. A row of nothing else is empty.
+BLANKS = " \t\r\n\xa0\u202f\u3000\x1a"
+
 #: Bytes that hold one of these are no text, even if they are valid UTF-8.
 CONTROL_CHARACTER = r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]"
 

@@ -20,7 +20,7 @@ from evtools.economics.cost_benefit import CostBenefit
 from evtools.economics.expected_value import ExpectedValue
 from evtools.economics.formulas import FORMULAS, slips
 from evtools.engines.frames import Frame, fetch, open_frame
-from evtools.files.convert import MOST_SPELLINGS
+from evtools.files.grid import MOST_SPELLINGS
 from evtools.profit.scores import check_scores
 from evtools.sample.checked import Origin, SampleSpec
 from evtools.sample.columns import Column, CountedRows, count_rows

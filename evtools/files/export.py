@@ -1,22 +1,48 @@
-"""Columns to CSV or xlsx, so that text stays text in a spreadsheet."""
+"""Columns to CSV or xlsx, so that text stays text in a spreadsheet and no control group is lost."""
 
 import codecs
+import math
+import mmap
+import os
+import re
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from evtools.core.arrays import are_whole
-from evtools.core.cells import as_double, long_in_duckdb
-from evtools.core.errors import InputError
-from evtools.files.control_group import refuse_losing_controls
-from evtools.files.engine import EngineError, connect, running
-from evtools.files.guard import may_hold_guards, needs_guard_sql
-from evtools.files.lines import blocks
+from evtools.core.cells import SHEET_INTEGERS, as_double, as_text, long_in_duckdb, numbers_or_text
+from evtools.core.errors import InputError, quoted, say
+from evtools.core.names import loosely
+from evtools.core.progress import working
+from evtools.files.encoding import blocks, may_hold_guards
+from evtools.files.grid import MOST_COLUMNS, SeveralSheetsError
 from evtools.files.output import TABLE_ENDINGS, check_target, replacing
+from evtools.files.scan import EngineError, connect, running
+from evtools.files.source import located
+from evtools.files.table import open_table
+from evtools.files.text import needs_guard_sql
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def write_table(frame: "pd.DataFrame", path: str | os.PathLike[str]) -> None:
+    """Save a table, such as ``curve.to_frame()`` or ``curve.gains_table()``, as .csv or .xlsx.
+
+    Text that a spreadsheet would run as a formula stays text. The file is written whole or not at all. The
+    index is written if it has a name. A list with a control group that the table lacks is not replaced.
+    """
+    import pandas as pd
+
+    if not isinstance(frame, pd.DataFrame):
+        raise InputError(f"frame must be a pandas DataFrame, not a {type(frame).__name__}.")
+    if any(name is not None for name in frame.index.names):
+        frame = frame.reset_index(allow_duplicates=True)
+    write_columns([(str(name), numbers_or_text(column)) for name, column in frame.items()], Path(path))
 
 
 def write_columns(
@@ -33,9 +59,7 @@ def write_columns(
     names, arrays = [name for name, _ in columns], [values for _, values in columns]
     with replacing(path) as draft:
         if path.suffix.lower() == ".xlsx":
-            from evtools.files.sheet_export import write_sheet
-
-            write_sheet(names, arrays, draft, path)
+            _write_sheet(names, arrays, draft, path)
             guarded = 0
         else:
             guarded = _write_csv(names, arrays, draft, path)
@@ -84,3 +108,135 @@ def _write_csv(names: list[str], arrays: list[NDArray[Any]], draft: Path, path: 
             for part in parts:
                 file.writelines(blocks(part))
     return guarded
+
+
+SHEET_ROWS = 1_048_576
+
+
+def _write_sheet(names: list[str], arrays: list[NDArray[Any]], draft: Path, path: Path) -> None:
+    import xlsxwriter
+    from xlsxwriter.exceptions import XlsxFileError
+
+    rows, row = len(arrays[0]), 0
+    if rows >= SHEET_ROWS or len(names) > MOST_COLUMNS:
+        raise InputError(
+            f"{path}: a sheet holds {SHEET_ROWS - 1:,} rows of {MOST_COLUMNS:,} columns below its header, "
+            f"and this table has {rows:,} of {len(names):,}. Save it as .csv."
+        )
+    columns = list(map(_cells, arrays))
+    for name, array, column in zip(names, arrays, columns, strict=True):
+        _refuse_long_texts(path, name, column if array.dtype == object else [])
+
+    with (
+        tempfile.TemporaryDirectory(prefix="evtools-") as folder,
+        working(f"Writing {path}", lambda: row / (rows or 1)),
+    ):
+        book = xlsxwriter.Workbook(draft, {"constant_memory": True, "tmpdir": folder, "use_zip64": True})
+        sheet = book.add_worksheet()
+        for place, (name, array, column) in enumerate(zip(names, arrays, columns, strict=True)):
+            # The indent keeps neighbours apart, and names clear of the filter's buttons.
+            look = (
+                {"align": "left", "indent": 1} if array.dtype == object else {"align": "right", "indent": 2}
+            )
+            widths = (
+                min(len(str(cell)), 12 if type(cell) is float else 50) for cell in [name, *column[:200]]
+            )
+            sheet.set_column(place, place, max(widths) + 5, book.add_format(look))
+            sheet.write_string(0, place, name, book.add_format({**look, "bold": True, "bottom": 1}))
+        sheet.freeze_panes(1, 0)
+        sheet.autofilter(0, 0, rows, len(names) - 1)
+        sheet.repeat_rows(0)
+        sheet.fit_to_pages(1, 0)
+        # Unlike write(), these never make a formula or a link of text.
+        writers = {
+            float: sheet.write_number,
+            int: sheet.write_number,
+            bool: sheet.write_boolean,
+            str: sheet.write_string,
+        }
+        for row, cells in enumerate(zip(*columns, strict=True), 1):
+            for place, cell in enumerate(cells):
+                if cell != "":
+                    writers[type(cell)](row, place, cell)
+        try:
+            book.close()
+        except XlsxFileError as error:
+            raise InputError(f"Cannot write {path}: {error}") from None
+
+
+def _refuse_long_texts(path: Path, name: str, texts: list[str]) -> None:
+    """XlsxWriter would cut them short. A cell's length is counted in UTF-16."""
+    for row, text in enumerate([name, *texts], 1):
+        if len(text) > 16_000 and len(text.encode("utf-16-le", "replace")) > 2 * 32_767:
+            raise InputError(
+                f"{path}, row {row}, column {quoted(name)}: {quoted(text)} is longer than the 32,767 "
+                f"characters of a cell. Save it as .csv."
+            )
+
+
+def _cells(array: NDArray[Any]) -> list[Any]:
+    if array.dtype.kind == "f":
+        cells: list[Any] = as_double(array).tolist()
+        return cells if np.isfinite(array).all() else [c if math.isfinite(c) else as_text(c) for c in cells]
+    if array.dtype.kind in "iu" and len(array) and max(int(array.max()), -int(array.min())) >= SHEET_INTEGERS:
+        return list(map(str, array.tolist()))
+    return list(array.tolist())
+
+
+#: The list's own columns, which get "list_" in front where the customers have columns of these names.
+RANK, GROUP = "rank", "group"
+TARGET, CONTROL = "target", "control"
+
+
+def refuse_losing_controls(path: Path, draft: Path, can_overwrite: bool) -> None:
+    """Refuse to replace a list with a draft, unless both hold out the same customers."""
+    if not _may_mark_controls(located(path)):
+        return
+    try:
+        before = _control_group(located(path))
+        if not before or before == _control_group(draft):
+            return
+        loss = f"holds a control group of {len(before):,}, and what would replace it does not hold the same"
+    except InputError:
+        loss = "is a list that may hold a control group"
+    overwrite = f", or replace it with {say().setting('overwrite', True)}" if can_overwrite else ""
+    raise InputError(
+        f"{path} {loss}. Without that record, the campaign cannot be measured. "
+        f"Choose another name{overwrite}."
+    )
+
+
+def _may_mark_controls(path: Path) -> bool:
+    """Whether the file has the word in it, or is no plain text, in which that cannot be seen."""
+    if not path.exists() or not path.stat().st_size:
+        return False
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+        return content.find(b"\0") >= 0 or content.find(CONTROL.encode()) >= 0
+
+
+def _control_group(path: Path) -> set[str]:
+    """The identifiers that a file marks as control. It raises if the file is a list that cannot be read."""
+    is_list = False
+    try:
+        with open_table(path, [RANK, GROUP], allow_totals=True, hidden_rows="read") as table:
+            names = [re.sub("^(list)+", "", loosely(name)) for name in table.names]
+            is_list = RANK in names and GROUP in names
+            if not is_list or not table.grid.head:
+                return set()
+            groups = [place for place, name in enumerate(names) if name == GROUP]
+            columns, _ = table.read(dict.fromkeys([0, *groups], "text"), in_use=(), drop_missing=False)
+    except InputError as error:
+        if is_list or isinstance(error, SeveralSheetsError):
+            raise
+        return set()
+    # The list's own column comes before any that was kept.
+    held_out = (set(columns[0][columns[place] == CONTROL]) for place in groups)
+    return next(filter(None, held_out), set())
+
+
+def describe_guards(count: int) -> str:
+    cells = "1 cell starts" if count == 1 else f"{count:,} cells start"
+    return (
+        f"{cells} like a formula (with =, +, - or @) and got an apostrophe in front, so that no spreadsheet "
+        f"runs it. evtools reads the list back without; for other programs, save it as .xlsx."
+    )

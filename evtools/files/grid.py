@@ -1,21 +1,25 @@
-"""What every file format offers the reader: the rows below a header."""
+"""What all file formats share: rows and columns of cells, the row that names them, and their conversion."""
 
-from collections.abc import Sequence
+import math
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, Literal, NamedTuple, Protocol
 
+import numpy as np
 from numpy.typing import NDArray
 
-from evtools.core.arrays import Integers
-from evtools.core.errors import InputError
+from evtools.core.arrays import Coded, Floats, Integers, Mask
+from evtools.core.cells import BLANKS, as_text
+from evtools.core.errors import InputError, quoted, say
+from evtools.core.names import loosely
+from evtools.files.notation import HUNDREDTHS, Notation, UnreadableError, is_error, is_number, means_missing
 
 #: As many as a spreadsheet has.
 MOST_COLUMNS = 16_384
 
 #: The rows that are looked at before the rest. The header must be among them.
 HEAD_ROWS = 1000
-
-#: What is stripped from a cell. A row of nothing else is empty.
-BLANKS = " \t\r\n\xa0\u202f\u3000\x1a"
 
 #: How to read a column. "any" is numbers if all its cells are, and otherwise text. "id" is text in which
 #: every digit counts.
@@ -48,7 +52,7 @@ class Row(NamedTuple):
         return "".join(self.cells).count("\n")
 
 
-class Cells(NamedTuple):
+class RawColumn(NamedTuple):
     """A column as far as its format could read it, and the cells that are left as stripped text."""
 
     #: Numbers, or for labels their places in ``known``. None if every cell is left.
@@ -82,7 +86,7 @@ class Grid(Protocol):
     names: list[str]
     head: list[Row]
 
-    def fetch(self, wanted: Sequence[tuple[int, Kind]]) -> list[Cells]:
+    def fetch(self, wanted: Sequence[tuple[int, Kind]]) -> list[RawColumn]:
         """Columns, by their places."""
 
     def rows(self, rows: Sequence[int]) -> list[Row]:
@@ -95,3 +99,234 @@ class Grid(Protocol):
 def check_width(title: str, columns: int) -> None:
     if columns > MOST_COLUMNS:
         raise InputError(f"{title} has {columns:,} columns, and the limit is {MOST_COLUMNS:,}.")
+
+
+_YEAR = re.compile(r"(19|20)\d\d")
+
+
+class Header(NamedTuple):
+    #: Its place among the rows.
+    place: int
+    #: How many of the wanted names it holds.
+    matches: int
+
+
+def reach(cells: Sequence[str]) -> int:
+    """How many cells there are, up to the last one with anything in it."""
+    return next((place for place in range(len(cells), 0, -1) if cells[place - 1].strip()), 0)
+
+
+def find_header(rows: Sequence[Row], wanted: Sequence[str]) -> Header | None:
+    """The first row that holds the wanted names; failing that, the likeliest, so that its names can be shown.
+
+    None if the table seems to start with data. No row may be empty.
+    """
+    keys = set(map(loosely, wanted))
+    best, most = 0, (0, 0)
+    for place, row in enumerate(rows if keys else ()):
+        matches = len(keys.intersection(map(loosely, row.cells)))
+        if matches == len(keys):
+            # A title may be a column's name too.
+            below = enumerate(rows[place : place + 10], place)
+            rivals = [at for at, each in below if keys.issubset(map(loosely, each.cells))]
+            return Header(max(rivals, key=lambda at: _filled(rows[at])), matches)
+        if (matches, _filled(row)) > most:
+            best, most = place, (matches, _filled(row))
+    return Header(best, most[0]) if most[0] else _by_shape(rows)
+
+
+def _filled(row: Row) -> int:
+    return sum(bool(cell.strip()) for cell in row.cells)
+
+
+def _by_shape(rows: Sequence[Row]) -> Header | None:
+    """The first row that is as wide as the table, and mostly filled."""
+    if not rows:
+        return None
+    reaches = sorted(reach(row.cells) for row in rows[len(rows) // 2 :])
+    width = reaches[len(reaches) // 2]
+    for place, row in enumerate(rows):
+        # A sheet's table may be indented, and a pandas index has no name.
+        indent = next((column for column, cell in enumerate(row.cells) if cell.strip()), 0)
+        if reach(row.cells) >= width and 2 * _filled(row) > width - indent:
+            patterns = [_pattern(each) for each in rows[place + 1 : place + 3]]
+            # A wide title has fuller names below it, and numbers only below those.
+            if (
+                len(patterns) == 2
+                and "9" not in patterns[0]
+                and "9" in patterns[1]
+                and patterns[0].count("a") > _filled(row) + (indent == 1)
+            ):
+                continue
+            return None if _is_data(row, rows[place + 1 : place + 50]) else Header(place, 0)
+    return None
+
+
+def _is_data(row: Row, below: Sequence[Row]) -> bool:
+    """Whether most of its cells come again below, or it has numbers and no text that stands over a number."""
+    again = {pair for other in below for pair in enumerate(other.cells) if pair[1].strip()}
+    if 2 * len(again.intersection(enumerate(row.cells))) > _filled(row):
+        return True
+    numbers = any(is_number(cell) and not _YEAR.fullmatch(cell.strip()) for cell in row.cells)
+    return numbers and ("a", "9") not in zip(_pattern(row), _pattern(below[0]) if below else "", strict=False)
+
+
+def _pattern(row: Row) -> str:
+    return "".join("9" if is_number(cell) else "a" if cell.strip() else " " for cell in row.cells)
+
+
+def check_header(title: str, unit: str, rows: Sequence[Row], header: Header | None) -> int:
+    """The header's place, unless taking it for the header would lose rows of data."""
+    if not rows:
+        raise InputError(f"{title} is empty.")
+    if header is None:
+        raise InputError(
+            f"{title} seems to have no {unit} that names its columns: it starts with "
+            f"{quoted(rows[0].cells)}. Add one or, if there is one, ask for columns by the names in it."
+        )
+    place = header.place
+    if 0 < place < len(rows) - 1 and (data := _pattern(rows[place + 1])).count("9") > 1:
+        for row in rows[:place]:
+            if _pattern(row) == data:
+                raise InputError(
+                    f"{title}, {unit} {row.line}: {quoted(row.cells)} looks like data, but stands above the "
+                    f"column names in {unit} {rows[place].line}. Move the names to the top."
+                )
+    return place
+
+
+#: Far more than two labels in all their spellings: a column with more is not an outcome.
+MOST_SPELLINGS = 100
+
+_MARK_NAMES = {".": "point", ",": "comma"}
+
+
+class NumberColumn:
+    """A column of numbers whose decimal mark may still be open. Its errors point at rows."""
+
+    def __init__(self, cells: RawColumn, finite: bool = True) -> None:
+        self._cells = cells
+        with self._by_row():
+            # A column of text is usually plain to see from its start.
+            Notation([*cells.known, *cells.texts[:100]], finite)
+            self.notation = Notation([*cells.known, *cells.texts.tolist()], finite)
+
+    @contextmanager
+    def _by_row(self) -> Iterator[None]:
+        try:
+            yield
+        except UnreadableError as error:
+            raise UnreadableError(
+                self._cells.row(error.place - len(self._cells.known)), error.reason
+            ) from None
+
+    @property
+    def are_quantities(self) -> bool:
+        """Whether nothing is lost by reading them as numbers, and there is at least one."""
+        shapes = self.notation.shapes
+        some = len(self._cells.texts) < len(self._cells) or not all(
+            math.isnan(shape.sign) for shape in shapes
+        )
+        return some and not any(shape.identifier for shape in shapes)
+
+    def values(self, stated: str | None, proven: set[str], usual: str | None) -> Floats:
+        """The numbers, given the marks that the user states, other columns prove and the format suggests."""
+        cells = self._cells
+        with self._by_row():
+            read = self.notation.values(self._mark(stated, proven, usual))[len(cells.known) :]
+        if cells.values is None:
+            return read
+        values: Floats = cells.values if cells.values.flags.writeable else cells.values.copy()
+        values[cells.rows] = read
+        return values
+
+    def _mark(self, stated: str | None, proven: set[str], usual: str | None) -> str:
+        own, place = self.notation.mark, self.notation.ambiguous
+        if place is None:
+            return own or "."
+        if own and stated not in (None, own):
+            raise UnreadableError(
+                place,
+                f"cannot be read with {say().setting('decimal', stated)}, because "
+                f"{quoted(self.notation.proof)} in the same column has a decimal {_MARK_NAMES[own]}",
+            )
+        if mark := own or stated:
+            return mark
+        if len(proven) == 1 and usual in (None, *proven):
+            (mark,) = proven
+        # Between commas, 1.200 is as plain as a number gets; but either convention may write "1,200".
+        elif not proven and usual == "." and not any("," in text for text in self.notation.texts):
+            mark = "."
+        if mark and not self._may_group_thousands(mark):
+            return mark
+        point, comma = (Notation([self.notation.texts[place]]).values(mark)[0] for mark in ".,")
+        raise UnreadableError(
+            place,
+            f"is ambiguous: it is {point:g} with {say().setting('decimal', '.')} and {comma:g} with "
+            f"{say().setting('decimal', ',')}. Say which",
+        )
+
+    def _may_group_thousands(self, mark: str) -> bool:
+        """Whether the column itself speaks against taking a mark, always before three digits, as decimal.
+
+        Money seldom has three decimals, and whoever pads 1.2 to 1.200 does not write 950 beside it.
+        """
+        notation = self.notation
+        marked = [text[slice(*shape.span)] for text, shape in notation.cells() if shape.ambiguous]
+        marked = [digits for digits in marked if mark in digits]
+        if notation.unit and notation.unit not in HUNDREDTHS:
+            return bool(marked)
+        return any(digits.endswith("0") for digits in marked) and any(
+            not shape.ambiguous and text[slice(*shape.span)].strip("0") for text, shape in notation.cells()
+        )
+
+
+def as_labels(cells: RawColumn) -> Coded:
+    codes = {text: code for code, text in enumerate(dict.fromkeys(cells.texts), len(cells.known))}
+    if len(codes) > MOST_SPELLINGS:
+        place = int((cells.texts == list(codes)[MOST_SPELLINGS]).argmax())
+        raise UnreadableError(
+            cells.row(place),
+            f"is one of over {MOST_SPELLINGS} different values, but an outcome has two labels",
+        )
+    left = np.fromiter(map(codes.__getitem__, cells.texts), np.uint8, len(cells.texts))
+    places = left if cells.values is None else cells.values.astype(np.uint8)
+    if cells.values is not None:
+        places[cells.rows] = left
+
+    texts = ["" if is_error(text) else text for text in (*cells.known, *codes)]
+    if any(text and means_missing(text) for text in texts):
+        # "NA" may be one of the two classes; beside two others, it is a gap.
+        present = {texts[code] for code in np.flatnonzero(np.bincount(places))}
+        if len({loosely(text) for text in present if not means_missing(text)}) > 1:
+            texts = ["" if means_missing(text) else text for text in texts]
+    return Coded(places, texts)
+
+
+def gaps_of(column: Coded | NDArray[Any]) -> Mask:
+    """Where a converted column is empty, or has a spreadsheet's error."""
+    if isinstance(column, Coded):
+        empty = [code for code, text in enumerate(column.texts) if not text]
+        return np.isin(column.codes, empty) if empty else np.zeros(len(column), dtype=bool)
+    if column.dtype != object:
+        return np.asarray(np.isnan(column))
+    # Both kinds of cell sort before "$", and few others do.
+    gaps: Mask = column < "$"
+    gaps[gaps] = [not text or is_error(text) for text in column[gaps]]
+    return gaps
+
+
+def numbers_if_plain(column: NDArray[Any]) -> NDArray[Any]:
+    """A column of text as numbers, if that needs no guess and they would be written just so again."""
+    if column.dtype != object:
+        return column
+    try:
+        numbers = NumberColumn(RawColumn(None, None, column))
+        values = numbers.values(None, set(), None)
+    except UnreadableError:
+        return column
+    return (
+        values
+        if numbers.are_quantities and list(map(as_text, values.tolist())) == column.tolist()
+        else column
+    )

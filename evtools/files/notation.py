@@ -66,7 +66,7 @@ def _grammar(mark: str, group: str) -> re.Pattern[str]:
 _GRAMMARS = {".": _grammar(".", ","), ",": _grammar(",", ".")}
 
 
-class Shape(NamedTuple):
+class NumberShape(NamedTuple):
     """What the cells of one shape hold."""
 
     #: Where the digits start and stop.
@@ -116,7 +116,7 @@ def _outlines(texts: Sequence[str]) -> list[bytes]:
     return joined.encode(errors="replace").translate(nines).split(b"\n") if len(texts) else []
 
 
-def _shape(outline: bytes) -> Shape | None:
+def _shape(outline: bytes) -> NumberShape | None:
     if len(outline) > _LONGEST:
         return None
     # Only a leading zero tells anything.
@@ -124,12 +124,12 @@ def _shape(outline: bytes) -> Shape | None:
 
 
 @lru_cache(maxsize=4096)
-def _judge(outline: str) -> Shape | None:
+def _judge(outline: str) -> NumberShape | None:
     if means_missing(outline):
-        return Shape((0, 0), math.nan)
+        return NumberShape((0, 0), math.nan)
     # Without ASCII, the Turkish kinds of i would match, and `float` does not read them.
     if re.fullmatch(r"[-+]?inf(inity)?", outline, re.IGNORECASE | re.ASCII):
-        return Shape((0, 0), float(outline))
+        return NumberShape((0, 0), float(outline))
     found = _DIGITS.search(outline)
     digits = found[0] if found else ""
     frame = "".join(outline.replace(digits, "#", bool(found)).split()).translate(_MINUSES)
@@ -143,11 +143,11 @@ def _judge(outline: str) -> Shape | None:
     frame = frame.replace(unit, "", 1)
     if not found:
         # An accounting format shows zero as "$ -".
-        return Shape((0, 0), 1.0, unit=unit) if frame == "-" and unit not in ("", "%") else None
+        return NumberShape((0, 0), 1.0, unit=unit) if frame == "-" and unit not in ("", "%") else None
     marks = frozenset(mark for mark, grammar in _GRAMMARS.items() if grammar.fullmatch(digits))
     if not marks or frame not in _SIGNS or (unit in HUNDREDTHS and found["power"]):
         return None
-    return Shape(
+    return NumberShape(
         found.span(),
         _SIGNS[frame],
         marks,
@@ -182,7 +182,7 @@ class Notation:
         self.texts = texts
         outlines = _outlines(texts)
         codes = dict.fromkeys(outlines, 0)
-        shapes: dict[Shape, int] = {}
+        shapes: dict[NumberShape, int] = {}
         for outline in codes:
             shape = _shape(outline)
             if shape is None or (finite and math.isinf(shape.sign)):
@@ -237,7 +237,7 @@ class Notation:
         whole = (text for text in self.texts if text.lstrip("-0").isdigit())
         return [self.texts[place] for place in (*marked[:1], *priced[:1])] or list(islice(whole, 1))
 
-    def cells(self) -> Iterator[tuple[str, Shape]]:
+    def cells(self) -> Iterator[tuple[str, NumberShape]]:
         return zip(self.texts, map(self.shapes.__getitem__, self._codes.tolist()), strict=True)
 
     def _first(self, code: int) -> int:
@@ -272,3 +272,53 @@ class Notation:
         signed: Floats = np.array([shape.sign for shape in self.shapes])[self._codes]
         np.multiply(values, signed, out=signed, where=np.isfinite(signed))
         return signed
+
+
+#: A text in quotes; an escaped letter; a colour, a language or a padding; or any other character.
+_PART = re.compile(r'"([^"]*)"|\\(.)|\[[^]]*\]|[_*].|(.)')
+#: Two formats, for short and for long numbers, as Excel has for phone numbers and postcodes.
+_BY_SIZE = re.compile(r"\[<=(\d+)\]([^;]*);([^;]*)")
+
+
+@lru_cache(maxsize=256)
+def _pieces(code: str) -> list[str] | None:
+    """A code's format as "0" or "#" for each digit, and other text behind a quote; None for other formats."""
+    pieces = []
+    for in_quotes, escaped, plain in _PART.findall(code.partition(";")[0]):
+        if plain in ("0", "#"):
+            pieces.append(plain)
+        elif plain and plain in ".,%?@dmyhsDMYHSeE":
+            return None
+        elif text := in_quotes + escaped + plain:
+            pieces.append(f"'{text}")
+    # A code has leading zeros, letters in front, or signs between its digits. Spaces may group thousands.
+    outline = "".join("".join(pieces).replace("'", "").split())
+    return pieces if re.search(r"00|[^\W\d]\W?[0#]|[0#][^0#]+[0#]", outline) else None
+
+
+def is_code_format(code: str) -> bool:
+    by_size = _BY_SIZE.fullmatch(code)
+    return _pieces(by_size[3] if by_size else code) is not None
+
+
+def shown_as(number: float, code: str, with_decimals: bool = False) -> str | None:
+    """A number as a code's format shows it; None for another format, or where digits would be lost.
+
+    >>> shown_as(71, "00000"), shown_as(71, '"C-"000'), shown_as(71, "#,##0"), shown_as(1001.1, "0.00", True)
+    ('00071', 'C-071', None, '1001.10')
+    """
+    if with_decimals and (fixed := re.fullmatch(r"0+\.(0+)", code)):
+        text = f"{number:0{len(code)}.{len(fixed[1])}f}"
+        return text if float(text) == number else None
+    if by_size := _BY_SIZE.fullmatch(code):
+        code = by_size[2] if number <= int(by_size[1]) else by_size[3]
+    pieces = _pieces(code)
+    if pieces is None or number < 0 or number % 1:
+        return None
+    places = [place for place, piece in enumerate(pieces) if piece in ("0", "#")]
+    shown, digits = [piece[1:] for piece in pieces], f"{number:.0f}"
+    for place in reversed(places):
+        shown[place], digits = digits[-1:] or pieces[place].strip("#"), digits[:-1]
+    # The first place takes the digits that are left over.
+    shown[places[0]] = digits + shown[places[0]]
+    return "".join(shown).strip()

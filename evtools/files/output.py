@@ -6,8 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from evtools.core.errors import InputError
-from evtools.files.parts import parts_of
-from evtools.files.paths import located
+from evtools.files.source import located, parts_of
 
 CHART_ENDINGS = [".png", ".svg", ".pdf"]
 POLICY_ENDINGS = [".json"]

@@ -11,10 +11,18 @@ from numpy.typing import NDArray
 
 from evtools.core.cells import CONTROL_CHARACTER, as_double, as_text, long_in_duckdb, may_be_rounded
 from evtools.core.errors import InputError
-from evtools.files.engine import EngineError, connect, file_literal, literal, running
-from evtools.files.grid import AS_WRITTEN, Cells, Kind, Row, check_width
-from evtools.files.plans import Plan, plan
-from evtools.files.scan import Scanner, scan
+from evtools.files.grid import AS_WRITTEN, Kind, RawColumn, Row, check_width
+from evtools.files.scan import (
+    ColumnPlan,
+    EngineError,
+    Scanner,
+    connect,
+    file_literal,
+    literal,
+    plan,
+    running,
+    scan,
+)
 from evtools.files.source import Source
 
 _HEAD_ROWS = 100
@@ -108,27 +116,27 @@ class ParquetGrid:
     def _any(self, condition: str) -> bool:
         return bool(self.engine.sql(f"SELECT 1 FROM {self.source} WHERE {condition} LIMIT 1").fetchall())
 
-    def _plan(self, place: int, kind: Kind) -> Plan:
+    def _plan(self, place: int, kind: Kind) -> ColumnPlan:
         cell, text, stored = f"c{place}", self._text(place), self._types[place]
         if kind in ("number", "any"):
             written = f"coalesce({cell}::VARCHAR, '')"
             if re.fullmatch(_WHOLE, stored):
-                return Plan(written, f"{cell}::DOUBLE")
+                return ColumnPlan(written, f"{cell}::DOUBLE")
             if stored in _FLOATS:
-                return Plan(written, cell)
+                return ColumnPlan(written, cell)
             if stored.startswith("DECIMAL"):
                 # Through its digits, so that it rounds as it would from a CSV.
-                return Plan(text, f"{cell}::VARCHAR::DOUBLE")
+                return ColumnPlan(text, f"{cell}::VARCHAR::DOUBLE")
         if kind == "text" and stored.startswith("DECIMAL") and self._any(f"{cell} <> trunc({cell})"):
             # Amounts keep their cents: 12.50.
-            return Plan(f"coalesce({cell}::VARCHAR, '')")
+            return ColumnPlan(f"coalesce({cell}::VARCHAR, '')")
         if stored == "BLOB":
             is_text = f"coalesce(NOT regexp_matches(try(decode({cell})), '{CONTROL_CHARACTER}'), false)"
             if self._any(f"{cell} IS NOT NULL AND NOT {is_text}"):
                 return plan(f"coalesce(lower(hex({cell})), '')", "text" if kind == "any" else kind, [])
         return plan(text, kind, [row.cells[place] for row in self.head])
 
-    def fetch(self, wanted: Sequence[tuple[int, Kind]], scanner: Scanner = scan) -> list[Cells]:
+    def fetch(self, wanted: Sequence[tuple[int, Kind]], scanner: Scanner = scan) -> list[RawColumn]:
         with self._reading():
             columns = scanner(self.engine, self.source, [self._plan(*each) for each in wanted], None)
             for number, (place, kind) in enumerate(wanted):
@@ -136,7 +144,7 @@ class ParquetGrid:
                     columns[number] = self._from_floats(place, kind, columns[number].texts)
         return columns
 
-    def _from_floats(self, place: int, kind: Kind, texts: NDArray[Any]) -> Cells:
+    def _from_floats(self, place: int, kind: Kind, texts: NDArray[Any]) -> RawColumn:
         query = f"SELECT CASE WHEN isfinite(c{place}) THEN c{place} ELSE 0 END FROM {self.source}"
         (values,) = map(np.asarray, self.engine.sql(query).fetchnumpy().values())
         if values.dtype == np.float32:
@@ -144,7 +152,7 @@ class ParquetGrid:
             texts[long] = list(map(as_text, as_double(values[long]).tolist()))
         # Single precision ends at 16,777,216, which an amount that is merely kept may well pass.
         rounded = may_be_rounded(values if kind == "id" else values.astype(np.float64))
-        return Cells(None, None, texts, rounded=int(rounded.argmax()) if rounded.any() else None)
+        return RawColumn(None, None, texts, rounded=int(rounded.argmax()) if rounded.any() else None)
 
     def _slice(self, start: int, count: int) -> list[Row]:
         texts = ", ".join(map(self._text, range(len(self.names))))

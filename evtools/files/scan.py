@@ -1,27 +1,200 @@
-"""Fetch columns through DuckDB.
+"""Fetch columns through DuckDB, into memory or into a scratch Parquet file.
 
-Only the cells that a plan leaves become Python strings, in a second pass, so a clean file costs one scan.
+A `ColumnPlan` is SQL that reads the cells that are written like a column's first ones. Only the cells that it
+leaves become Python strings, in a second pass, so a clean file costs one scan.
 """
 
-from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, TypeAlias
+import glob
+import math
+import re
+from collections.abc import Callable, Container, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from evtools.files.grid import Cells
-from evtools.files.plans import Plan, stripped
+from evtools.core.arrays import EXACT_INTEGERS, Floats, Mask
+from evtools.core.cells import BLANKS
+from evtools.core.errors import beyond_sums
+from evtools.core.progress import is_watched, working
+from evtools.files.grid import AS_WRITTEN, Kind, RawColumn
+from evtools.files.notation import HUNDREDTHS, MARKS, Notation, UnreadableError
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
 
+class EngineError(Exception):
+    """DuckDB's first line on why it stopped."""
+
+
+def literal(text: str) -> str:
+    """Text as SQL."""
+    return "'" + text.replace("'", "''") + "'"
+
+
+def identifier(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def file_literal(path: Path) -> str:
+    """A path as SQL, in a form that DuckDB cannot take for a pattern or an address."""
+    return literal(glob.escape(str(path.absolute())))
+
+
+def connect() -> "DuckDBPyConnection":
+    import duckdb
+
+    engine = duckdb.connect(config={"autoinstall_known_extensions": False, "temp_directory": ""})
+    engine.execute(f"SET enable_progress_bar={is_watched()}; SET enable_progress_bar_print=false")
+    return engine
+
+
+@contextmanager
+def running(engine: "DuckDBPyConnection", what: str) -> Iterator[None]:
+    """Announce the queries in the block, and turn their failure into an `EngineError`."""
+    import duckdb
+
+    def done() -> float:
+        with suppress(duckdb.Error):  # closed in the meantime
+            return engine.query_progress() / 100
+        return -1.0
+
+    try:
+        with working(what, done):
+            yield
+    except duckdb.Error as error:
+        raise EngineError(str(error).partition("\n")[0][:200]) from None
+    except RuntimeError as error:
+        # That is how DuckDB reports Ctrl-C.
+        if str(error) == "Query interrupted":
+            raise KeyboardInterrupt from None
+        raise
+
+
+#: In a file sorted by its outcome, the first rows show only one of these.
+_USUAL_LABELS = ("0", "1", "no", "yes", "No", "Yes", "false", "true", "False", "True", "FALSE", "TRUE")
+_MOST_KNOWN = 40
+
+#: The one cell that DuckDB may take for a null, since it insists on having one. No real file holds it.
+NULL = "\x01"
+
+
+def stripped(text: str) -> str:
+    # Trimming a set of characters is slow, and few cells need it.
+    padded = f"{text} < '!' OR {text} > '~' OR right({text}, 1) NOT BETWEEN '!' AND '~'"
+    return (
+        f"CASE WHEN {padded} THEN trim({text}, {literal(BLANKS)}) ELSE coalesce({text}, {literal(NULL)}) END"
+    )
+
+
+class ColumnPlan(NamedTuple):
+    """How to fetch one column."""
+
+    #: The cell as text, in SQL.
+    text: str
+    #: Its number or its label's code; NULL if the cell is left as text. None if all are.
+    value: str | None = None
+    known: Sequence[str] = ()
+    coded: bool = False
+
+    @property
+    def column(self) -> str:
+        left = "-1::TINYINT" if self.coded else "'nan'::FLOAT"
+        return f"coalesce({self.value}, {left})" if self.value else stripped(self.text)
+
+    # Numbers that may be infinite, missing or rounded are left too. The two tests below must agree.
+    @property
+    def is_left(self) -> str:
+        return f"{self.column} < 0" if self.coded else f"NOT abs({self.column}) < {EXACT_INTEGERS}"
+
+    def left(self, column: Any) -> Mask | None:
+        if self.value is None or not len(column):
+            return None
+        if self.coded:
+            return column < 0 if column.min() < 0 else None
+        fine = -EXACT_INTEGERS < column.min() <= column.max() < EXACT_INTEGERS
+        return None if fine else ~(np.abs(column) < EXACT_INTEGERS)
+
+
+def plan(text: str, kind: Kind, head: Sequence[str], signs: Container[str] = "_+") -> ColumnPlan:
+    """The plan for a column of text whose first cells are ``head``, and that may hold these ``signs``."""
+    if kind == "label":
+        known = [label for label in dict.fromkeys([*head, *_USUAL_LABELS]) if label.isprintable()]
+        known = [label for label in known if label.strip()][:_MOST_KNOWN]
+        cases = " ".join(f"WHEN {literal(label)} THEN {code}::TINYINT" for code, label in enumerate(known))
+        return ColumnPlan(text, f"CASE {text} {cases} END", [label.strip() for label in known], coded=True)
+    return (
+        ColumnPlan(text)
+        if kind in AS_WRITTEN
+        else _plan_numbers(text, kind, [cell.strip() for cell in head], signs)
+    )
+
+
+def _plan_numbers(text: str, kind: Kind, head: list[str], signs: Container[str]) -> ColumnPlan:
+    try:
+        notation = Notation(head)
+        notation.values(notation.mark or ".")  # a cell that is too large must not become the example
+    except UnreadableError:
+        return ColumnPlan(text)
+    shapes = [shape for shape in notation.shapes if not math.isnan(shape.sign)]
+    if not notation.examples or (kind == "any" and any(shape.identifier for shape in shapes)):
+        return ColumnPlan(text)
+    # Once the mark is proven, 1.234 is as bare as 0.5.
+    marked = re.compile(rf"-?\d+[{notation.mark}]\d+" if notation.mark else "$^")
+    if not all(
+        shape.bare or math.isnan(shape.sign) or marked.fullmatch(cell) for cell, shape in notation.cells()
+    ):
+        return _plan_decorated(text, notation)
+
+    if kind == "any":
+        fraction = rf"([{notation.mark}]\d+)?" if notation.mark else ""
+        plain = rf"regexp_full_match({text}, ' *-?(0|[1-9]\d{{0,14}}){fraction}([eE][-+]\d+)? *')"
+    else:
+        # DuckDB's cast also takes 1_000 and +-1, and a point whether or not that is the column's mark.
+        unwanted = [each for each in ("_", "+-") if each[0] in signs] + ["."] * (notation.mark != ".")
+        plain = " AND ".join(["true", *(f"NOT contains({text}, '{each}')" for each in unwanted)])
+    pointed = f"replace({text}, ',', '.')" if notation.mark == "," else text
+    return ColumnPlan(text, f"CASE WHEN {plain} THEN TRY_CAST({pointed} AS DOUBLE) END", notation.examples)
+
+
+def _plan_decorated(text: str, notation: Notation) -> ColumnPlan:
+    """For positive numbers that differ only in their digits from one of the first rows, such as $1,200.50."""
+    patterns, extras = set(), set[str]()
+    for cell, shape in notation.cells():
+        before, digits, after = cell[: shape.span[0]], cell[slice(*shape.span)], cell[shape.span[1] :]
+        settled = notation.mark or not shape.ambiguous
+        same_unit = shape.unit == notation.unit or notation.unit not in HUNDREDTHS
+        simple = re.fullmatch(r"[^eE]+", digits) and MARKS.isdisjoint(before + after)
+        if shape.sign == 1 and settled and same_unit and simple:
+            # A leading zero changes what a mark means, so it must stay as it is.
+            first = "[1-9]" if digits[0] in "123456789" else f"[{digits[0]}]"
+            rest = [
+                r"\d" if each.isdigit() else rf"\x{{{ord(each):x}}}" for each in before + digits[1:] + after
+            ]
+            patterns.add("".join([*rest[: len(before)], first, *rest[len(before) :]]))
+            extras.update(each for each in cell if not each.isdigit() and each != notation.mark)
+    if not 0 < len(patterns) <= _MOST_KNOWN:
+        return ColumnPlan(text)
+    number = text
+    for old, new in [*((each, "") for each in sorted(extras)), *[(",", ".")] * (notation.mark == ",")]:
+        number = f"replace({number}, {literal(old)}, '{new}')"
+    if notation.unit in HUNDREDTHS:
+        number += " || 'e-2'"
+    matches = f"regexp_full_match({text}, ' *(?:{'|'.join(sorted(patterns))}) *')"
+    return ColumnPlan(text, f"CASE WHEN {matches} THEN TRY_CAST({number} AS DOUBLE) END", notation.examples)
+
+
 #: The search for shared parts among so many expressions takes the square of their number, and finds none.
 _MANY = 100
 
-Scanner: TypeAlias = Callable[["DuckDBPyConnection", str, Sequence[Plan], str | None], list[Cells]]
+Scanner: TypeAlias = Callable[["DuckDBPyConnection", str, Sequence[ColumnPlan], str | None], list[RawColumn]]
 
 
-def scan(engine: "DuckDBPyConnection", source: str, plans: Sequence[Plan], row: str | None) -> list[Cells]:
+def scan(
+    engine: "DuckDBPyConnection", source: str, plans: Sequence[ColumnPlan], row: str | None
+) -> list[RawColumn]:
     """Fetch the planned columns from a table expression, less the rows whose text ``row`` is blank."""
     count = len(plans)
     if count > _MANY:
@@ -29,7 +202,7 @@ def scan(engine: "DuckDBPyConnection", source: str, plans: Sequence[Plan], row: 
     if row is not None and not any(each.value for each in plans):
         # An empty row shows up as a cell left over, so some column must be able to leave one.
         filled = f"CASE WHEN {stripped(plans[0].text)} <> '' THEN 0::TINYINT END"
-        plans = [*plans, Plan("''", filled, coded=True)]
+        plans = [*plans, ColumnPlan("''", filled, coded=True)]
     columns = _query(engine, [each.column for each in plans], source)
     left = {
         place: mask for place, each in enumerate(plans) if (mask := each.left(columns[place])) is not None
@@ -48,11 +221,11 @@ def scan(engine: "DuckDBPyConnection", source: str, plans: Sequence[Plan], row: 
             columns = [np.delete(column, rows[empty]) for column in columns]
             left = {place: np.delete(mask, rows[empty]) for place, mask in left.items()}
 
-    def cells(place: int) -> Cells:
+    def cells(place: int) -> RawColumn:
         if plans[place].value is None:
-            return Cells(None, None, columns[place])
+            return RawColumn(None, None, columns[place])
         rows = np.flatnonzero(left.get(place, ()))
-        return Cells(columns[place], rows, texts.get(place, np.empty(0, object)), plans[place].known)
+        return RawColumn(columns[place], rows, texts.get(place, np.empty(0, object)), plans[place].known)
 
     return [cells(place) for place in range(count)]
 
@@ -60,3 +233,60 @@ def scan(engine: "DuckDBPyConnection", source: str, plans: Sequence[Plan], row: 
 def _query(engine: "DuckDBPyConnection", expressions: Sequence[str], source: str) -> list[Any]:
     named = ", ".join(f"{expression} AS v{place}" for place, expression in enumerate(expressions))
     return list(engine.sql(f"SELECT {named} FROM {source}").fetchnumpy().values())
+
+
+_MOST_LEFT = 1_000_000
+
+
+class Spill:
+    """Stands in for `scan.scan`. In the file, ``v0``, ... are the values, and ``t0``, ... the texts left."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self.source = (
+            f"read_parquet({file_literal(self._path)}, file_row_number=true, hive_partitioning=false)"
+        )
+
+    def __call__(
+        self, engine: "DuckDBPyConnection", source: str, plans: Sequence[ColumnPlan], row: str | None
+    ) -> list[RawColumn]:
+        inner, outer = [], []
+        for place, each in enumerate(plans):
+            kept = ColumnPlan(f"t{place}", f"v{place}")
+            inner.append(f"{each.text} AS t{place}")
+            if each.coded or each.value is None:
+                outer.append(f"NULL::DOUBLE AS v{place}, {stripped(kept.text)} AS t{place}")
+            else:
+                inner.append(f"{each.column} AS v{place}")
+                outer.append(f"v{place}, CASE WHEN {kept.is_left} THEN {stripped(kept.text)} END AS t{place}")
+        first = plans[0].text
+        filled = (
+            "true"
+            if row is None
+            else f"CASE WHEN {first} BETWEEN '!' AND '~' THEN true ELSE {stripped(row)} <> '' END"
+        )
+        ((size,),) = engine.execute(
+            f"COPY (SELECT {', '.join(outer)} FROM (SELECT {', '.join(inner)} FROM {source} WHERE {filled})) "
+            f"TO {literal(str(self._path))} (FORMAT parquet, COMPRESSION uncompressed)"
+        ).fetchall()
+        return [self._left(engine, place, each, size) for place, each in enumerate(plans)]
+
+    def _left(self, engine: "DuckDBPyConnection", place: int, plan: ColumnPlan, size: int) -> RawColumn:
+        if plan.coded:
+            return RawColumn(None, None, np.empty(0, object), size=size)
+        left = f"FROM {self.source} WHERE t{place} IS NOT NULL"
+        if engine.sql(f"SELECT approx_count_distinct(t{place}) {left}").fetchall()[0][0] > _MOST_LEFT:
+            raise beyond_sums(f"A column with over {_MOST_LEFT:,} numbers unlike those in its first rows")
+        query = f"SELECT t{place}, min(file_row_number) AS first {left} GROUP BY ALL ORDER BY first"
+        texts, rows = engine.sql(query).fetchnumpy().values()
+        return RawColumn(None, np.asarray(rows), np.asarray(texts), plan.known, size)
+
+    def join_numbers(self, engine: "DuckDBPyConnection", place: int, cells: RawColumn, values: Floats) -> str:
+        """Join to the ``source`` the numbers that a column's texts stand for, and give the column's SQL."""
+        known = ~np.isnan(values)
+        if not known.any():
+            return f"CASE WHEN t{place} IS NULL THEN v{place} END" if len(values) else f"v{place}"
+        name = self._path.name + str(place)
+        engine.register(name, {f"text{place}": cells.texts[known], f"number{place}": values[known]})
+        self.source += f' LEFT JOIN "{name}" ON t{place} = text{place}'
+        return f"CASE WHEN t{place} IS NULL THEN v{place} ELSE cast_to_type(number{place}, v{place}) END"

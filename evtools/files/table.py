@@ -1,23 +1,152 @@
 """The one reader: named columns of any supported file, refusing whatever could be misread."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+import re
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from functools import reduce
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from evtools.core.arrays import Coded, Floats, Mask, Texts
-from evtools.core.errors import InputError, LabelsError, listing, quoted, say
-from evtools.core.names import find_name
-from evtools.files.amounts import LoadedAmounts
-from evtools.files.convert import Numbers, as_labels, gaps_of
-from evtools.files.grid import AS_WRITTEN, Cells, Grid, HiddenRows, Kind
+from evtools.core.arrays import Coded, Floats, Mask, Texts, are_whole
+from evtools.core.cells import BLANKS, may_be_rounded
+from evtools.core.errors import InputError, LabelsError, beyond_sums, listing, quoted, say
+from evtools.core.names import find_name, name_list
+from evtools.files.grid import (
+    AS_WRITTEN,
+    MOST_SPELLINGS,
+    Grid,
+    HiddenRows,
+    Kind,
+    NumberColumn,
+    RawColumn,
+    as_labels,
+    gaps_of,
+)
 from evtools.files.notation import MARKS, Notation, UnreadableError
-from evtools.files.paths import reading
-from evtools.files.source import Readable, Source
-from evtools.files.totals import refuse_totals
+from evtools.files.parquet import ParquetGrid
+from evtools.files.scan import EngineError, Spill, identifier, literal, running
+from evtools.files.source import Readable, Source, reading
+from evtools.files.text import TextGrid
+from evtools.files.totals import SumsInEngine, SumsInMemory, refuse_totals
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from duckdb import DuckDBPyRelation
+
+_CODE_NAME = re.compile(
+    r"(?i:(^|[\W_])(id|key|code|sku)|^(customer|client|account|member|contract)[\W_]?(id|no|nr|number)?)\W*$"
+    r"|[a-z](Id|ID)$"
+)
+
+
+def read_table(
+    source: Readable,
+    columns: Iterable[str] | None = None,
+    *,
+    numbers: Iterable[str] = (),
+    text: Iterable[str] = (),
+    sheet: str | None = None,
+    encoding: str | None = None,
+    decimal: str | None = None,
+    drop_missing: bool = False,
+    hidden_rows: HiddenRows | None = None,
+    allow_totals: bool = False,
+) -> "pd.DataFrame":
+    """Read a CSV, TSV, Excel or Parquet file as people save them, without losing or shifting a row.
+
+    A column becomes numbers if all its cells are, in one convention, and none is an identifier such as 007.
+
+    Parameters
+    ----------
+    source
+        A path, a file opened in binary mode, or "-" for standard input. It may be compressed or zipped.
+    columns
+        The columns in use, in any letter case and spacing. Only these are read, they are named as given, and
+        an empty or error cell in them is refused. By default all are read, with gaps as missing values.
+    numbers, text
+        Columns that must be numbers, and columns that stay text whatever they hold.
+    sheet
+        A workbook's sheet. By default, the only visible one that holds the columns.
+    encoding
+        A text file's encoding. By default it is told from the content.
+    decimal
+        "." or ",": the decimal mark of a column that fits both, such as 1.200.
+    drop_missing
+        Leave out the rows with a gap in any column read. The frame's ``attrs["dropped"]`` counts them.
+    hidden_rows
+        "skip" or "read": what to do with a sheet's rows that are filtered out or hidden.
+    allow_totals
+        Take a row that looks like totals as an ordinary one.
+
+    Examples
+    --------
+    >>> import io
+    >>> read_table(io.BytesIO("id;region;value\\n007;NA;1.200,50 €\\n".encode()))
+        id region   value
+    0  007     NA  1200.5
+    """
+    import pandas as pd
+
+    chosen = None if columns is None else name_list("columns", columns)
+    if chosen == []:
+        raise InputError("columns is empty. Name at least one, or leave it out to read all.")
+    typed: list[tuple[str, str, Kind]] = [
+        ("numbers", name, "number") for name in name_list("numbers", numbers)
+    ]
+    typed += [("text", name, "text") for name in name_list("text", text)]
+    wanted = [*(chosen or ()), *(name for _, name, _ in typed)]
+
+    with open_table(
+        source,
+        wanted,
+        sheet=sheet,
+        encoding=encoding,
+        decimal=decimal,
+        hidden_rows=hidden_rows,
+        allow_totals=allow_totals,
+    ) as table:
+        names = dict(enumerate(table.names)) if chosen is None else {}
+        names |= {table.find("columns", name): name for name in chosen or ()}
+        kinds: dict[int, Kind] = dict.fromkeys(names, "any")
+        for argument, name, kind in typed:
+            place = table.find(argument, name)
+            if kinds.get(place) not in ("any", kind):
+                clash = "is also among numbers" if place in kinds else "is not among the columns"
+                raise InputError(f"{argument} has {quoted(name)}, which {clash}.")
+            kinds[place] = kind
+        # Trailing separators make a column with neither a name nor, usually, a value.
+        in_use = [place for place in names if chosen or (drop_missing and names[place])]
+        read, incomplete = table.read(kinds, in_use, drop_missing)
+        codes = [place for place in names if kinds[place] == "any" and _are_codes(names[place], read[place])]
+        read |= table.as_written(codes, "id")
+
+    places = [place for place in names if names[place] or not gaps_of(read[place]).all()]
+    rows = slice(None) if incomplete is None else ~incomplete
+    frame = pd.DataFrame({place: as_typed(read[place][rows], kinds[place]) for place in places}, copy=False)
+    frame.columns = pd.Index([names[place] or f"column {place + 1}" for place in places])
+    frame.attrs["dropped"] = 0 if incomplete is None else int(np.count_nonzero(incomplete))
+    return frame
+
+
+def _are_codes(name: str, column: Any) -> bool:
+    """Whether numbers with decimals are identifiers, such as 1001.10. Only the column's name can tell."""
+    return (
+        column.dtype != object and bool(_CODE_NAME.search(name)) and bool((column > np.floor(column)).any())
+    )
+
+
+def as_typed(column: Any, kind: Kind) -> Any:
+    """Whole numbers as integers, true and false as booleans, and gaps in text as missing values."""
+    if column.dtype != object:
+        are_exact = are_whole(column) and not may_be_rounded(column).any()
+        return column.astype(np.int64) if are_exact else column
+    if kind == "any" and all(text.lower() in ("true", "false") for text in column):
+        return np.array([text.lower() == "true" for text in column], dtype=bool)
+    column[gaps_of(column)] = None
+    return column
+
 
 _ROUNDED = (
     "is stored as a number too long for a float, so its last digits may be lost. Export the column again, "
@@ -35,7 +164,7 @@ def open_table(
     decimal: str | None = None,
     hidden_rows: HiddenRows | None = None,
     allow_totals: bool = False,
-) -> Iterator["Table"]:
+) -> Iterator["InputTable"]:
     """Open a file at the first line that holds the ``wanted`` column names."""
     if decimal is not None and decimal not in tuple(MARKS):
         raise InputError(f"{say().argument('decimal')} must be '.' or ',', not {quoted(decimal)}.")
@@ -51,7 +180,7 @@ def open_table(
         try:
             with reading(given):
                 grid = _open_grid(source, wanted, sheet, encoding, hidden_rows)
-            yield Table(grid, decimal, allow_totals)
+            yield InputTable(grid, decimal, allow_totals)
         except InputError as error:
             raise source.placed(error) from None
 
@@ -74,11 +203,7 @@ def _open_grid(
 
         return SheetGrid(source, wanted, sheet, hidden_rows)
     if form == "parquet":
-        from evtools.files.parquet import ParquetGrid
-
         return ParquetGrid(source)
-    from evtools.files.text import TextGrid
-
     return TextGrid(source, wanted, encoding)
 
 
@@ -89,7 +214,7 @@ class NamedColumns(dict[str, Any]):
     as_written: dict[str, Texts]
 
 
-class Table:
+class InputTable:
     def __init__(self, grid: Grid, decimal: str | None, allow_totals: bool = False) -> None:
         self.grid, self.decimal, self.allow_totals = grid, decimal, allow_totals
         self.title, self.names = grid.title, grid.names
@@ -163,9 +288,9 @@ class Table:
         }
         count = len(next(iter(columns.values())))
         identifier = next((place for place, kind in kinds.items() if kind == "id"), None)
-        refuse_totals(self.grid, LoadedAmounts(count, numbers, load, dropped), identifier)
+        refuse_totals(self.grid, SumsInMemory(count, numbers, load, dropped), identifier)
 
-    def _fetch(self, kinds: Mapping[int, Kind]) -> dict[int, Cells]:
+    def _fetch(self, kinds: Mapping[int, Kind]) -> dict[int, RawColumn]:
         return dict(zip(kinds, self.grid.fetch(list(kinds.items())), strict=True)) if kinds else {}
 
     def _convert(self, kinds: Mapping[int, Kind]) -> dict[int, Any]:
@@ -183,11 +308,11 @@ class Table:
             against = [place for place, mark in marks.items() if mark not in (None, self.decimal)]
             fetched |= self._fetch(dict.fromkeys(against, "text"))
 
-        numbers: dict[int, Numbers] = {}
+        numbers: dict[int, NumberColumn] = {}
         for place, cells in fetched.items():
             if kinds[place] in ("number", "any"):
                 try:
-                    found = Numbers(cells, finite=kinds[place] == "number")
+                    found = NumberColumn(cells, finite=kinds[place] == "number")
                     if kinds[place] == "number" or found.are_quantities:
                         numbers[place] = found
                 except UnreadableError as error:
@@ -209,7 +334,7 @@ class Table:
         columns |= {place: self._labels(place, fetched[place]) for place in kinds if kinds[place] == "label"}
         return {place: columns[place] for place in kinds}
 
-    def _labels(self, place: int, cells: Cells) -> Coded:
+    def _labels(self, place: int, cells: RawColumn) -> Coded:
         try:
             return as_labels(cells)
         except UnreadableError as error:
@@ -234,3 +359,83 @@ class Table:
             f"missing{more}. Fill it in, or leave incomplete rows out with "
             f"{say().setting('drop_missing', True)}."
         )
+
+
+@contextmanager
+def as_relation(table: InputTable, columns: Sequence[tuple[str, str, Kind]]) -> Iterator["DuckDBPyRelation"]:
+    """Labels and numbers, by the names given. A gap is a null."""
+    grid = table.grid
+    if not isinstance(grid, (TextGrid, ParquetGrid)):
+        raise beyond_sums("A workbook")
+    places = {name: table.find(argument, name) for argument, name, _ in columns}
+    kinds = {places[name]: kind for _, name, kind in columns}
+
+    def spill(kinds: Mapping[int, Kind]) -> tuple[str, dict[int, str]]:
+        return _SpilledTable(grid, table.decimal).spill(kinds)
+
+    # DuckDB would keep what it reads, up to most of the machine's memory.
+    grid.engine.execute("SET enable_external_file_cache=false; SET parquet_metadata_cache=true")
+    try:
+        with reading(table.title):
+            source, values = _typed(grid, kinds) or spill(kinds)
+        with running(grid.engine, f"Summing {table.title}"):
+            for place in (place for place, kind in kinds.items() if kind == "label"):
+                values[place] = _without_gaps(grid, source, values[place])
+            if not table.allow_totals:
+                with reading(table.title):
+                    refuse_totals(grid, SumsInEngine(grid.engine, kinds, source, values, spill))
+            named = ", ".join(f"{values[place]} AS {identifier(name)}" for name, place in places.items())
+            yield grid.engine.sql(f"SELECT {named} FROM {source}")
+    except EngineError as error:
+        raise InputError(f"{table.title} cannot be read ({error}).") from None
+
+
+def _typed(grid: Grid, kinds: Mapping[int, Kind]) -> tuple[str, dict[int, str]] | None:
+    """A Parquet file's own columns, if none needs converting."""
+    if isinstance(grid, ParquetGrid) and all(grid.stores(*each) for each in kinds.items()):
+        return grid.source, {place: f"c{place}" for place in kinds}
+    return None
+
+
+class _SpilledTable(InputTable):
+    """Converts as any table does, but is shown only the distinct cells that DuckDB leaves."""
+
+    grid: TextGrid | ParquetGrid
+
+    def __init__(self, grid: TextGrid | ParquetGrid, decimal: str | None) -> None:
+        super().__init__(grid, decimal)
+        self._spill = Spill(grid.scratch())
+        self._kinds: dict[int, Kind] = {}
+        self._cells: dict[int, RawColumn] = {}
+
+    def _fetch(self, kinds: Mapping[int, Kind]) -> dict[int, RawColumn]:
+        if kinds:
+            self._kinds |= kinds
+            # A column that is read anew takes its place in a new file of all.
+            cells = self.grid.fetch(list(self._kinds.items()), self._spill)
+            self._cells = dict(zip(self._kinds, cells, strict=True))
+        return {place: self._cells[place] for place in kinds}
+
+    def spill(self, kinds: Mapping[int, Kind]) -> tuple[str, dict[int, str]]:
+        converted, values = self._convert(kinds), {}
+        for number, (place, kind) in enumerate(kinds.items()):
+            if kind == "label":
+                values[place] = f"t{number}"
+            else:
+                values[place] = self._spill.join_numbers(
+                    self.grid.engine, number, self._cells[place], converted[place]
+                )
+        return self._spill.source, values
+
+
+def _without_gaps(grid: TextGrid | ParquetGrid, source: str, label: str) -> str:
+    """A label's SQL, with a null for those texts that stand for a gap."""
+    query = grid.engine.sql(
+        f"SELECT DISTINCT {label} FROM {source} WHERE {label} IS NOT NULL LIMIT {MOST_SPELLINGS}"
+    )
+    if str(query.types[0]) != "VARCHAR":
+        return label
+    written: list[Any] = [text for (text,) in query.fetchall()]
+    coded = as_labels(RawColumn(None, None, np.array([text.strip(BLANKS) for text in written], dtype=object)))
+    gaps = [literal(text) for text, code in zip(written, coded.codes, strict=True) if not coded.texts[code]]
+    return f"CASE WHEN {label} NOT IN ({', '.join(gaps)}) THEN {label} END" if gaps else label

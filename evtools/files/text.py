@@ -2,23 +2,214 @@
 
 import re
 import shutil
-from collections import deque
-from collections.abc import Sequence
+from collections import Counter, deque
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import chain, islice
 from pathlib import Path
+from typing import NamedTuple
 
-from evtools.core.errors import InputError
+from evtools.core.errors import InputError, quoted
 from evtools.core.progress import working
-from evtools.files.engine import EngineError, connect, file_literal, literal, running
-from evtools.files.faults import check_row, sound_lines
-from evtools.files.grid import Cells, Kind, Row
-from evtools.files.guard import unguarded, unguarded_sql
-from evtools.files.layout import find_layout
-from evtools.files.lines import LONGEST_LINE, blocks, line_ends, text_file
-from evtools.files.plans import NULL, Plan, plan
-from evtools.files.scan import Scanner, scan
+from evtools.files.encoding import LONGEST_LINE, TextFile, blocks, line_ends, text_file
+from evtools.files.grid import (
+    HEAD_ROWS,
+    Header,
+    Kind,
+    RawColumn,
+    Row,
+    check_header,
+    check_width,
+    find_header,
+    reach,
+)
+from evtools.files.notation import is_number, means_missing
+from evtools.files.scan import (
+    NULL,
+    ColumnPlan,
+    EngineError,
+    Scanner,
+    connect,
+    file_literal,
+    literal,
+    plan,
+    running,
+    scan,
+)
 from evtools.files.source import Source
+
+# A spreadsheet runs a cell that starts so, unless it is just a signed number.
+_FORMULA = "^'*(?:[\t\r\n]|\\s*[-+=@\uff0b\uff0d\uff1d\uff20])"
+_SIGNED = r"[-+]\d[\d.,]*(?:[eE][-+]?\d+)?%?"
+
+
+def needs_guard_sql(text: str) -> str:
+    return f"(regexp_matches({text}, {literal(_FORMULA)}) AND NOT regexp_full_match({text}, '{_SIGNED}'))"
+
+
+def unguarded_sql(text: str) -> str:
+    rest = f"{text}[2:]"
+    return f"CASE WHEN starts_with({text}, '''') AND {needs_guard_sql(rest)} THEN {rest} ELSE {text} END"
+
+
+def unguarded(text: str) -> str:
+    """The text without its guard, if it has one.
+
+    >>> unguarded("'+44 7700 900123"), unguarded("'t Hooft")
+    ('+44 7700 900123', "'t Hooft")
+    """
+    rest = text[1:]
+    is_guarded = text.startswith("'") and re.match(_FORMULA, rest) and not re.fullmatch(_SIGNED, rest)
+    return rest if is_guarded else text
+
+
+_DELIMITERS = "\t;|,"
+
+
+class TextLayout(NamedTuple):
+    file: TextFile
+    delimiter: str
+    #: As written: separators that trail the header leave empty ones.
+    names: list[str]
+    #: The cells that every row has.
+    width: int
+    #: The line below the header.
+    start: int
+    head: list[Row]
+
+    @property
+    def named(self) -> int:
+        """How many of a row's cells stand under the header. Any others must be empty."""
+        return min(len(self.names), self.width)
+
+
+class _TrialSplit(NamedTuple):
+    delimiter: str
+    rows: list[Row]
+    header: Header | None
+
+    @property
+    def merit(self) -> tuple[int, ...]:
+        """The right delimiter brings out the wanted names, and most rows as long as the header."""
+        if self.header is None:
+            return (-1,)
+        place, matches = self.header
+        width = len(self.rows[place].cells)
+        return matches, width > 1, sum(len(row.cells) == width for row in self.rows[place:]), -place, width
+
+
+def find_layout(file: TextFile, wanted: Sequence[str]) -> TextLayout:
+    lines, whole = _first_lines(file)
+    delimiter, rows, header = _best_split(file, lines, wanted)
+    place = check_header(file.title, "line", rows, header)
+    top = rows[place]
+    start = top.line + 1 + top.breaks
+    if top.breaks:
+        next(file.rows(lines[top.line - 1 :], delimiter, top.line, strict=True))  # refuses an open quote
+    names, head = [cell.strip() for cell in top.cells], rows[place + 1 : None if whole else -1]
+    return TextLayout(file, delimiter, names, _usual_width(names, head), start, head)
+
+
+def _first_lines(file: TextFile) -> tuple[list[str], bool]:
+    """The first lines, and whether they are all."""
+    lines: list[str] = []
+    size = 0
+    with file.open() as text:
+        for line in text:
+            lines.append(line if lines else line.lstrip("\ufeff"))
+            size += len(line)
+            line.encode()  # refuses half a surrogate pair, which UTF-7 can hold
+            if len(lines) == HEAD_ROWS or (size > LONGEST_LINE and len(lines) > 20):
+                return lines, False
+    return lines, True
+
+
+def _best_split(file: TextFile, lines: list[str], wanted: Sequence[str]) -> _TrialSplit:
+    stated = re.fullmatch(r'"?sep=([^\w"\n])"?[\s,;]*', lines[0], re.IGNORECASE) if lines else None
+    skip = int(stated is not None)
+
+    def split(delimiter: str) -> _TrialSplit:
+        rows = [row for row in file.rows(lines[skip:], delimiter, start=1 + skip) if not row.blank]
+        check_width(file.title, max((len(row.cells) for row in rows), default=0))
+        return _TrialSplit(delimiter, rows, find_header(rows, wanted))
+
+    if stated and stated[1].isascii():
+        return split(stated[1])
+    text = "".join(lines)
+    splits = [split(delimiter) for delimiter in _DELIMITERS if delimiter in text]
+    # A delimiter that the file lacks gives a single column, which 0,5 and 0,7 may be.
+    single = split(next((delimiter for delimiter in _DELIMITERS if delimiter not in text), "\t"))
+    name = single.rows[single.header.place].cells[0] if single.header else ""
+    # But a table without a header is not one column named by its first line.
+    if (single.header and single.header.matches) or not any(each.delimiter in name for each in splits):
+        splits.append(single)
+    return max(splits, key=lambda each: each.merit)
+
+
+def _usual_width(names: list[str], head: list[Row]) -> int:
+    """The header's, give or take separators that trail all rows alike."""
+    widths = Counter({len(names): 0})
+    widths.update(len(row.cells) for row in head)
+    width = widths.most_common(1)[0][0]
+    surplus = all(reach(row.cells) > len(names) for row in head if len(row.cells) == width)
+    return len(names) if surplus or width < reach(names) else width
+
+
+def sound_lines(layout: TextLayout, strict: bool) -> Iterator[str]:
+    """The rows below the header as regular CSV, up to the first fault, which is raised."""
+    file, delimiter, _, width, number, _ = layout
+    between, named = re.escape(delimiter), layout.named
+    cell = rf'(?:[^"{between}\n]*+|"[^"\n]*+")'
+    # Most lines are plainly right, and need no parsing.
+    is_plain = re.compile(rf"{cell}(?:{between}{cell}){{{named - 1}}}{between * (width - named)}\n").fullmatch
+    with file.open() as text:
+        for line in islice(text, number - 1, None):
+            if is_plain(line):
+                yield line
+            else:
+                row = next(file.rows(chain([line], text), delimiter, number, strict))
+                if not row.blank:
+                    check_row(layout, row)
+                    yield delimiter.join('"' + each.replace('"', '""') + '"' for each in row.cells) + "\n"
+                number += row.breaks
+            number += 1
+
+
+def check_row(layout: TextLayout, row: Row) -> None:
+    file, delimiter, names, width, *_ = layout
+    cells, named = row.cells, layout.named
+    uneven = len(cells) != width or (width > named and reach(cells) > named)
+    if row.breaks and _swallows(layout, row, uneven):
+        raise file.open_quote(row.line, delimiter)
+    if not uneven:
+        return
+    if len(cells) < width:
+        name = names[min(len(cells), named - 1)]
+        fault = f"column {quoted(name)}: the row ends early, after {quoted(cells[-1])}"
+    else:
+        column = max(reach(cells), min(len(cells), width + 1))
+        fault = f"column {column}: {quoted(cells[column - 1])} lies beyond the last column"
+    others = f"the header has {width}" if width == len(names) else f"other rows have {width}"
+    raise InputError(
+        f"{file.title}, line {row.line}, {fault}. It has {len(cells)} cell{'s' * (len(cells) > 1)} where "
+        f"{others}. Mend or delete the row; a {delimiter!r} inside a cell needs quotes."
+    )
+
+
+def _swallows(layout: TextLayout, row: Row, uneven: bool) -> bool:
+    """Whether a quote ran on into the next rows, as opposed to holding an address or a note."""
+    lines = [line.split(layout.delimiter) for line in layout.delimiter.join(row.cells).split("\n") if line]
+    if uneven:
+        return len(lines[0]) == layout.width
+    # It did if two of its lines are as wide as a row, with numbers where rows have them.
+    models = [each.cells for each in (row, *layout.head[:5]) if len(each.cells) == layout.width]
+    numeric = [place for place, cells in enumerate(zip(*models, strict=True)) if any(map(is_number, cells))]
+    wide = ([line[place].strip() for place in numeric] for line in lines if len(line) == layout.width)
+    return (
+        sum(any(cells) and all(is_number(cell) or means_missing(cell) for cell in cells) for cells in wide)
+        > 1
+    )
+
 
 # Everything arrives as text in a stated dialect, because DuckDB's own guesses drop rows and round numbers.
 # No cell counts as null, because DuckDB overlooks a surplus cell that does, and with it a shifted row.
@@ -55,7 +246,7 @@ class TextGrid:
             middle = file.read(1 << 18)
         return size * line_ends(middle) / (len(middle) or 1)
 
-    def fetch(self, wanted: Sequence[tuple[int, Kind]], scanner: Scanner = scan) -> list[Cells]:
+    def fetch(self, wanted: Sequence[tuple[int, Kind]], scanner: Scanner = scan) -> list[RawColumn]:
         first = self._count < 0
         for row in self.head if first else ():
             check_row(self._layout, row)
@@ -65,7 +256,7 @@ class TextGrid:
         ]
         # What lies beyond the header must be empty in every row.
         if surplus := ", ".join(f"c{place}" for place in range(len(self.names), self._layout.width)):
-            plans.append(Plan(f"concat({surplus})"))
+            plans.append(ColumnPlan(f"concat({surplus})"))
         columns = self._scan(plans, scanner)
         unchecked, self._count = first and not self._tidied, len(columns[0])
         beyond = any(any(column.texts) for column in columns[len(wanted) :])
@@ -79,7 +270,7 @@ class TextGrid:
     def _text(self, place: int) -> str:
         return unguarded_sql(f"c{place}") if "'" in self._file.signs else f"c{place}"
 
-    def _scan(self, plans: list[Plan], scanner: Scanner) -> list[Cells]:
+    def _scan(self, plans: list[ColumnPlan], scanner: Scanner) -> list[RawColumn]:
         cells = [f"c{place}" for place in range(self._layout.width)]
         # A copy evens out line ends quickly. Tidying does the rest, or names the fault.
         remedies = [self._copy] * (self._body == self._source.path) + [self._tidy] * (not self._tidied)

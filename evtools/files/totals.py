@@ -6,14 +6,22 @@ It takes two signs, since a customer may be called Total, have an empty cell, or
 import math
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property, reduce
 from itertools import islice
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
+import numpy as np
+
+from evtools.core.arrays import Floats, Mask
 from evtools.core.errors import InputError, quoted, say
-from evtools.files.amounts import Amounts, Sum
-from evtools.files.grid import Grid
-from evtools.files.notation import Notation, UnreadableError, is_number
+from evtools.files.grid import Grid, Kind
+from evtools.files.notation import Notation, UnreadableError, is_error, is_number, means_missing
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
+
 
 _SUMS = (
     r"(sub-?|sous-|zwischen)?tota+l(s|e|t|es|i)?|sum|su[mn]m?[ae]|somm?[ae]|gesamt(summe|ergebnis)?|insgesamt"
@@ -32,17 +40,170 @@ _CLOSE = 0.005
 #: Without a word that says so, a sum has to be as good as exact.
 _EXACT = 1e-6
 #: A row with this part of a column gets a closer look. Once any row has a total's name, less will do.
-LARGE, _LARGE_SUBTOTAL = 0.02, 0.002
+_LARGE, _LARGE_SUBTOTAL = 0.02, 0.002
 #: So many columns that are not in use may be summed too.
 _MOST_COLUMNS = 30
 
 
-def refuse_totals(grid: Grid, amounts: Amounts, identifier: int | None = None) -> None:
+class PartialSum(NamedTuple):
+    """The sum of some of a column's numbers, how many they are, and how many of them are not zero."""
+
+    total: float
+    size: float
+    nonzero: float
+
+    def less(self, other: "PartialSum") -> "PartialSum":
+        return PartialSum(self.total - other.total, self.size - other.size, self.nonzero - other.nonzero)
+
+
+class TableSums(Protocol):
+    """A table's columns of numbers, loaded or in an engine. A place that holds none is passed over."""
+
+    count: int
+    #: The places of those that are read anyway.
+    in_use: Sequence[int]
+
+    def large_rows(self, places: Sequence[int], share: float, most: int) -> set[int]:
+        """The rows that hold over such a share of a column, whatever the sign: the largest few of each."""
+
+    def sums_above(self, places: Sequence[int], rows: Sequence[int]) -> dict[int, list[PartialSum]]:
+        """For each column, the sum above each of some rows, which rise from 0 to ``count``."""
+
+    def is_dropped(self, row: int, cells: list[str]) -> bool:
+        """Whether a row is incomplete, and will not count anyway."""
+
+
+class SumsInMemory:
+    """`TableSums` in memory. ``load`` reads a column that is not in use, or gives None for text."""
+
+    def __init__(
+        self,
+        count: int,
+        columns: Mapping[int, Floats],
+        load: Callable[[int], Floats | None],
+        dropped: Mask | None,
+    ) -> None:
+        self.count, self._load, self._dropped = count, load, dropped
+        self.in_use: Sequence[int] = list(columns)
+        self._columns: dict[int, Floats | None] = dict(columns)
+
+    def _at(self, places: Sequence[int]) -> dict[int, Floats]:
+        self._columns |= {place: self._load(place) for place in places if place not in self._columns}
+        return {place: column for place in places if (column := self._columns[place]) is not None}
+
+    def large_rows(self, places: Sequence[int], share: float, most: int) -> set[int]:
+        found: set[int] = set()
+        for column in self._at(places).values():
+            # This also turns a gap into 0.
+            sizes = column if column.min() >= 0 else np.fmax(np.abs(column), 0)
+            with np.errstate(over="ignore"):
+                least = share * sizes.sum(dtype=np.float64)
+            if sizes.max() > least:
+                rows = np.flatnonzero(sizes > least)
+                found.update(rows[np.argsort(-sizes[rows], kind="stable")[:most]].tolist())
+        return found
+
+    def sums_above(self, places: Sequence[int], rows: Sequence[int]) -> dict[int, list[PartialSum]]:
+        sums = {}
+        for place, column in self._at(places).items():
+            known = np.isfinite(column)
+            values = np.where(known, column, 0)
+            with np.errstate(over="ignore", invalid="ignore"):
+                parts = [
+                    np.add.reduceat(each, rows[:-1], dtype=np.float64)
+                    for each in (values, known, values != 0)
+                ]
+                running = np.cumsum(parts, axis=1).T.tolist()
+            sums[place] = [PartialSum(0, 0, 0), *(PartialSum(*each) for each in running)]
+        return sums
+
+    def is_dropped(self, row: int, cells: list[str]) -> bool:
+        return self._dropped is not None and bool(self._dropped[row])
+
+
+class SumsInEngine:
+    """`TableSums` in the engine. Rows are told apart only if there is cause to, since that takes a copy.
+
+    ``source`` and ``values`` are the SQL of the table and of its columns. ``spill`` makes such a copy.
+    """
+
+    def __init__(
+        self,
+        engine: "DuckDBPyConnection",
+        kinds: Mapping[int, Kind],
+        source: str,
+        values: Mapping[int, str],
+        spill: Callable[[Mapping[int, Kind]], tuple[str, dict[int, str]]],
+    ) -> None:
+        self._engine, self._kinds, self._spill = engine, kinds, spill
+        self.in_use: Sequence[int] = [place for place, kind in kinds.items() if kind == "number"]
+        ((self.count,),) = engine.sql(f"SELECT count(*) FROM {source}").fetchall()
+        self._largest = {place: _largest_share(engine, source, values[place]) for place in self.in_use}
+        self._numbered: dict[int, str | None] = {}
+
+    def _at(self, places: Sequence[int]) -> dict[int, str]:
+        """Each column as a table of ``row`` and ``value``."""
+        for place in set(places) - self._numbered.keys():
+            self._numbered[place] = None
+            with suppress(InputError):
+                source, values = self._spill({place: "number"})
+                self._numbered[place] = (
+                    f"(FROM (SELECT file_row_number AS row, {values[place]}::DOUBLE AS value FROM {source}) "
+                    f"WHERE isfinite(value))"
+                )
+        return {place: table for place in places if (table := self._numbered[place])}
+
+    def large_rows(self, places: Sequence[int], share: float, most: int) -> set[int]:
+        found: set[int] = set()
+        for table in self._at([place for place in places if self._largest.get(place, 1) > share]).values():
+            large = f"abs(value) > {share} * (SELECT sum(abs(value)) FROM {table})"
+            query = f"SELECT row FROM {table} WHERE {large} ORDER BY abs(value) DESC, row LIMIT {most}"
+            found.update(row for (row,) in self._engine.sql(query).fetchall())
+        return found
+
+    def sums_above(self, places: Sequence[int], rows: Sequence[int]) -> dict[int, list[PartialSum]]:
+        sums = {}
+        for place, table in self._at(places).items():
+            starts = f"unnest({list(rows)}) WITH ORDINALITY AS starts(start, part)"
+            parts = self._engine.sql(
+                f"SELECT part, sum(value), count(*), count_if(value <> 0) "
+                f"FROM {table} ASOF JOIN {starts} ON row >= start GROUP BY part"
+            ).fetchall()
+            figures = np.zeros((len(rows), 3))
+            for part, *each in parts:
+                figures[part] = each
+            sums[place] = [PartialSum(*each) for each in figures.cumsum(axis=0).tolist()]
+        return sums
+
+    def is_dropped(self, row: int, cells: list[str]) -> bool:
+        """The engine refuses such a row itself, unless it may drop it."""
+        texts = {place: cells[place].strip() for place in self._kinds}
+        return any(
+            means_missing(text) if place in self.in_use else not text or is_error(text)
+            for place, text in texts.items()
+        )
+
+
+def _largest_share(engine: "DuckDBPyConnection", source: str, value: str) -> float:
+    """No less than the largest share that a row has of a column.
+
+    Parquet's statistics give the extremes at no cost, and usually the first rows alone already dwarf them.
+    """
+    size = f"CASE WHEN isfinite({value}::DOUBLE) THEN abs({value}::DOUBLE) END"
+    ((low, high),) = engine.sql(f"SELECT min({value}), max({value}) FROM {source}").fetchall()
+    ((first,),) = engine.sql(f"SELECT sum({size}) FROM (FROM {source} LIMIT 100000)").fetchall()
+    if first and (bound := max(abs(float(high)), abs(float(low))) / first) < _LARGE:
+        return float(bound)
+    ((share,),) = engine.sql(f"SELECT max({size}) / nullif(sum({size}), 0) FROM {source}").fetchall()
+    return float(share or 0)
+
+
+def refuse_totals(grid: Grid, amounts: TableSums, identifier: int | None = None) -> None:
     """Look at the first rows, the last, and any with a large part of a column's total."""
     if amounts.count < 3:
         return
-    suspects = _Suspects(grid, amounts, identifier)
-    judge = _Judge(suspects, amounts)
+    suspects = _SuspectRows(grid, amounts, identifier)
+    judge = _TotalsTest(suspects, amounts)
     for row, cells in sorted(suspects.cells.items()):
         if not amounts.is_dropped(row, cells) and judge.sums_up(row):
             place, text = suspects.name(cells)
@@ -53,18 +214,18 @@ def refuse_totals(grid: Grid, amounts: Amounts, identifier: int | None = None) -
             )
 
 
-class _Suspects:
+class _SuspectRows:
     """The rows that get a closer look, and the columns whose sums can tell.
 
     Most tables give no cause to sum any column, and so cost next to nothing.
     """
 
-    def __init__(self, grid: Grid, amounts: Amounts, identifier: int | None) -> None:
+    def __init__(self, grid: Grid, amounts: TableSums, identifier: int | None) -> None:
         self._grid, self._amounts, self._identifier = grid, amounts, identifier
         self.cells: dict[int, list[str]] = {}
         count = amounts.count
         self.ends = {self._first_that_counts(range(count)), self._first_that_counts(range(count)[::-1])}
-        large = amounts.large_rows(amounts.in_use, LARGE, most=3)
+        large = amounts.large_rows(amounts.in_use, _LARGE, most=3)
         self._look_at(large | {row for row, each in enumerate(grid.head) if self._has_name(each.cells)})
 
         self.places: set[int] = set()
@@ -147,34 +308,34 @@ class _Suspects:
         return places
 
 
-class _Column:
+class _ColumnSums:
     """One column's sums around the suspects. ``named`` are the rows with a word such as Total."""
 
-    def __init__(self, above: dict[int, Sum], named: list[int], varies: bool) -> None:
+    def __init__(self, above: dict[int, PartialSum], named: list[int], varies: bool) -> None:
         self._above, self._named, self._varies, self._count = above, named, varies, max(above)
         #: All rows that have no such word.
-        self.customers = reduce(Sum.less, map(self.own, named), above[self._count])
+        self.customers = reduce(PartialSum.less, map(self.own, named), above[self._count])
 
-    def own(self, row: int) -> Sum:
+    def own(self, row: int) -> PartialSum:
         return self._above[row + 1].less(self._above[row])
 
-    def rest(self, row: int) -> Sum:
+    def rest(self, row: int) -> PartialSum:
         return self._above[self._count].less(self.own(row))
 
-    def group_above(self, row: int) -> Sum:
+    def group_above(self, row: int) -> PartialSum:
         place = bisect_left(self._named, row)
         return self._above[row].less(self._above[self._named[place - 1] + 1 if place else 0])
 
-    def group_below(self, row: int) -> Sum:
+    def group_below(self, row: int) -> PartialSum:
         place = bisect_right(self._named, row)
         stop = self._named[place] if place < len(self._named) else self._count
         return self._above[stop].less(self._above[row + 1])
 
-    def is_sum(self, row: int, of: Sum, within: float = _CLOSE, fewest: int = 2) -> bool:
+    def is_sum(self, row: int, of: PartialSum, within: float = _CLOSE, fewest: int = 2) -> bool:
         value = self.own(row).total
         return value != 0 and of.nonzero >= fewest and math.isclose(value, of.total, rel_tol=within)
 
-    def is_mean(self, row: int, of: Sum, within: float = _EXACT) -> bool:
+    def is_mean(self, row: int, of: PartialSum, within: float = _EXACT) -> bool:
         """Whether it is the mean, to as many decimals as it has. In a constant column, every row would be."""
         if not (self._varies and of.size > 1 and (value := self.own(row).total)):
             return False
@@ -190,12 +351,12 @@ class _Column:
         return rest.nonzero >= 5 or has_cents or are_shares
 
 
-class _Judge:
-    def __init__(self, suspects: _Suspects, amounts: Amounts) -> None:
+class _TotalsTest:
+    def __init__(self, suspects: _SuspectRows, amounts: TableSums) -> None:
         self._suspects, self._count, self._named = suspects, amounts.count, suspects.named()
         edges = sorted({0, amounts.count, *suspects.cells, *(row + 1 for row in suspects.cells)})
         columns = {
-            place: _Column(
+            place: _ColumnSums(
                 dict(zip(edges, sums, strict=True)), self._named, len(set(suspects.others(None, place))) > 2
             )
             for place, sums in amounts.sums_above(sorted(suspects.places), edges).items()

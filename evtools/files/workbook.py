@@ -1,13 +1,22 @@
-"""A sheet of a workbook, through python-calamine."""
+"""A sheet of a workbook, as its user sees it.
 
+python-calamine gives the stored values. Hidden rows, number formats and formulas take many times longer to
+find, so a workbook's XML is first searched for signs of them, and parsed only for those that it has.
+"""
+
+import re
+import warnings
 import zipfile
 import zlib
 from collections import defaultdict
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import cached_property
 from itertools import islice
+from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple, TypeAlias
+from xml.etree import ElementTree
 
 import numpy as np
 from python_calamine import (
@@ -21,26 +30,240 @@ from python_calamine import (
 )
 
 from evtools.core.arrays import EXACT_INTEGERS
-from evtools.core.cells import SHEET_INTEGERS, as_text
+from evtools.core.cells import BLANKS, SHEET_INTEGERS, as_text
 from evtools.core.errors import InputError, listing, quoted, say
 from evtools.core.names import find_name, loosely
 from evtools.core.progress import working
 from evtools.files.grid import (
     AS_WRITTEN,
-    BLANKS,
     HEAD_ROWS,
-    Cells,
+    Header,
     HiddenRows,
     Kind,
+    RawColumn,
     Row,
     SeveralSheetsError,
+    check_header,
     check_width,
+    find_header,
 )
-from evtools.files.header import Header, check_header, find_header
-from evtools.files.notation import is_number
-from evtools.files.packed import check_unpacked
-from evtools.files.sheet_view import Cell, View, find_signs, view_of
-from evtools.files.source import Source
+from evtools.files.notation import is_code_format, is_number, shown_as
+from evtools.files.source import Source, check_unpacked
+
+#: A cell's row and column, counting from 1.
+Cell: TypeAlias = tuple[int, int]
+
+_XLSX_SIGNS = {
+    "hidden": (rb"""hidden=["'](?:1|true)""", rb"""ht=["']0(?:\.0*)?["']"""),
+    "merged": (rb"""mergeCell ref=["'][A-Z]+(\d+):[A-Z]+(?!\1\b)""",),
+    "no result": (rb"</f></c>",),
+    "zero result": (rb"</f><v(?: ?/>|>0?</v>)",),
+}
+_ODS_SIGNS = re.compile(
+    rb'table:visibility="(?:filter|collapse)"|number-rows-spanned="(?!1")|min-integer-digits="(?![01]")'
+)
+_TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
+_VALUE_TYPE = "{urn:oasis:names:tc:opendocument:xmlns:office:1.0}value-type"
+
+
+class SheetView:
+    """The view of a sheet that shows just what it stores."""
+
+    #: Whether there are signs of what `shown` and `uncomputed` look for.
+    may_show_codes = may_be_uncomputed = False
+
+    def hidden_rows(self) -> set[int]:
+        return set()
+
+    def merged(self) -> list[tuple[Cell, Cell]] | None:
+        """The corners of each merged range; None where calamine has to be asked."""
+        return None
+
+    def shown(self, column: int, numbers: Mapping[int, float], is_id: bool) -> dict[int, str]:
+        """Those of a column's numbers, by row, that are shown as codes, such as 00071."""
+        return {}
+
+    def uncomputed(self, column: int, values: Mapping[int, Any]) -> int | None:
+        """The first of a column's rows with a formula that no program has worked out."""
+        return None
+
+
+def find_signs(path: Path) -> dict[str, set[str]]:
+    """The signs in each part of a workbook that may be a sheet. The binary formats have no such parts."""
+    if not zipfile.is_zipfile(path):
+        return {}
+    signs: dict[str, set[str]] = {}
+    with zipfile.ZipFile(path) as archive:
+        for part in archive.namelist():
+            if part == "content.xml":
+                signs[part] = {"any"} if any(map(_ODS_SIGNS.search, _blocks(archive, part))) else set()
+            elif re.search(r"sheet[^/]*\.xml$", part, re.IGNORECASE):
+                signs[part] = {sign for block in _blocks(archive, part) for sign in _signs_in(block)}
+    return signs
+
+
+def _blocks(archive: zipfile.ZipFile, part: str) -> Iterator[bytes]:
+    """They overlap, so that no sign is cut in two."""
+    with archive.open(part) as file:
+        end = b""
+        while block := file.read(1 << 22):
+            yield end + block
+            end = block[-200:]
+
+
+def _signs_in(block: bytes) -> list[str]:
+    return [
+        sign for sign, patterns in _XLSX_SIGNS.items() if any(re.search(each, block) for each in patterns)
+    ]
+
+
+def view_of(path: Path, sheet: str, signs: dict[str, set[str]]) -> SheetView:
+    if "content.xml" in signs:
+        return _OdsView(path, sheet if signs["content.xml"] else None)
+    return _XlsxView(path, sheet, signs) if signs else SheetView()
+
+
+class _MarkedCells(NamedTuple):
+    """By column, the cells that are more than their stored values."""
+
+    formulas: dict[int, list[int]]
+    formats: dict[int, dict[int, str]]
+
+
+class _XlsxView(SheetView):
+    def __init__(self, path: Path, sheet: str, signs: dict[str, set[str]]) -> None:
+        self._path, self._sheet = path, sheet
+        with zipfile.ZipFile(path) as archive:
+            parts = {PurePosixPath(name).name.lower(): name for name in archive.namelist()}
+            book, links, styles = (
+                ElementTree.fromstring(archive.read(parts[name]) if name in parts else "<none/>")
+                for name in ("workbook.xml", "workbook.xml.rels", "styles.xml")
+            )
+        self._part = parts.get(_file_of(sheet, book, links), "")
+        self._signs = signs.get(self._part, set())
+        # A library that writes formulas asks the first program that opens them to work them out.
+        self._is_fresh = any(each.get("fullCalcOnLoad") in ("1", "true") for each in book)
+        self.may_be_uncomputed = "no result" in self._signs or (
+            self._is_fresh and "zero result" in self._signs
+        )
+        self.may_show_codes = any(
+            is_code_format(each.get("formatCode", "")) for each in styles.iterfind(".//{*}numFmt")
+        )
+
+    def hidden_rows(self) -> set[int]:
+        hidden, line = set[int](), 0
+        if "hidden" in self._signs:
+            for row in _elements(self._path, self._part, "}row"):
+                line = int(row.get("r", line + 1))
+                if row.get("hidden") in ("1", "true") or float(row.get("ht", 1)) == 0:
+                    hidden.add(line)
+        return hidden
+
+    def merged(self) -> list[tuple[Cell, Cell]] | None:
+        return None if "merged" in self._signs else []
+
+    @cached_property
+    def _marked(self) -> _MarkedCells:
+        import openpyxl
+
+        marked = _MarkedCells(defaultdict(list), defaultdict(dict))
+        # openpyxl warns of what it would lose if the workbook were saved.
+        with self._path.open("rb") as file, warnings.catch_warnings(action="ignore"):
+            sheet: Any = openpyxl.load_workbook(file, read_only=True, keep_links=False)[self._sheet]
+            sheet.reset_dimensions()  # some writers state them wrongly
+            for row in sheet.iter_rows():
+                for cell in (cell for cell in row if cell.value is not None):
+                    if cell.data_type == "f":
+                        marked.formulas[cell.column].append(cell.row)
+                    if cell.number_format != "General":
+                        marked.formats[cell.column][cell.row] = cell.number_format
+        return marked
+
+    def shown(self, column: int, numbers: Mapping[int, float], is_id: bool) -> dict[int, str]:
+        has_decimals = is_id and any(number % 1 for number in numbers.values())
+        if not (has_decimals or (self.may_show_codes and numbers)):
+            return {}
+        formats = self._marked.formats[column]
+        shown = (
+            (row, shown_as(numbers[row], formats[row], has_decimals)) for row in formats.keys() & numbers
+        )
+        return {row: text for row, text in shown if text is not None}
+
+    def uncomputed(self, column: int, values: Mapping[int, Any]) -> int | None:
+        stand_ins = ("", 0) if self._is_fresh else ("",)
+        if not any(value in stand_ins for value in values.values()):
+            return None
+        rows = [row for row in self._marked.formulas[column] if row in values]
+        # Beside other results, a 0 is a result too.
+        if any(values[row] not in stand_ins for row in rows):
+            rows = [row for row in rows if values[row] == "" and "no result" in self._signs]
+        return rows[0] if rows else None
+
+
+def _file_of(sheet: str, book: ElementTree.Element, links: ElementTree.Element) -> str:
+    """The name, in lower case, under which a workbook keeps a sheet."""
+    targets = {link.get("Id"): link.get("Target", "") for link in links}
+    for entry in book.iterfind(".//{*}sheet"):
+        for key, value in entry.items():
+            if entry.get("name") == sheet and key.endswith("}id"):
+                return PurePosixPath(targets[value]).name.lower()
+    return ""
+
+
+class _OdsView(SheetView):
+    """An OpenDocument cell holds the text that it shows, so no format has to be applied."""
+
+    def __init__(self, path: Path, sheet: str | None) -> None:
+        self._hidden: set[int] = set()
+        self._merged: list[tuple[Cell, Cell]] = []
+        self._codes: dict[Cell, str] = {}
+        if sheet is None:
+            return
+        self.may_show_codes = True
+        for table in _elements(path, "content.xml", "}table"):
+            if table.get(f"{_TABLE}name") == sheet:
+                for lines, row in _repeated(table.iter(f"{_TABLE}table-row"), "rows"):
+                    self._note(lines, row)
+
+    def _note(self, lines: range, row: ElementTree.Element) -> None:
+        filled = [(columns, cell) for columns, cell in _repeated(iter(row), "columns") if len(cell)]
+        if filled and row.get(f"{_TABLE}visibility") in ("filter", "collapse"):
+            self._hidden.update(lines)
+        for columns, cell in filled:
+            if (height := int(cell.get(f"{_TABLE}number-rows-spanned", 1))) > 1:
+                self._merged.append(((lines[0], columns[0]), (lines[0] + height - 1, columns[0])))
+            text = "".join(cell[-1].itertext()).strip()
+            if cell.get(_VALUE_TYPE) == "float" and re.fullmatch(r"[^\d.,]*0\d[^.,]*|[A-Z]+-?\d+", text):
+                self._codes |= {(line, column): text for line in lines for column in columns}
+
+    def hidden_rows(self) -> set[int]:
+        return self._hidden
+
+    def merged(self) -> list[tuple[Cell, Cell]]:
+        return self._merged
+
+    def shown(self, column: int, numbers: Mapping[int, float], is_id: bool) -> dict[int, str]:
+        return {row: self._codes[row, column] for row in numbers if (row, column) in self._codes}
+
+
+def _elements(path: Path, part: str, tag_end: str) -> Iterator[ElementTree.Element]:
+    with zipfile.ZipFile(path) as archive, archive.open(part) as file:
+        for _, element in ElementTree.iterparse(file):
+            if element.tag.endswith(tag_end):
+                yield element
+                element.clear()
+
+
+def _repeated(
+    elements: Iterator[ElementTree.Element], what: str
+) -> Iterator[tuple[range, ElementTree.Element]]:
+    """Each of OpenDocument's rows or cells, with the numbers of those that it stands for."""
+    start = 1
+    for element in elements:
+        stop = start + int(element.get(f"{_TABLE}number-{what}-repeated", 1))
+        yield range(start, stop), element
+        start = stop
+
 
 #: A full sheet of 50 columns is about this large.
 MOST_UNPACKED = 2_000_000_000
@@ -48,7 +271,7 @@ MOST_UNPACKED = 2_000_000_000
 _NUMBERS = (float, int)
 
 #: Rows of stored values, each with its number in the sheet.
-_Rows: TypeAlias = Iterable[tuple[int, list[Any]]]
+_NumberedRows: TypeAlias = Iterable[tuple[int, list[Any]]]
 
 
 def _text(cell: Any) -> str:
@@ -59,11 +282,11 @@ def _written(line: int, cells: list[Any]) -> Row:
     return Row(line, list(map(_text, cells)))
 
 
-def _all_rows(sheet: CalamineSheet) -> _Rows:
+def _all_rows(sheet: CalamineSheet) -> _NumberedRows:
     return enumerate(sheet.iter_rows(preserve_errors=True), 1)
 
 
-def _filled(sheet: CalamineSheet) -> _Rows:
+def _filled(sheet: CalamineSheet) -> _NumberedRows:
     for line, cells in _all_rows(sheet):
         for cell in cells:
             if type(cell) is not str or cell.strip(BLANKS):
@@ -71,7 +294,7 @@ def _filled(sheet: CalamineSheet) -> _Rows:
                 break
 
 
-def _head(rows: _Rows, width: int) -> list[Row]:
+def _head(rows: _NumberedRows, width: int) -> list[Row]:
     """As many cells as the head of a text file may have."""
     return [_written(*row) for row in islice(rows, min(HEAD_ROWS, 500_000 // (width or 1)))]
 
@@ -173,7 +396,7 @@ def _reading(title: str) -> Iterator[None]:
         raise InputError(f"{title} cannot be read as a workbook: {error}.") from None
 
 
-def _merged(book: CalamineWorkbook, sheet: CalamineSheet, view: View) -> list[tuple[Cell, Cell]]:
+def _merged(book: CalamineWorkbook, sheet: CalamineSheet, view: SheetView) -> list[tuple[Cell, Cell]]:
     if (ranges := view.merged()) is not None:
         return ranges
     from_zero = book.get_sheet_by_name(sheet.name, load_merged_cells=True).merged_cell_ranges
@@ -225,7 +448,7 @@ class SheetGrid:
                 f"{say().setting('hidden_rows', 'read')}."
             )
 
-    def _unmerged(self) -> _Rows:
+    def _unmerged(self) -> _NumberedRows:
         """The rows that have anything in them, where each row of a merged cell has its value."""
         above: dict[int, tuple[int, Any]] = {}
         for line, cells in _filled(self._sheet):
@@ -238,12 +461,12 @@ class SheetGrid:
     def _is_read(self, line: int) -> bool:
         return line >= self._start and line not in self._skipped
 
-    def _body(self) -> _Rows:
+    def _body(self) -> _NumberedRows:
         rows = self._unmerged() if self._tall else _filled(self._sheet)
         start, skipped = self._start, self._skipped
         return (row for row in rows if row[0] >= start and row[0] not in skipped)
 
-    def fetch(self, wanted: Sequence[tuple[int, Kind]]) -> list[Cells]:
+    def fetch(self, wanted: Sequence[tuple[int, Kind]]) -> list[RawColumn]:
         lines: list[int] = []
         columns: list[list[Any]] = [[] for _ in wanted]
         appends = [(column.append, place) for column, (place, _) in zip(columns, wanted, strict=True)]
@@ -271,7 +494,7 @@ class SheetGrid:
                     f"and save it; or write values in place of the formulas."
                 )
 
-    def _as_shown(self, lines: list[int], stored: list[Any], place: int, kind: Kind) -> Cells:
+    def _as_shown(self, lines: list[int], stored: list[Any], place: int, kind: Kind) -> RawColumn:
         column, rounded = stored, None
         if kind not in ("number", "label") and not set(map(type, stored)).isdisjoint(_NUMBERS):
             if kind == "id" or self._view.may_show_codes:
@@ -284,7 +507,7 @@ class SheetGrid:
                 rounded = _first_rounded(stored)
         if kind in ("number", "any"):
             return _numbers(column)
-        return Cells(None, None, np.fromiter(map(_text, column), object), rounded=rounded)
+        return RawColumn(None, None, np.fromiter(map(_text, column), object), rounded=rounded)
 
     def rows(self, rows: Sequence[int]) -> list[Row]:
         places = set(rows)
@@ -304,10 +527,10 @@ def _first_rounded(column: list[Any]) -> int | None:
     return long[0] if long else None
 
 
-def _numbers(column: list[Any]) -> Cells:
+def _numbers(column: list[Any]) -> RawColumn:
     values = np.array([cell if type(cell) in _NUMBERS else np.inf for cell in column], dtype=np.float64)
     rows = np.flatnonzero(~np.isfinite(values))
     texts = np.fromiter((_text(column[row]) for row in rows.tolist()), object)
     # A stored 0.45 may be shown as 45%, but a stored 30 beside the text "45%" is in another unit.
     largest = np.abs(values).max(where=np.isfinite(values), initial=0)
-    return Cells(values, rows, texts, [f"{largest:.0f}"] if 2 <= largest < 1e15 else [])
+    return RawColumn(values, rows, texts, [f"{largest:.0f}"] if 2 <= largest < 1e15 else [])

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from evtools.core.arrays import CHUNK, Coded, Mask, Texts
 from evtools.core.errors import InputError, quoted
-from evtools.files.convert import gaps_of, numbers_if_plain
+from evtools.files.grid import gaps_of, numbers_if_plain
 from evtools.sample.columns import Column, library, where
 from evtools.sample.labels import fits_numpy, meaning_of, require_one_label
 

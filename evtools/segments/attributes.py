@@ -8,9 +8,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from evtools.core.arrays import EXACT_INTEGERS, Floats, Integers, Mask
-from evtools.core.cells import as_text, is_text_series
+from evtools.core.cells import BLANKS, as_text, is_text_series
 from evtools.core.errors import InputError, quoted
-from evtools.files.grid import BLANKS
 from evtools.sample.columns import library
 
 Kind = Literal["number", "float32", "date", "instant", "duration", "text", "boolean", "code"]

@@ -9,7 +9,7 @@ import numpy as np
 
 from evtools.core import display
 from evtools.core.arrays import Mask
-from evtools.files.sql import time_text
+from evtools.core.sql import time_text
 from evtools.segments.attributes import ORDERED, Attribute, Kind, boundary
 
 #: What all of an attribute's categories are, whichever way they are spelled. A clock is a time of day.

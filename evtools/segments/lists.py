@@ -10,7 +10,7 @@ import pandas as pd
 from evtools.core.arrays import Mask
 from evtools.core.cells import as_text
 from evtools.core.errors import InputError, quoted
-from evtools.files.guard import unguarded
+from evtools.files.text import unguarded
 from evtools.sample.columns import PerRow, column_names, find_column
 from evtools.segments.screening import list_customers
 from evtools.segments.tree import grow_tree

@@ -8,7 +8,7 @@ import numpy as np
 
 from evtools.core.arrays import EXACT_INTEGERS
 from evtools.core.errors import InputError, quoted
-from evtools.files.sql import GAP_SPELLINGS
+from evtools.core.sql import GAP_SPELLINGS
 from evtools.segments.attributes import ORDERED, Attribute, read_attribute
 from evtools.segments.conditions import Form, Known
 from evtools.segments.customers import columns_of

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 from evtools.core.errors import InputError, quoted
-from evtools.files.sql import GAP_SPELLINGS, SqlWriter, Written, sql_writer
+from evtools.core.sql import GAP_SPELLINGS, SqlWriter, Written, sql_writer
 from evtools.segments.attributes import ORDERED, boundary
 from evtools.segments.conditions import Condition, Known, simplified
 from evtools.segments.memory import TRUTHS, meaning

@@ -11,8 +11,8 @@ import pandas as pd
 from evtools.core import display
 from evtools.core.arrays import Floats, Integers
 from evtools.core.errors import InputError, say
+from evtools.core.sql import DEFAULT_DIALECT
 from evtools.economics.cost_benefit import CostBenefit, require_stated_default
-from evtools.files.sql import DEFAULT_DIALECT
 from evtools.sample.checked import Origin, class_scales
 from evtools.sample.columns import PerRow, column_names, require_same_rows
 from evtools.sample.numbers import POSITIVE, SHARE, check_count, check_number

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from evtools.core.arrays import CHUNK, Integers, Mask, Texts
 from evtools.core.cells import as_text, is_text_series, may_be_rounded, numbers_or_text
 from evtools.core.errors import InputError, quoted, say
-from evtools.files.convert import gaps_of
+from evtools.files.grid import gaps_of
 from evtools.files.notation import MISSING
 from evtools.sample.columns import Column, where
 

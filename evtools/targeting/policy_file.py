@@ -12,7 +12,7 @@ from evtools.core.arrays import EXACT_INTEGERS
 from evtools.core.errors import Dialect, InputError, listing, quoted, speaking
 from evtools.economics.formulas import FORMULAS
 from evtools.files.output import POLICY_ENDINGS, check_target, replacing
-from evtools.files.paths import input_path, reading
+from evtools.files.source import input_path, reading
 from evtools.profit.cutoff import Cutoff
 from evtools.profit.limits import Limits
 from evtools.ranking.confusion import ConfusionMatrix

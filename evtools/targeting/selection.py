@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from evtools.core.arrays import ROUNDING, Floats, Integers, Mask
 from evtools.core.errors import InputError, say
 from evtools.core.names import loosely, name_list
-from evtools.files import control_group
+from evtools.files import export
 from evtools.profit.limits import Limits
 from evtools.ranking.sorting import sort_class
 from evtools.ranking.tally import running_sum
@@ -101,10 +101,10 @@ class NewCustomers:
         def total(values: Floats | None) -> float | None:
             return None if values is None else float(running_sum(values[:size][~held_out])[-1])
 
-        ours: dict[str, NDArray[Any]] = {control_group.RANK: np.arange(1, size + 1)}
+        ours: dict[str, NDArray[Any]] = {export.RANK: np.arange(1, size + 1)}
         if self._control:
-            groups = np.array([control_group.TARGET, control_group.CONTROL], dtype=object)
-            ours[control_group.GROUP] = groups[held_out.astype(np.intp)]
+            groups = np.array([export.TARGET, export.CONTROL], dtype=object)
+            ours[export.GROUP] = groups[held_out.astype(np.intp)]
         if prospects.value is not None:
             ours["expected_value"] = prospects.value[:size]
         spend = total(prospects.spend)

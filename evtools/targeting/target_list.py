@@ -14,9 +14,7 @@ from evtools.core.arrays import Integers
 from evtools.core.cells import numbers_or_text
 from evtools.core.findings import Answer, Findings
 from evtools.core.names import loosely
-from evtools.files import control_group
-from evtools.files.export import write_columns
-from evtools.files.guard import describe_guards
+from evtools.files.export import GROUP, describe_guards, write_columns
 from evtools.files.table import NamedColumns
 from evtools.profit.limits import Limits
 from evtools.sample.columns import Column, find_column
@@ -114,7 +112,7 @@ class TargetList(Answer):
             )
         if self.control:
             facts.append(f"Contact {self.targeted:,}, and leave alone the {self.control:,} marked as control")
-            if self.group_column != control_group.GROUP:
+            if self.group_column != GROUP:
                 facts[-1] += f" in the column {self.group_column}"
         if self.spend is not None:
             most = (

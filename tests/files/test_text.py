@@ -16,8 +16,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import evtools as ev
+from evtools.files.encoding import LONGEST_LINE
 from evtools.files.grid import HEAD_ROWS, MOST_COLUMNS
-from evtools.files.lines import LONGEST_LINE
 
 CLEAN = (
     "id,region,won,p,gift\n007,Zoë,1,0.30000000000000004,1200.5\n008,NA,0,0.75,-95\n009,Nord,1,1e-3,2275\n"

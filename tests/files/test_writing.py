@@ -13,8 +13,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import evtools as ev
+from evtools.files.export import SHEET_ROWS
 from evtools.files.output import replacing
-from evtools.files.sheet_export import SHEET_ROWS
 
 FORMULAS = ["=1+1", "+SUM(A1)", "-2+3", "@cmd", " =1", "\t1", "\uff1d1+1", '=HYPERLINK("x","y")', "-1e"]
 HARMLESS = ["007", "-95.5", "+4915112345678", "a=b", 'Zoë, "Jr"\nMD', "{=1}", "mailto:a", "<r><t>x</t></r>"]

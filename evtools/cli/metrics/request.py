@@ -11,7 +11,7 @@ from evtools.cli.sample import Scores, slice_columns
 
 if TYPE_CHECKING:
     from evtools.files.grid import Kind
-    from evtools.files.table import Table
+    from evtools.files.table import InputTable
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,7 +50,7 @@ class Request:
     #: The options that name a file to write.
     outputs: dict[str, Path]
 
-    def reading(self, wanted: Sequence[str], **renamed: str) -> AbstractContextManager["Table"]:
+    def reading(self, wanted: Sequence[str], **renamed: str) -> AbstractContextManager["InputTable"]:
         names = [self.label, *wanted, *self.by, *filter(None, [self.weight])]
         return reading(self.file, names, self.sheet, self.encoding, self.decimal, **renamed)
 

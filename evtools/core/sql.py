@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from evtools.core import display
+from evtools.core.cells import BLANKS
 from evtools.core.errors import InputError, quoted, say
-from evtools.files.grid import BLANKS
 
 #: Its SQL casts to TEXT, a type unknown to the engines that would take "name" for a text: there it fails.
 DEFAULT_DIALECT = "duckdb"
