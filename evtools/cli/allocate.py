@@ -1,23 +1,39 @@
 """``evtools allocate``: several offers under one budget."""
 
-from pathlib import Path
-from typing import TYPE_CHECKING
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from evtools.cli.campaign import save_chart
+from evtools.cli.campaign import Campaign, chart_option, table_option, takes_campaign
 from evtools.cli.lists import check_list, list_columns_to_read, list_options, save_list
 from evtools.cli.money import named_columns, read_amount
 from evtools.cli.numbers import TOTAL
-from evtools.cli.output import announce, json_option, save_columns, to_json
-from evtools.cli.progress import showing_progress
-from evtools.cli.reading import PATH, file_options, reading
+from evtools.cli.reading import file_options
+from evtools.core import display
 from evtools.core.errors import InputError
+from evtools.core.findings import Answer, FigureTable, Findings, Headline, records
 from evtools.core.progress import working
-from evtools.files.output import CHART_ENDINGS, TABLE_ENDINGS, check_targets
 
 if TYPE_CHECKING:
+    from evtools.allocation.allocation import Allocation
+    from evtools.core.arrays import Columns
     from evtools.files.grid import Kind
+    from evtools.sample.numbers import Range
+
+_FIGURES = (
+    "rows",
+    "dropped",
+    "targeted",
+    "budget",
+    "spend",
+    "total_profit",
+    "upper_bound",
+    "marginal_return",
+)
 
 
 @click.command(short_help="Give each customer at most one of several offers, within one budget.")
@@ -38,27 +54,11 @@ if TYPE_CHECKING:
 )
 @click.option("--value", metavar="X|COL", help="With --without: what that outcome is worth.")
 @file_options
-@json_option
-@click.option("--plot", type=PATH, metavar="FILE", help="Save profit against budget as .png, .svg or .pdf.")
-@click.option("--save-curve", type=PATH, metavar="FILE", help="Save profit against budget as .csv or .xlsx.")
+@chart_option("--plot", "chart", "Save profit against budget as .png, .svg or .pdf.")
+@table_option("--save-curve", "curve", "Save profit against budget as .csv or .xlsx.")
 @list_options
-def allocate(
-    file: Path,
-    offers: tuple[tuple[str, str], ...],
-    budget: float | None,
-    without: str | None,
-    value: str | None,
-    sheet: str | None,
-    encoding: str | None,
-    decimal: str | None,
-    drop_missing: bool,
-    as_json: bool,
-    plot: Path | None,
-    save_curve: Path | None,
-    output: Path | None,
-    identifier: str | None,
-    keep: tuple[str, ...],
-) -> None:
+@takes_campaign
+def allocate(campaign: Campaign) -> Answer:
     """Say who gets which offer, for the most expected profit within the budget.
 
     FILE has a row for each customer and a column for each offer: its expected profit, net of its spend. With
@@ -69,49 +69,101 @@ def allocate(
       evtools allocate march.csv --offer mail 1 --offer call 8 --budget 5000 --id customer -o list.csv
     """
     from evtools.allocation.allocation import allocate as solve
-    from evtools.cli import allocation_answer as answer
     from evtools.sample.columns import require_distinct
 
-    outputs = {
-        "list": (output, TABLE_ENDINGS),
-        "curve": (save_curve, TABLE_ENDINGS),
-        "chart": (plot, CHART_ENDINGS),
-    }
-    check_targets(outputs.values(), inputs=[file])
-    if (without is None) != (value is None):
+    if campaign["output"] is None:
+        campaign.ignore_shared("identifier", "keep")
+    if campaign["without"] is None:
+        campaign.ignore_shared("value")
+    stated = {name: campaign[name] for name in ("without", "value") if campaign[name] is not None}
+    if len(stated) == 1:
         raise InputError("--without and --value go together.")
-    require_distinct("offer", [name for name, _ in offers])
-    texts = {} if without is None or value is None else {"without": without, "value": value}
-    check_list(output, identifier, keep, [*dict(offers), *dict(offers).values(), *texts.values()])
-    wanted = [
-        *dict(offers),
-        *named_columns(dict(offers)),
-        *named_columns(texts),
-        *filter(None, [identifier]),
-        *keep,
-    ]
+    require_distinct("offer", [name for name, _ in campaign["offers"]])
+    offers, identifier, keep = dict(campaign["offers"]), campaign["identifier"], campaign["keep"]
+    check_list(campaign["output"], identifier, keep, [*offers, *offers.values(), *stated.values()])
 
-    renamed = dict.fromkeys(("values", "spend", "with_incentive"), "offer")
-    with showing_progress(), reading(file, wanted, sheet, encoding, decimal, **renamed) as table:
-        spend = {name: read_amount("offer", text, table.names) for name, text in offers}
-        terms = {name: read_amount(name, text, table.names) for name, text in texts.items()}
+    wanted = [*offers, *named_columns(offers), *named_columns(stated), identifier, *keep]
+    with campaign.open(wanted, values="offer", spend="offer", with_incentive="offer") as table:
+        spend = {name: read_amount("offer", text, table.names) for name, text in offers.items()}
+        terms = {name: read_amount(name, text, table.names) for name, text in stated.items()}
         named = [*(("offer", each) for each in (*spend, *spend.values())), *terms.items()]
         columns: list[tuple[str, str, Kind]] = [
             (argument, name, "number") for argument, name in named if isinstance(name, str)
         ]
-        data = table.read_named(
-            columns + list_columns_to_read(identifier, ()), drop_missing, list_columns_to_read(None, keep)
-        )
+        columns += list_columns_to_read(identifier, ())
+        data = table.read_named(columns, campaign["drop_missing"], list_columns_to_read(None, keep))
         with working("Allocating the offers"):
-            allocation = solve(
-                *answer.offers_in(data, spend, terms, identifier), budget, drop_missing=drop_missing
-            )
-        if output is not None and identifier is not None:
-            save_list(answer.listed(allocation, data, identifier, keep), keep, identifier, output)
-        if save_curve is not None:
-            save_columns(allocation.budget_columns(), save_curve)
-        if plot is not None:
-            save_chart(allocation.plot, plot)
+            values, paid = _values_and_spend(data, spend, terms, identifier)
+            allocation = solve(values, paid, campaign["budget"], drop_missing=campaign["drop_missing"])
+        if identifier is not None:
+            save_list(_listed(allocation, data, identifier, keep), keep, identifier, campaign["output"])
+        campaign.save_tables(save_curve=allocation.budget_columns)
+        campaign.save_charts(plot=allocation.plot)
+    return AllocationAnswer(allocation)
 
-    click.echo(to_json(answer.to_dict(allocation)) if as_json else "\n".join(answer.lines(allocation)))
-    announce(outputs, as_json)
+
+def _values_and_spend(
+    data: Columns, spend: Mapping[str, float | str], terms: Mapping[str, float | str], identifier: str | None
+) -> tuple[Columns, Columns]:
+    """Each offer's values and spend. A row without its identifier has no values."""
+    import numpy as np
+
+    from evtools.economics.incentive import net_of_incentive
+    from evtools.sample.columns import find_column
+    from evtools.sample.numbers import AMOUNT, NOT_NEGATIVE, SHARE, check_number, check_numbers
+    from evtools.targeting.identifiers import read_identifiers
+
+    def amount(argument: str, term: float | str, allowed: Range) -> Any:
+        if isinstance(term, float):
+            return check_number(argument, term, allowed)
+        return check_numbers(find_column(argument, term, data), allowed)[0].values
+
+    paid = {name: amount("spend", term, NOT_NEGATIVE) for name, term in spend.items()}
+    values: Columns = {name: data[name] for name in spend}
+    if terms:
+        without, value = amount("without", terms["without"], SHARE), amount("value", terms["value"], AMOUNT)
+        values = {
+            name: net_of_incentive(amount("offer", name, SHARE), without, value, paid[name]) for name in spend
+        }
+    unnamed = None if identifier is None else read_identifiers(find_column("id", identifier, data)).missing
+    if unnamed is not None:
+        values = {name: np.where(unnamed, np.nan, each) for name, each in values.items()}
+    return values, paid
+
+
+def _listed(allocation: Allocation, data: Columns, identifier: str, keep: Sequence[str]) -> Columns:
+    """The customers who get an offer, in the file's order."""
+    from evtools.sample.columns import find_column
+    from evtools.targeting.target_list import kept_columns, list_columns
+
+    columns = allocation.columns
+    (rows,) = columns["profit"].nonzero()
+    offered = {name: each[rows] for name, each in columns.items()}
+    return list_columns([find_column("id", identifier, data)], offered, kept_columns(keep, data), rows)
+
+
+@dataclass(frozen=True, repr=False)
+class AllocationAnswer(Answer):
+    """An allocation, with what each offer earns in the mix and would earn alone."""
+
+    allocation: Allocation
+
+    def findings(self) -> Findings:
+        (first, *others), offers = self.allocation.summary(), self.allocation.offer_columns()
+        columns = {"Customers": [f"{each:,}" for each in offers["customers"]]}
+        for key in ("spend", "profit", "alone"):
+            columns[key.capitalize()] = display.amounts(offers[key].tolist())
+        return [
+            Headline(first),
+            *others,
+            FigureTable("Offer", list(map(display.printable, self.allocation.offers)), columns),
+            "Alone is what an offer would earn if it were the only one.",
+        ]
+
+    def to_dict(self) -> dict[str, Any]:
+        allocation = self.allocation
+        return {
+            **{name: getattr(allocation, name) for name in _FIGURES},
+            "offers": dict(zip(allocation.offers, records(allocation.offer_columns()), strict=True)),
+            "by_budget": records(allocation.budget_columns()),
+        }

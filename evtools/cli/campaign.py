@@ -62,7 +62,7 @@ class Campaign:
     """All that a command was asked. ``campaign["gains"]`` is the value of one option."""
 
     context: click.Context
-    options: Mapping[str, Any]
+    options: dict[str, Any]
 
     def __getitem__(self, name: str) -> Any:
         return self.options[name]
@@ -87,6 +87,25 @@ class Campaign:
         """Refuse any option that was given, but is not among those ``taken``."""
         if idle := [option(name) for name in self.given if name not in taken and name != "config"]:
             raise InputError(f"{listing(idle, most=5)} cannot be used with {beside}.")
+
+    def take_only(self, taken: Container[str], beside: str) -> None:
+        """Refuse the other options if they were given, and ignore them if they are shared settings."""
+        self.refuse_idle(taken, beside)
+        self.ignore_shared(*(name for name in self.options if name not in taken))
+
+    def ignore_shared(self, *names: str) -> None:
+        """Give these options their defaults again, where a settings file has set them for all commands."""
+        given = self.given
+        for each in self.context.command.params:
+            if each.name in names and each.name not in given:
+                self.options[each.name] = () if each.multiple else each.to_info_dict()["default"]
+
+    def refuse_without(self, name: str, needed: str) -> None:
+        """Refuse an option that has an effect only beside another one, if that is absent."""
+        if not self[needed]:
+            if name in self.given:
+                raise InputError(f"{option(name)} needs {option(needed)}.")
+            self.ignore_shared(name)
 
     @property
     def scores(self) -> Scores:

@@ -199,8 +199,9 @@ def cutoff(
             save_chart(answer.sensitivity.plot, plot_sensitivity)
         if report is not None:
             from evtools.metrics.slicing import slices_of_winner
+            from evtools.sample.checked import SampleSpec
 
-            slices = slices_of_winner(comparison, label, models, data, sample, by, ranges)
+            slices = slices_of_winner(comparison, SampleSpec(label, data, **sample), models, by, ranges)
             save_report(comparison, report, title, currency, slices=slices)
         if save_policy is not None:
             answer.save_policy(save_policy, source_of(file, table.title))

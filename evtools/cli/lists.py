@@ -6,15 +6,19 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from evtools.cli.reading import PATH, Command, with_options
+from evtools.cli.campaign import output_option
+from evtools.cli.reading import Command, with_options
 from evtools.core.errors import InputError, quoted
 from evtools.core.names import loosely
+from evtools.files.output import TABLE_ENDINGS
 
 if TYPE_CHECKING:
     from evtools.files.grid import Kind
 
 _OPTIONS = (
-    click.option("-o", "--output", type=PATH, metavar="FILE", help="Save the list as .csv or .xlsx."),
+    output_option(
+        "-o", "--output", what="list", endings=TABLE_ENDINGS, help="Save the list as .csv or .xlsx."
+    ),
     click.option("--id", "identifier", metavar="COL", help="Column that identifies customers, for the list."),
     click.option(
         "--keep", multiple=True, metavar="COL", help="A further column for the list; repeat for more."

@@ -10,7 +10,7 @@ from evtools.cli.cutoff import cutoff
 from evtools.cli.demo import demo
 from evtools.cli.dialect import CommandLine
 from evtools.cli.given import refuse_repeats
-from evtools.cli.metrics.command import metrics
+from evtools.cli.metrics import metrics
 from evtools.cli.segment import segment
 from evtools.cli.target import target
 from evtools.cli.uplift import uplift

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from evtools.cli.campaign import Campaign
 from evtools.core.arrays import Coded, Floats
 from evtools.core.cells import numbers_or_text
 from evtools.core.errors import InputError, quoted
@@ -23,13 +24,13 @@ _EXTRAS = re.compile(r"(?![eE][-+]?\d)[^\W\d]+\.?|[^\w.,+-]")
 
 
 def read_raw(
-    table: InputTable, in_use: "Sequence[tuple[str, str, Kind]]", options: dict[str, Any]
+    table: InputTable, in_use: "Sequence[tuple[str, str, Kind]]", campaign: Campaign
 ) -> tuple[pd.DataFrame, list[str]]:
     """The columns in use under the names given, and the attributes under the file's; and which those are."""
     names = {table.find(argument, name): name for argument, name, _ in in_use}
     kinds: dict[int, Kind] = {table.find(argument, name): kind for argument, name, kind in in_use}
-    chosen = [table.find("attribute", name) for name in options["attribute"]]
-    ignored = {table.find("ignore", name) for name in options["ignore"]}
+    chosen = [table.find("attribute", name) for name in campaign["attribute"]]
+    ignored = {table.find("ignore", name) for name in campaign["ignore"]}
     # An amount may be known only afterwards, and a score is a model, so neither is an attribute unless named.
     places = chosen or [place for place, name in enumerate(table.names) if name and place not in names]
     places = [place for place in places if place not in ignored]
@@ -41,10 +42,10 @@ def read_raw(
     try:
         # Unused columns are read too, so that leaving one out does not change which rows are held out.
         unused = {place: name for place, name in enumerate(table.names) if name and place not in names}
-        read, _ = table.read(_raw(unused) | kinds, kinds, options["drop_missing"])
+        read, _ = table.read(_raw(unused) | kinds, kinds, campaign["drop_missing"])
         names |= unused
     except InputError:
-        read, _ = table.read(_raw(others) | kinds, kinds, options["drop_missing"])
+        read, _ = table.read(_raw(others) | kinds, kinds, campaign["drop_missing"])
         names |= others
     frame = pd.DataFrame(
         {name: _column(read[place], kinds.get(place, "any")) for place, name in sorted(names.items())},

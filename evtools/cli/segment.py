@@ -1,19 +1,14 @@
 """``evtools segment``: who they are, as rules."""
 
-from pathlib import Path
-from typing import Any
-
 import click
 
-from evtools.cli.given import given_options, refuse_idle
+from evtools.cli.campaign import Campaign, chart_option, output_option, table_option, takes_campaign
 from evtools.cli.money import money_options
 from evtools.cli.numbers import COUNT, SHARE
-from evtools.cli.output import announce, json_option, to_json
-from evtools.cli.progress import showing_progress
 from evtools.cli.reading import PATH, file_options
 from evtools.cli.sample import sample_options, score_options
 from evtools.core.errors import InputError
-from evtools.files.output import CHART_ENDINGS, TABLE_ENDINGS, check_targets
+from evtools.core.findings import Answer
 
 _FOR_LISTS = {"file", "listed", "identifier", "attribute", "ignore", "max_leaves", "as_json", "save_rules"}
 _FOR_LISTS |= {"sheet", "encoding", "decimal"}
@@ -52,24 +47,21 @@ _FOR_LISTS |= {"sheet", "encoding", "decimal"}
 @click.option("--evidence", metavar="COL", help="Add this attribute's weights of evidence.")
 @click.option("--ranges", type=int, metavar="N", help="Cut the numbers of --evidence into so many ranges.")
 @file_options
-@json_option
-@click.option("--plot", type=PATH, metavar="FILE", help="Save the tree as .png, .svg or .pdf.")
-@click.option(
-    "--plot-regions", type=PATH, metavar="FILE", help="Save the segments over the first two attributes."
+@chart_option("--plot", "tree", "Save the tree as .png, .svg or .pdf.")
+@chart_option("--plot-regions", "regions", "Save the segments over the first two attributes.")
+@chart_option("--plot-attributes", "attributes", "Save the chart of information gains.")
+@chart_option("--plot-entropy", "entropy chart", "Save the entropy chart of --evidence, or the best.")
+@table_option("--save-rules", "rules", "Save the rules as .csv or .xlsx.")
+@output_option(
+    "--save-sql", what="SQL", endings=[".sql"], help="Save them as a CASE expression, in a .sql file."
 )
-@click.option("--plot-attributes", type=PATH, metavar="FILE", help="Save the chart of information gains.")
-@click.option(
-    "--plot-entropy", type=PATH, metavar="FILE", help="Save the entropy chart of --evidence, or the best."
-)
-@click.option("--save-rules", type=PATH, metavar="FILE", help="Save the rules as .csv or .xlsx.")
-@click.option("--save-sql", type=PATH, metavar="FILE", help="Save them as a CASE expression, in a .sql file.")
 @click.option(
     "--dialect",
     metavar="NAME",
     help="The engine that will run the SQL: duckdb (the default), sqlite, spark, postgres, bigquery, ...",
 )
-@click.pass_context
-def segment(context: click.Context, /, **options: Any) -> None:
+@takes_campaign
+def segment(campaign: Campaign) -> Answer:
     """Say which attributes tell the classes apart, and split the customers into a few segments.
 
     FILE is a raw table of numbers, texts and dates, with gaps or without. It is CSV, TSV, Excel or Parquet,
@@ -84,30 +76,17 @@ def segment(context: click.Context, /, **options: Any) -> None:
     """
     from evtools.cli.segment_answer import describe_a_list, find_segments
 
-    given = given_options(context)
-    if options["listed"] is not None:
-        refuse_idle(given, _FOR_LISTS, "--list")
-    elif options["label"] is None:
+    if campaign["label"] is not None:
+        campaign.ignore_shared("listed")
+    if campaign["listed"] is not None:
+        campaign.take_only(_FOR_LISTS, "--list")
+    elif campaign["label"] is None:
         raise InputError("Give the outcomes as --label, or a list to describe as --list.")
-    if (options["listed"] is None) != (options["identifier"] is None):
+    else:
+        campaign.ignore_shared("identifier")
+    if (campaign["listed"] is None) != (campaign["identifier"] is None):
         raise InputError("--list and --id go together.")
-    if "ranges" in given and "evidence" not in given:
-        raise InputError("--ranges needs --evidence.")
-    if "dialect" in given and options["save_sql"] is None and not options["as_json"]:
+    campaign.refuse_without("ranges", "evidence")
+    if "dialect" in campaign.given and campaign["save_sql"] is None and not campaign["as_json"]:
         raise InputError("--dialect needs --save-sql or --json.")
-    charts = {
-        "tree": "plot",
-        "regions": "plot_regions",
-        "attributes": "plot_attributes",
-        "entropy chart": "plot_entropy",
-    }
-    outputs: dict[str, tuple[Path | None, list[str]]] = {
-        what: (options[name], CHART_ENDINGS) for what, name in charts.items()
-    }
-    outputs |= {"rules": (options["save_rules"], TABLE_ENDINGS), "SQL": (options["save_sql"], [".sql"])}
-    check_targets(outputs.values(), inputs=list(filter(None, [options["file"], options["listed"]])))
-
-    with showing_progress():
-        result, lines = (find_segments if options["listed"] is None else describe_a_list)(options)
-    click.echo(to_json(result) if options["as_json"] else "\n".join(lines))
-    announce(outputs, options["as_json"])
+    return find_segments(campaign) if campaign["listed"] is None else describe_a_list(campaign)

@@ -6,6 +6,7 @@ import unicodedata
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from html import escape
+from itertools import pairwise
 from typing import Any, ClassVar, NamedTuple, TypeAlias
 
 
@@ -15,6 +16,10 @@ class Headline(str):
 
 class Aside(str):
     """A sentence on where the answer comes from. A terminal shows it dimmed."""
+
+
+class Verbatim(str):
+    """Lines whose spacing matters, so that a notebook must keep it."""
 
 
 class Facts(NamedTuple):
@@ -40,6 +45,8 @@ class FigureTable(NamedTuple):
     columns: Mapping[str, Sequence[str]]
     #: After so many rows, a gap sets the others apart.
     gap_after: int = 0
+    #: A sentence to stand directly under the last row.
+    footnote: str = ""
 
     @property
     def headings(self) -> list[str]:
@@ -131,7 +138,7 @@ def _unstyled(text: str, **_look: Any) -> str:
 def render_text(findings: Findings, style: Callable[..., str] = _unstyled) -> str:
     """The findings as lines. A terminal passes ``click.style``, for bold and dim text."""
     lines = []
-    for part in findings:
+    for previous, part in pairwise(["", *findings]):
         if isinstance(part, Headline):
             lines.append(style(part, bold=True))
         elif isinstance(part, Aside):
@@ -142,7 +149,9 @@ def render_text(findings: Findings, style: Callable[..., str] = _unstyled) -> st
             lines += [f"{part.indent}{name}: {value}" for name, value in part.pairs]
         elif isinstance(part, FigureTable):
             heading, *rest = _aligned(part)
-            lines += ["", style(heading, bold=True), *rest, ""]
+            if not isinstance(previous, FigureTable):
+                lines.append("")
+            lines += [style(heading, bold=True), *rest, ""]
     return "\n".join(lines)
 
 
@@ -157,6 +166,8 @@ def _aligned(table: FigureTable) -> list[str]:
     if table.gap_after:
         lines.insert(1 + table.gap_after, "")
     lines.insert(1, " " + "-" * (first + sum(widths) + 2 * len(widths)))
+    if table.footnote:
+        lines.append(table.footnote)
     return lines
 
 
@@ -174,7 +185,9 @@ def render_html(findings: Findings) -> str:
     for part in findings:
         if isinstance(part, FigureTable):
             inner = _row(part.headings) + "".join(_row(row[:1], row[1:]) for row in part.rows)
-            rows.append(f'<tr><td colspan="2"><table>{inner}</table></td></tr>')
+            rows.append(f'<tr><td colspan="2"><table>{inner}</table>{escape(part.footnote)}</td></tr>')
+        elif isinstance(part, Verbatim):
+            rows.append(f'<tr><td colspan="2" style="text-align: left"><pre>{escape(part)}</pre></td></tr>')
         elif not isinstance(part, str):
             rows += [_row([name], [value]) for name, value in part.pairs]
         elif not caption and not rows:

@@ -9,6 +9,8 @@ import numpy as np
 from evtools.core.arrays import ROUNDING, Columns, Floats, ratio
 from evtools.core.errors import InputError
 from evtools.metrics.scored import Scored, sort_scores
+from evtools.metrics.tables import as_frame
+from evtools.sample.checked import SampleSpec
 from evtools.sample.columns import PerRow, ScoreLike
 from evtools.sample.numbers import PROBABILITY, SHARE, some_numbers
 
@@ -51,19 +53,8 @@ def net_benefit(
     0        0.2  0.1875    0.0625
     1        0.5  0.2500   -0.5000
     """
-    from evtools.metrics.series import as_frame
-
-    (scored,) = sort_scores(
-        y_true,
-        [y_score],
-        scale=PROBABILITY,
-        data=data,
-        pos_label=pos_label,
-        sample_weight=sample_weight,
-        prior=prior,
-        population=population,
-        drop_missing=drop_missing,
-    )
+    spec = SampleSpec(y_true, data, pos_label, sample_weight, prior, population, drop_missing)
+    (scored,) = sort_scores(spec, [y_score], scale=PROBABILITY)
     table = as_frame(decision_curve(scored, thresholds), scored.ranking.dropped)
     table.attrs["name"] = scored.ranking.name
     return table

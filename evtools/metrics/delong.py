@@ -10,6 +10,7 @@ import numpy as np
 from evtools.core import display
 from evtools.core.arrays import ROUNDING, Floats, ratio, settled
 from evtools.metrics.scored import Scored, sort_scores
+from evtools.sample.checked import SampleSpec
 from evtools.sample.columns import PerRow, ScoreLike
 from evtools.uncertainty.estimate import Estimate, normal_reach
 
@@ -64,16 +65,8 @@ def roc_auc(
     >>> roc_auc([1, 1, 0, 1, 0, 0], [6, 5, 4, 3, 2, 1])
     0.8889 (95% interval 0.5809 to 1.0000)
     """
-    (scored,) = sort_scores(
-        y_true,
-        [y_score],
-        data=data,
-        pos_label=pos_label,
-        sample_weight=sample_weight,
-        prior=prior,
-        population=population,
-        drop_missing=drop_missing,
-    )
+    spec = SampleSpec(y_true, data, pos_label, sample_weight, prior, population, drop_missing)
+    (scored,) = sort_scores(spec, [y_score])
     return auc_estimate(scored, confidence)
 
 
@@ -95,17 +88,8 @@ def roc_auc_difference(
     >>> roc_auc_difference([1, 1, 0, 1, 0, 0], [6, 5, 4, 3, 2, 1], [6, 1, 4, 3, 2, 5])
     0.4444 (95% interval -0.1715 to 1.0000), p = 0.16
     """
-    one, other = sort_scores(
-        y_true,
-        [y_score, other_score],
-        with_rows=True,
-        data=data,
-        pos_label=pos_label,
-        sample_weight=sample_weight,
-        prior=prior,
-        population=population,
-        drop_missing=drop_missing,
-    )
+    spec = SampleSpec(y_true, data, pos_label, sample_weight, prior, population, drop_missing)
+    one, other = sort_scores(spec, [y_score, other_score], with_rows=True)
     return auc_difference(one, other, confidence)
 
 

@@ -8,9 +8,10 @@ import numpy as np
 from evtools.core import display
 from evtools.core.arrays import Floats, Values, read_only
 from evtools.metrics.scored import sort_scores
+from evtools.metrics.tables import as_frame
 from evtools.ranking.ladder import Cuts
 from evtools.ranking.steps import Steps
-from evtools.sample.checked import Sample
+from evtools.sample.checked import Sample, SampleSpec
 from evtools.sample.columns import PerRow, ScoreLike, find_column
 from evtools.sample.numbers import PRIOR, PROBABILITY, SCORE, check_complete, check_number, is_number
 from evtools.sample.score import Direction, oriented, require_direction
@@ -71,16 +72,8 @@ def isotonic(
     >>> isotonic([0, 1, 0, 1], [10, 20, 30, 40]).probability([5, 25, 35]).tolist()
     [0.0, 0.5, 0.75]
     """
-    (scored,) = sort_scores(
-        y_true,
-        [y_score],
-        data=data,
-        pos_label=pos_label,
-        sample_weight=sample_weight,
-        prior=prior,
-        population=population,
-        drop_missing=drop_missing,
-    )
+    spec = SampleSpec(y_true, data, pos_label, sample_weight, prior, population, drop_missing)
+    (scored,) = sort_scores(spec, [y_score])
     return fit_isotonic(scored.steps, scored.ranking.dropped)
 
 
@@ -106,8 +99,6 @@ class Isotonic:
         return chances
 
     def to_frame(self) -> "pd.DataFrame":
-        from evtools.metrics.series import as_frame
-
         return as_frame(self.points, self.dropped)
 
     def __repr__(self) -> str:

@@ -1,6 +1,6 @@
 """Whether probabilities mean what they say."""
 
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
@@ -8,16 +8,19 @@ import numpy as np
 from evtools.core import display
 from evtools.core.arrays import Columns, Floats, Integers, Values, per_run, ratio
 from evtools.core.errors import InputError, quoted, say
+from evtools.core.findings import FigureTable, records
 from evtools.economics.cost_benefit import CostBenefit
 from evtools.metrics.losses import class_sums
 from evtools.metrics.ranges import even_ends
 from evtools.metrics.recalibration import fit_isotonic, shift_odds
 from evtools.metrics.scored import Scored, sort_scores
+from evtools.metrics.tables import as_frame, percents
 from evtools.metrics.trust import Trust, trust
 from evtools.profit.curve import ProfitCurve
 from evtools.ranking.build import Classes
 from evtools.ranking.ladder import Ladder
 from evtools.ranking.ranking import Ranking
+from evtools.sample.checked import SampleSpec
 from evtools.sample.columns import PerRow, ScoreLike
 from evtools.sample.numbers import PROBABILITY, check_count
 from evtools.uncertainty.estimate import normal_reach
@@ -63,18 +66,8 @@ def calibration(
     >>> round(calibration([0, 0, 1, 1], [0.1, 0.3, 0.6, 1.0], bins=2).error, 2)
     0.2
     """
-    (scored,) = sort_scores(
-        y_true,
-        [y_score],
-        cost_benefit,
-        scale=PROBABILITY,
-        data=data,
-        pos_label=pos_label,
-        sample_weight=sample_weight,
-        prior=prior,
-        population=population,
-        drop_missing=drop_missing,
-    )
+    spec = SampleSpec(y_true, data, pos_label, sample_weight, prior, population, drop_missing)
+    (scored,) = sort_scores(spec, [y_score], cost_benefit, scale=PROBABILITY)
     return calibrate(scored, scored.money, bins, strategy, confidence)
 
 
@@ -124,8 +117,6 @@ class Calibration:
         ``above`` and ``up_to`` are a bin's edges, and ``rows`` and ``share`` its size. ``predicted`` is its
         mean probability, and ``observed`` its positive rate, with Wilson's interval ``low`` to ``high``.
         """
-        from evtools.metrics.series import as_frame
-
         return as_frame(self._bins, self.dropped)
 
     def plot(self, ax: "Axes | None" = None, *, label: str | None = None) -> "Axes":
@@ -142,6 +133,21 @@ class Calibration:
             f"The mean probability is {predicted}, and {observed} are positive."
         )
         return [summary, *([] if self.trust is None else str(self.trust).splitlines())]
+
+    def bins_table(self) -> FigureTable:
+        """The reliability table in words."""
+        bins = self._bins
+        names = [f"{low:.4g} to {high:.4g}" for low, high in zip(bins["above"], bins["up_to"], strict=True)]
+        columns = {"Rows": [f"{rows:,}" for rows in bins["rows"]]}
+        columns |= percents(bins, predicted="Predicted", observed="Observed", low="Low", high="High")
+        return FigureTable("Probability", names, columns)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            **{name: getattr(self, name) for name in ("error", "max_error", "predicted", "observed")},
+            "bins": records(self._bins),
+            "trust": None if self.trust is None else asdict(self.trust),
+        }
 
     def __repr__(self) -> str:
         return "\n".join(self.summary() + display.dropped_rows(self.dropped))

@@ -9,10 +9,11 @@ import numpy as np
 
 from evtools.core.arrays import Columns, Floats, Integers, per_run, ratio
 from evtools.core.errors import InputError, say
-from evtools.metrics.card import Card
 from evtools.metrics.ranges import slice_rows
 from evtools.metrics.slicing import FEW_ROWS
+from evtools.metrics.tables import ModelFigures, as_frame
 from evtools.ranking.sorting import gather
+from evtools.sample.checked import SampleSpec
 from evtools.sample.columns import Column, PerRow, find_column
 from evtools.sample.groups import Groups
 from evtools.sample.numbers import AMOUNT, check_count, check_numbers
@@ -85,14 +86,15 @@ def regression(
     r2           0.9600      0
     adjusted_r2  0.9400      0
     """
-    from evtools.metrics.series import Scorecard, as_frame
+    from evtools.metrics.series import Scorecard
 
     if by is None and ranges is not None:
         raise InputError(
             f"{say().argument('ranges')} cuts a column into slices. Name it with {say().argument('by')}."
         )
     beside = [] if by is None else [find_column("by", by, data)]
-    amounts = check_amounts(y_true, [y_pred], beside, data, sample_weight, drop_missing)
+    spec = SampleSpec(y_true, data, sample_weight=sample_weight, drop_missing=drop_missing)
+    amounts = check_amounts(spec, [y_pred], beside)
     kept = amounts.kept
     for column in beside:
         groups = slice_rows(column, ranges, kept.rows, kept.weight)
@@ -102,18 +104,18 @@ def regression(
     return Scorecard.of(amounts.card(0, n_features), kept.dropped)
 
 
-class Amounts(NamedTuple):
+class PredictedAmounts(NamedTuple):
     """Real amounts, and each model's predictions of them."""
 
     actual: Floats
     predicted: list[Floats]
     kept: Kept
 
-    def card(self, model: int, n_features: int | None) -> Card:
+    def card(self, model: int, n_features: int | None) -> ModelFigures:
         edges = np.array([0, len(self.actual)])
         both = _errors(self.actual, self.predicted[model], self.kept.weight, edges, n_features)
         figures, baseline = ({name: float(values[0]) for name, values in each.items()} for each in both)
-        return Card(
+        return ModelFigures(
             figures,
             baseline,
             "mean",
@@ -136,18 +138,14 @@ class Amounts(NamedTuple):
 
 
 def check_amounts(
-    y_true: PerRow,
-    predictions: Sequence[PerRow],
-    beside: list[Column],
-    data: Any,
-    sample_weight: PerRow | None,
-    drop_missing: bool,
-) -> Amounts:
-    given = [("y_true", y_true), *(("y_pred", each) for each in predictions)]
-    numbers = [check_numbers(find_column(argument, each, data), _MEASURED) for argument, each in given]
-    kept = check_rows([*numbers, *((column, None) for column in beside)], data, sample_weight, drop_missing)
+    spec: SampleSpec, predictions: Sequence[PerRow], beside: Sequence[Column] = ()
+) -> PredictedAmounts:
+    given = [("y_true", spec.y_true), *(("y_pred", each) for each in predictions)]
+    numbers = [check_numbers(find_column(argument, each, spec.data), _MEASURED) for argument, each in given]
+    columns = [*numbers, *((column, None) for column in beside)]
+    kept = check_rows(columns, spec.data, spec.sample_weight, spec.drop_missing)
     actual, *predicted = (column.values[kept.rows] for column, _ in numbers)
-    return Amounts(actual, predicted, kept)
+    return PredictedAmounts(actual, predicted, kept)
 
 
 def _errors(

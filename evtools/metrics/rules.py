@@ -10,10 +10,12 @@ from evtools.core.display import exact
 from evtools.core.errors import InputError
 from evtools.economics.cost_benefit import CostBenefit
 from evtools.metrics.scored import Scored, sort_scores
+from evtools.metrics.tables import as_frame
 from evtools.profit.cutoff import Cutoff
 from evtools.profit.pricing import earnings
 from evtools.profit.search import most_profitable
 from evtools.ranking.ladder import Cuts, Depth
+from evtools.sample.checked import SampleSpec
 from evtools.sample.columns import PerRow, ScoreLike
 from evtools.sample.numbers import SHARE, THRESHOLD, check_number
 from evtools.sample.score import comparison_sign, oriented
@@ -64,19 +66,8 @@ def cutoff_rules(
     best F1                0.9   7.0
     best Youden's J        0.9   7.0
     """
-    from evtools.metrics.series import as_frame
-
-    (scored,) = sort_scores(
-        y_true,
-        [y_score],
-        cost_benefit,
-        data=data,
-        pos_label=pos_label,
-        sample_weight=sample_weight,
-        prior=prior,
-        population=population,
-        drop_missing=drop_missing,
-    )
+    spec = SampleSpec(y_true, data, pos_label, sample_weight, prior, population, drop_missing)
+    (scored,) = sort_scores(spec, [y_score], cost_benefit)
     names, columns = by_rule(scored, threshold, min_precision, min_recall)
     return as_frame(columns, scored.ranking.dropped, ("rule", names))
 

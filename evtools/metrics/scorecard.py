@@ -8,13 +8,14 @@ import numpy as np
 
 from evtools.core import display
 from evtools.core.errors import say
-from evtools.metrics.card import Card
 from evtools.metrics.h_measure import h_measure
 from evtools.metrics.losses import LEAST_CHANCE, certain_mistakes, mean_losses, row_losses
 from evtools.metrics.scored import Scored, sort_scores
+from evtools.metrics.tables import ModelFigures
 from evtools.profit.cutoff import Cutoff
 from evtools.ranking.confusion import ConfusionMatrix
 from evtools.ranking.steps import Steps, gini
+from evtools.sample.checked import SampleSpec
 from evtools.sample.columns import PerRow, ScoreLike
 from evtools.sample.numbers import POSITIVE, check_number
 
@@ -65,23 +66,14 @@ def classification(
     """
     from evtools.metrics.series import Scorecard
 
-    (scored,) = sort_scores(
-        y_true,
-        [y_score],
-        one_class_will_do=True,
-        data=data,
-        pos_label=pos_label,
-        sample_weight=sample_weight,
-        prior=prior,
-        population=population,
-        drop_missing=drop_missing,
-    )
+    spec = SampleSpec(y_true, data, pos_label, sample_weight, prior, population, drop_missing)
+    (scored,) = sort_scores(spec, [y_score], one_class_will_do=True)
     return Scorecard.of(score_card(scored, threshold, beta, severity_ratio), scored.ranking.dropped)
 
 
 def score_card(
     scored: Scored, threshold: float | Cutoff | None, beta: Any, severity_ratio: float | None
-) -> Card:
+) -> ModelFigures:
     if severity_ratio is not None:
         severity_ratio = check_number("severity_ratio", severity_ratio, POSITIVE)
     ladder, notes = scored.ladder, []
@@ -116,7 +108,7 @@ def score_card(
             )
     else:
         notes.append("The scores are not probabilities, so they have no log loss or Brier score.")
-    return Card(figures, baseline, "majority", notes)
+    return ModelFigures(figures, baseline, "majority", notes)
 
 
 def ranking_figures(steps: Steps) -> dict[str, Any]:

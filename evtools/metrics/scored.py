@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -17,7 +16,7 @@ from evtools.ranking.ladder import Cuts, Depth, Ladder
 from evtools.ranking.ranking import Ranking
 from evtools.ranking.steps import Steps
 from evtools.sample.checked import Sample, SampleSpec, check_sample
-from evtools.sample.columns import Column, PerRow, ScoreLike
+from evtools.sample.columns import Column, ScoreLike
 from evtools.sample.numbers import SCORE, THRESHOLD, Range, check_number
 
 
@@ -72,7 +71,7 @@ class Scored:
 
 
 def sort_scores(
-    y_true: PerRow,
+    spec: SampleSpec,
     scores: Sequence[ScoreLike],
     money: CostBenefit | None = None,
     *,
@@ -80,27 +79,15 @@ def sort_scores(
     scale: Range = SCORE,
     one_class_will_do: bool = False,
     beside: Sequence[Column] = (),
-    data: Any,
-    **options: Any,
 ) -> list[Scored]:
     """Check a sample, and sort it by each of its scores."""
     if money is not None:
         require_cost_benefit(money).require_certain()
-    amounts = None if money is None else money.columns(data)
-    return list(
-        sort_sample(
-            check_sample(
-                SampleSpec(y_true, data, **options),
-                scores,
-                amounts=amounts,
-                beside=beside,
-                scale=scale,
-                one_class_will_do=one_class_will_do,
-            ),
-            money,
-            with_rows,
-        )
+    amounts = None if money is None else money.columns(spec.data)
+    sample = check_sample(
+        spec, scores, amounts=amounts, beside=beside, scale=scale, one_class_will_do=one_class_will_do
     )
+    return list(sort_sample(sample, money, with_rows))
 
 
 def sort_sample(sample: Sample, money: CostBenefit | None, with_rows: bool) -> Iterator[Scored]:

@@ -1,6 +1,5 @@
 """Metrics as pandas objects."""
 
-from collections.abc import Sequence
 from html import escape
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
@@ -8,8 +7,7 @@ import numpy as np
 import pandas as pd
 
 from evtools.core import display
-from evtools.core.arrays import Columns
-from evtools.metrics.card import Card
+from evtools.metrics.tables import ModelFigures
 
 if TYPE_CHECKING:
     _Series = pd.Series[float]
@@ -21,10 +19,10 @@ class Scorecard(_Series):
     """A Series of metrics that prints beside its baseline. Whatever is made from it is a plain Series."""
 
     _metadata: ClassVar[list[str]] = ["_name", "_card"]
-    _card: Card
+    _card: ModelFigures
 
     @classmethod
-    def of(cls, card: Card, dropped: int) -> Self:
+    def of(cls, card: ModelFigures, dropped: int) -> Self:
         series = cls(np.array(list(card.figures.values())), index=list(card.figures), name="model")
         series._card = card
         series.attrs["dropped"] = dropped
@@ -61,11 +59,3 @@ class Scorecard(_Series):
 
     def _repr_html_(self) -> str:
         return "".join([self._shown().to_html(), *(f"<p>{escape(note)}</p>" for note in self._notes)])
-
-
-def as_frame(columns: Columns, dropped: int, index: tuple[str, Sequence[Any]] | None = None) -> pd.DataFrame:
-    """A table that counts the incomplete rows left out, as `read_table` does."""
-    rows = None if index is None else pd.Index(index[1], name=index[0], tupleize_cols=False)
-    frame = pd.DataFrame(columns, index=rows)
-    frame.attrs["dropped"] = dropped
-    return frame

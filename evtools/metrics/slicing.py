@@ -12,6 +12,7 @@ from evtools.metrics.losses import mean_losses
 from evtools.metrics.ranges import slice_rows
 from evtools.metrics.scorecard import ranking_figures
 from evtools.metrics.scored import Scored, sort_sample, sort_scores
+from evtools.metrics.tables import as_frame
 from evtools.profit.cutoff import Cutoff
 from evtools.profit.ledger import Ledger, enter, needs_rows
 from evtools.profit.pricing import best, earnings
@@ -77,28 +78,15 @@ def slices(
     b         1  no negatives           0.0            0.3               4.0
     """
     column = find_column("by", by, data)
-    (scored,) = sort_scores(
-        y_true,
-        [y_score],
-        cost_benefit,
-        with_rows=True,
-        beside=[column],
-        data=data,
-        pos_label=pos_label,
-        sample_weight=sample_weight,
-        prior=prior,
-        population=population,
-        drop_missing=drop_missing,
-    )
+    spec = SampleSpec(y_true, data, pos_label, sample_weight, prior, population, drop_missing)
+    (scored,) = sort_scores(spec, [y_score], cost_benefit, with_rows=True, beside=[column])
     return _frame(scored, column, ranges, threshold, beta)
 
 
 def slices_of_winner(
     comparison: Comparison,
-    y_true: PerRow,
+    spec: SampleSpec,
     scores: Mapping[str, Rankable],
-    data: Any,
-    options: dict[str, Any],
     by: Sequence[str],
     ranges: int | None,
 ) -> "list[pd.DataFrame]":
@@ -106,19 +94,17 @@ def slices_of_winner(
     if not by:
         return []
     money, place = comparison.curves[comparison.winner].cost_benefit, list(scores).index(comparison.winner)
-    sample = check_scores(SampleSpec(y_true, data, **options), list(scores.values()), money)
+    sample = check_scores(spec, list(scores.values()), money)
     (scored,) = sort_sample(
         sample._replace(scores=[sample.scores[place]], sources=[sample.sources[place]]), money, with_rows=True
     )
     cutoff = replace(comparison.cutoffs[comparison.winner], per_spend=None)
-    return [_frame(scored, find_column("by", name, data), ranges, cutoff, ()) for name in by]
+    return [_frame(scored, find_column("by", name, spec.data), ranges, cutoff, ()) for name in by]
 
 
 def _frame(
     scored: Scored, column: Column, ranges: int | None, threshold: float | Cutoff | None, beta: Any
 ) -> "pd.DataFrame":
-    from evtools.metrics.series import as_frame
-
     groups = slice_rows(column, ranges, scored.sample.kept, scored.sample.reweighted)
     columns = by_slice(scored, groups, common_cutoff(scored, threshold), beta)
     table = as_frame(columns, scored.ranking.dropped, (column.name or "slice", groups.shown))

@@ -1,6 +1,7 @@
 """The checked rows of a table with a target column."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
@@ -10,7 +11,7 @@ import pandas as pd
 from evtools.core.arrays import Floats, Mask, are_whole
 from evtools.core.errors import InputError, quoted, say
 from evtools.sample.checked import Sample, SampleSpec, check_sample
-from evtools.sample.columns import Column, PerRow, column_names, library
+from evtools.sample.columns import Column, column_names, library
 from evtools.segments.attributes import Attribute, read_attribute
 
 
@@ -33,31 +34,27 @@ class Customers(NamedTuple):
         return [each for each in self.attributes if each.name not in self.left_out]
 
 
-def check_customers(data: Any, target: PerRow, attributes: Iterable[Any] | None, **options: Any) -> Customers:
-    there = column_names(data)
-    used = [
-        name
-        for given in (target, options["sample_weight"])
-        for name in there
-        if _is_column(data, name, given)
-    ]
+def check_customers(spec: SampleSpec, attributes: Iterable[Any] | None) -> Customers:
+    """Check a sample, and read its attributes: by default, all columns but the target and the weight."""
+    data, target, there = spec.data, spec.y_true, column_names(spec.data)
     if attributes is None:
+        used = [
+            name for given in (target, spec.sample_weight) for name in there if _is_column(data, name, given)
+        ]
         names = [name for name in there if name not in used]
     else:
-        names = list(
-            dict.fromkeys(
-                attributes
-                if isinstance(attributes, Iterable) and not isinstance(attributes, str)
-                else [attributes]
-            )
-        )
-        for name in (name for name in names if _is_column(data, name, target)):
-            raise InputError(f"{quoted(name)} is the target, and cannot be an attribute too.")
+        if isinstance(attributes, str) or not isinstance(attributes, Iterable):
+            attributes = [attributes]
+        names = list(dict.fromkeys(attributes))
+        for name in names:
+            if _is_column(data, name, target):
+                raise InputError(f"{quoted(name)} is the target, and cannot be an attribute too.")
     if not names:
         raise InputError("There is no column to describe the customers by, besides the target.")
     columns = columns_of(data, names)
-    y_true = data[target] if isinstance(target, int) and target in there else target
-    sample = check_sample(SampleSpec(y_true, data, **options), beside=columns)
+    if isinstance(target, int) and target in there:
+        spec = replace(spec, y_true=data[target])
+    sample = check_sample(spec, beside=columns)
     read = [
         read_attribute(name, column.values).among(sample.kept)
         for name, column in zip(names, columns, strict=True)

@@ -55,7 +55,7 @@ def describe_list(
             else np.isin(np.arange(chosen.rows + chosen.dropped), chosen.columns[identifier])
         )
     customers = list_customers(data, chosen, attributes, named)
-    rules = grow_tree(customers, None, None, max_leaves, None).rules()
+    rules = grow_tree(customers, max_leaves=max_leaves).rules()
     listed = rules["size"] * rules["rate"]
     table = rules[["rule", "size"]].assign(listed=rules["rate"], covers=listed / listed.sum())
     table.attrs["left_out"] = dict(customers.left_out)

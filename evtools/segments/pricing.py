@@ -9,7 +9,7 @@ from evtools.core.arrays import ROUNDING, Columns, Floats, Integers, ratio, sett
 from evtools.core.errors import InputError
 from evtools.economics.cost_benefit import CostBenefit, require_cost_benefit
 from evtools.economics.formulas import expected_gain
-from evtools.metrics.series import as_frame
+from evtools.metrics.tables import as_frame
 from evtools.sample.checked import Origin, SampleSpec, check_sample, class_scales
 from evtools.sample.columns import Column, PerRow
 

@@ -12,7 +12,8 @@ import pandas as pd
 from evtools.core.arrays import Floats, for_each, ratio
 from evtools.core.errors import InputError, quoted
 from evtools.metrics.ranges import even_gaps
-from evtools.metrics.series import as_frame
+from evtools.metrics.tables import as_frame
+from evtools.sample.checked import SampleSpec
 from evtools.sample.columns import PerRow
 from evtools.sample.groups import BLANK, Groups
 from evtools.segments.attributes import Attribute, boundary
@@ -66,16 +67,8 @@ def rank_attributes(
     age                   1.000  age < 40
     owner                 0.311
     """
-    customers = check_customers(
-        data,
-        target,
-        attributes,
-        pos_label=pos_label,
-        sample_weight=sample_weight,
-        prior=None,
-        population=None,
-        drop_missing=drop_missing,
-    )
+    spec = SampleSpec(target, data, pos_label, sample_weight, drop_missing=drop_missing)
+    customers = check_customers(spec, attributes)
     return ranked(screened(customers, named=attributes is not None))
 
 
@@ -207,16 +200,8 @@ def weight_of_evidence(
     >>> weight_of_evidence(data, "left", "plan")["woe"].round(3).tolist()
     [1.099, -1.099]
     """
-    customers = check_customers(
-        data,
-        target,
-        [attribute],
-        pos_label=pos_label,
-        sample_weight=sample_weight,
-        prior=None,
-        population=None,
-        drop_missing=drop_missing,
-    )
+    spec = SampleSpec(target, data, pos_label, sample_weight, drop_missing=drop_missing)
+    customers = check_customers(spec, [attribute])
     return evidence_table(customers.attributes[0], customers, ranges)
 
 

@@ -10,6 +10,7 @@ from evtools.core import display
 from evtools.core.arrays import Floats, Integers, Mask, are_whole
 from evtools.core.errors import quoted
 from evtools.files.notation import is_number, means_missing
+from evtools.sample.checked import SampleSpec
 from evtools.sample.columns import PerRow
 from evtools.segments.attributes import Attribute
 from evtools.segments.conditions import value_words
@@ -59,9 +60,7 @@ def screened(customers: Customers, named: bool, of_list: bool = False) -> Custom
 
 def list_customers(data: Any, chosen: PerRow, attributes: Iterable[Any] | None, named: bool) -> Customers:
     """Everyone, with those who are ``chosen`` as the positives, and without what cannot describe them."""
-    plain = {"pos_label": None, "sample_weight": None, "prior": None, "population": None}
-    customers = check_customers(data, chosen, attributes, **plain, drop_missing=False)
-    return screened(customers, named, of_list=True)
+    return screened(check_customers(SampleSpec(chosen, data), attributes), named, of_list=True)
 
 
 def how_to_overrule(left_out: Mapping[Any, str], argument: str) -> list[str]:

@@ -13,7 +13,7 @@ from evtools.core.arrays import Floats, Integers
 from evtools.core.errors import InputError, say
 from evtools.core.sql import DEFAULT_DIALECT
 from evtools.economics.cost_benefit import CostBenefit, require_stated_default
-from evtools.sample.checked import Origin, class_scales
+from evtools.sample.checked import Origin, SampleSpec, class_scales
 from evtools.sample.columns import PerRow, column_names, require_same_rows
 from evtools.sample.numbers import POSITIVE, SHARE, check_count, check_number
 from evtools.segments.conditions import Known, simplified
@@ -73,14 +73,8 @@ def segment(
     1         tenure < 6   3.0          0.8
     2        tenure >= 6   3.0          0.2
     """
-    options = {
-        "pos_label": pos_label,
-        "sample_weight": sample_weight,
-        "prior": prior,
-        "population": population,
-        "drop_missing": drop_missing,
-    }
-    customers = screened(check_customers(data, target, attributes, **options), named=attributes is not None)
+    spec = SampleSpec(target, data, pos_label, sample_weight, prior, population, drop_missing)
+    customers = screened(check_customers(spec, attributes), named=attributes is not None)
     return grow_tree(customers, max_depth, min_leaf, max_leaves, significance)
 
 
@@ -93,10 +87,10 @@ def stump(data: Any, target: PerRow, pos_label: object = None, **options: Any) -
 
 def grow_tree(
     customers: Customers,
-    max_depth: int | None,
-    min_leaf: float | None,
-    max_leaves: int | None,
-    significance: float | None,
+    max_depth: int | None = None,
+    min_leaf: float | None = None,
+    max_leaves: int | None = None,
+    significance: float | None = None,
 ) -> "SegmentTree":
     sample = customers.sample
     total = len(sample.positive) if customers.weight is None else float(customers.weight.sum())

@@ -1,1 +1,0 @@
-"""The command ``evtools metrics``, with a module for each kind of outcome."""
