@@ -3,14 +3,44 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
     from evtools.core.arrays import Mask
 
 
+class Location(NamedTuple):
+    """A place in a file.
+
+    >>> print(Location("scores.csv", "line", 7, "gift"))
+    scores.csv, line 7, column 'gift'
+    """
+
+    file: str
+    #: What the file's own numbering counts: "line" or "row".
+    unit: str
+    number: int
+    #: The column's name or, if it has none, its number. Both numbers count from 1.
+    column: str | int | None = None
+
+    def __str__(self) -> str:
+        row = f"{self.file}, {self.unit} {self.number}"
+        return row if self.column is None else f"{row}, column {quoted(self.column)}"
+
+
 class InputError(ValueError):
-    """Input that cannot give a trustworthy answer. The message names the cause and the fix."""
+    """Input that cannot give a trustworthy answer. The message names the cause and the fix.
+
+    Attributes
+    ----------
+    location
+        For a fault that the reader finds in a file, its ``file``, ``unit`` ("line" or "row"), ``number`` and
+        ``column``. Otherwise None.
+    """
+
+    def __init__(self, message: str, location: Location | None = None) -> None:
+        super().__init__(message)
+        self.location = location
 
 
 class LabelsError(InputError):

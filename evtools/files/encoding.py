@@ -9,12 +9,12 @@ from itertools import filterfalse, islice
 from pathlib import Path
 from typing import NamedTuple, TextIO
 
-from evtools.core.errors import InputError, quoted, say
+from evtools.core.errors import InputError, Location, quoted, say
 from evtools.files.grid import Row
 
-WESTERN = "cp1252"
+_WESTERN = "cp1252"
 
-_USUAL = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", WESTERN)
+_USUAL = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", _WESTERN)
 #: chardet expects one language, and takes a table of names from several for Hungarian or Greek. So its
 #: confidence in each of these counts for only a part of that in the usual ones.
 _WEIGHTS = {
@@ -33,6 +33,17 @@ _TELLING = re.compile(rb"([^\0-\x7f\xa0])(?!\1|\xa0)[A-Za-z\x80-\xff]|[A-Za-z][\
 #: What only UTF-8 has: an accented letter or an apostrophe beside a plain letter; a Greek or Cyrillic word.
 _ACCENT = rb"(?:[\xc3-\xc5][\x80-\xbf]|\xe2\x80\x99)"
 _ONLY_UTF8 = re.compile(rb"[A-Za-z]%s|%s[a-z]|(?:[\xce-\xd1][\x80-\xbf]){4}" % (_ACCENT, _ACCENT))
+
+
+#: The limit on a line, and on a row that quotes carry over several.
+LONGEST_LINE = 2_000_000
+
+#: Signs that cost time to allow for, and that most files lack.
+_RARE_SIGNS = frozenset('"_+')
+
+_BLOCK = 1 << 18
+#: Python has codecs for these, but no table is saved in them, and the first takes quadratic time.
+_NO_ENCODINGS = ("punycode", "unicode-escape", "raw-unicode-escape")
 
 
 class EncodingGuess(NamedTuple):
@@ -78,13 +89,13 @@ def guess_encoding(sample: bytes, is_cut: bool) -> EncodingGuess | None:
         return EncodingGuess(best)
     if 2 * sum(map(_is_utf8, words)) > len(words):
         return EncodingGuess(best, "utf-8")
-    if best == WESTERN:
+    if best == _WESTERN:
         # Turkish differs only in the places of ð, þ and ý, and chardet settles a tie against it.
         is_tie = scores.get("cp1254", 0) > 0.9 * _WEIGHTS["cp1254"] * scores[best]
         return EncodingGuess(best, "cp1254" if is_tie else None)
     # A word or two cannot tell: the same bytes are äöü and a Russian word.
     if len(set(words)) < 3:
-        return EncodingGuess(best, WESTERN)
+        return EncodingGuess(best, _WESTERN)
     close = [name for name, score in scores.items() if name != best and score > _CLOSE * scores[best]]
     return EncodingGuess(best, max(close, key=scores.__getitem__, default=None))
 
@@ -102,24 +113,13 @@ def _is_utf8(saved: bytes) -> bool:
     return saved.decode("utf-8", "ignore").encode() == saved
 
 
-#: The limit on a line, and on a row that quotes carry over several.
-LONGEST_LINE = 2_000_000
-
-#: Signs that cost time to allow for, and that most files lack.
-RARE = frozenset('"_+')
-
-_BLOCK = 1 << 18
-#: Python has codecs for these, but no table is saved in them, and the first takes quadratic time.
-_NO_ENCODINGS = ("punycode", "unicode-escape", "raw-unicode-escape")
-
-
 def blocks(path: Path) -> Iterator[bytes]:
     with path.open("rb") as file:
         yield from iter(lambda: file.read(_BLOCK), b"")
 
 
 def _survey(title: str, path: Path) -> tuple[bytes, frozenset[str]]:
-    """The first part that is not plain ASCII, wherever that lies, and which `RARE` signs occur.
+    """The first part that is not plain ASCII, wherever that lies, and which `_RARE_SIGNS` signs occur.
 
     A line beyond the limit is refused here, since DuckDB would drop it in silence if it were the last.
     """
@@ -132,12 +132,12 @@ def _survey(title: str, path: Path) -> tuple[bytes, frozenset[str]]:
         end = b"\n" if b"\n" in block else b"\r"
         first = block.find(end)
         if unended + (len(block) if first < 0 else first) > LONGEST_LINE:
-            line = 1 + sum(map(line_ends, islice(blocks(path), place)))
-            raise InputError(f"{title}, line {line}, is longer than the limit of {LONGEST_LINE:,} bytes.")
+            where = Location(title, "line", 1 + sum(map(line_ends, islice(blocks(path), place))))
+            raise InputError(f"{where}, is longer than the limit of {LONGEST_LINE:,} bytes.", where)
         unended = unended + len(block) if first < 0 else len(block) - block.rfind(end) - 1
         # Names often have an underscore, and no number stands in the first line.
         start = 0 if place else min(first + 1, block.find(b"\r") % len(block))
-        signs |= {sign for sign in RARE - signs if block.find(ord(sign), start) >= 0}
+        signs |= {sign for sign in _RARE_SIGNS - signs if block.find(ord(sign), start) >= 0}
         if "'" not in signs and may_hold_guards(block):
             signs.add("'")
     return sample, frozenset(signs)
@@ -153,10 +153,12 @@ def line_ends(block: bytes) -> int:
 
 
 class TextFile(NamedTuple):
+    """A text file whose encoding is settled, read in Python: for its head, for repairs and for messages."""
+
     title: str
     path: Path
     encoding: str
-    #: Those of `RARE` that may occur below the first line, and an apostrophe if a cell may be guarded.
+    #: Those of `_RARE_SIGNS` that may occur below the first line, and an apostrophe if a cell may be guarded.
     signs: frozenset[str]
     #: How the encoding was arrived at, unless the user named it.
     guess: EncodingGuess | None = None
@@ -170,14 +172,14 @@ class TextFile(NamedTuple):
         except UnicodeError:
             if self.guess and self.encoding.startswith("utf-8"):
                 raise self._partly_utf8() from None
-            where = self._undecodable(self.encoding)
-            raise InputError(
-                f"{self.title}{where} is not {self.encoding.removesuffix('-sig')} text. "
-                f"Name its encoding, such as {say().setting('encoding', 'cp1250')}, or save it as UTF-8."
+            raise self._undecodable(
+                self.encoding,
+                f"is not {self.encoding.removesuffix('-sig')} text. Name its encoding, such as "
+                f"{say().setting('encoding', 'cp1250')}, or save it as UTF-8.",
             ) from None
 
     def refuse_garbled(self, cells: Iterable[str]) -> None:
-        """Only the cells that are read matter, so a doubt about the others costs no answer."""
+        """Refuse cells that may be in another encoding. Pass only those that are read: no others matter."""
         doubt = self.guess and self.guess.doubt(cells)
         if not doubt:
             return
@@ -192,12 +194,13 @@ class TextFile(NamedTuple):
         )
 
     def _partly_utf8(self, effect: str = "") -> InputError:
-        return InputError(
-            f"{self.title}{self._undecodable('utf-8')} is not UTF-8, but other lines are{effect}. "
-            f"Mend that line, or export the whole table as UTF-8."
+        return self._undecodable(
+            "utf-8",
+            f"is not UTF-8, but other lines are{effect}. Mend that line, or export the whole table as UTF-8.",
         )
 
-    def _undecodable(self, encoding: str) -> str:
+    def _undecodable(self, encoding: str, fault: str) -> InputError:
+        """The error for the first line that is not in an encoding. ``fault`` continues the sentence."""
         decoder, line = codecs.getincrementaldecoder(encoding)(), 1
         for block in blocks(self.path):
             try:
@@ -206,8 +209,9 @@ class TextFile(NamedTuple):
                 line += error.object[: error.start].decode(encoding, "replace").count("\n")
                 break
             except UnicodeError:
-                return ""
-        return f", line {line},"
+                return InputError(f"{self.title} {fault}")
+        where = Location(self.title, "line", line)
+        return InputError(f"{where}, {fault}", where)
 
     def rows(
         self, lines: Iterable[str], delimiter: str, start: int = 1, strict: bool = False
@@ -228,18 +232,17 @@ class TextFile(NamedTuple):
             text = next(text for number, text in enumerate(file, 1) if number == line)
         cells = [cell.strip() for cell in text.split(delimiter)]
         opened = [place for place, cell in enumerate(cells) if cell[:1] == '"' and not cell[1:].endswith('"')]
-        where = (
-            f", column {opened[-1] + 1}: {quoted(cells[opened[-1]])}"
-            if opened
-            else f": {quoted(text.strip())}"
-        )
+        where = Location(self.title, "line", line, opened[-1] + 1 if opened else None)
+        cell = cells[opened[-1]] if opened else text.strip()
         return InputError(
-            f"{self.title}, line {line}{where} has an open quote. Close it at the end of the cell, and "
-            f"double any quotes inside."
+            f"{where}: {quoted(cell)} has an open quote. Close it at the end of the cell, and double any "
+            f"quotes inside.",
+            where,
         )
 
 
 def text_file(title: str, path: Path, encoding: str | None) -> TextFile:
+    """The file in the encoding that is named, or else in the one that its content suggests."""
     sample, signs = _survey(title, path)
     if encoding is None:
         guess = guess_encoding(sample, is_cut=len(sample) > _BLOCK) if sample else EncodingGuess("utf-8")

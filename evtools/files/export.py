@@ -30,6 +30,14 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
+SHEET_ROWS = 1_048_576
+
+
+#: The list's own columns, which get "list_" in front where the customers have columns of these names.
+RANK, GROUP = "rank", "group"
+TARGET, CONTROL = "target", "control"
+
+
 def write_table(frame: "pd.DataFrame", path: str | os.PathLike[str]) -> None:
     """Save a table, such as ``curve.to_frame()`` or ``curve.gains_table()``, as .csv or .xlsx.
 
@@ -64,7 +72,7 @@ def write_columns(
         else:
             guarded = _write_csv(names, arrays, draft, path)
         if not overwrite:
-            refuse_losing_controls(path, draft, can_overwrite=overwrite is not None)
+            _refuse_losing_controls(path, draft, can_overwrite=overwrite is not None)
     return guarded
 
 
@@ -108,9 +116,6 @@ def _write_csv(names: list[str], arrays: list[NDArray[Any]], draft: Path, path: 
             for part in parts:
                 file.writelines(blocks(part))
     return guarded
-
-
-SHEET_ROWS = 1_048_576
 
 
 def _write_sheet(names: list[str], arrays: list[NDArray[Any]], draft: Path, path: Path) -> None:
@@ -183,13 +188,11 @@ def _cells(array: NDArray[Any]) -> list[Any]:
     return list(array.tolist())
 
 
-#: The list's own columns, which get "list_" in front where the customers have columns of these names.
-RANK, GROUP = "rank", "group"
-TARGET, CONTROL = "target", "control"
+def _refuse_losing_controls(path: Path, draft: Path, can_overwrite: bool) -> None:
+    """Refuse to replace a list with a draft, unless both hold out the same customers.
 
-
-def refuse_losing_controls(path: Path, draft: Path, can_overwrite: bool) -> None:
-    """Refuse to replace a list with a draft, unless both hold out the same customers."""
+    A saved list is the only record of who was held out.
+    """
     if not _may_mark_controls(located(path)):
         return
     try:
@@ -235,6 +238,7 @@ def _control_group(path: Path) -> set[str]:
 
 
 def describe_guards(count: int) -> str:
+    """The sentence that tells a user how many cells got an apostrophe in front."""
     cells = "1 cell starts" if count == 1 else f"{count:,} cells start"
     return (
         f"{cells} like a formula (with =, +, - or @) and got an apostrophe in front, so that no spreadsheet "

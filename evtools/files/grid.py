@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from evtools.core.arrays import Coded, Floats, Integers, Mask
 from evtools.core.cells import BLANKS, as_text
-from evtools.core.errors import InputError, quoted, say
+from evtools.core.errors import InputError, Location, quoted, say
 from evtools.core.names import loosely
 from evtools.files.notation import HUNDREDTHS, Notation, UnreadableError, is_error, is_number, means_missing
 
@@ -33,11 +33,22 @@ AS_WRITTEN = ("text", "id")
 HiddenRows = Literal["skip", "read"]
 
 
+_YEAR = re.compile(r"(19|20)\d\d")
+
+
+#: Far more than two labels in all their spellings: a column with more is not an outcome.
+MOST_SPELLINGS = 100
+
+_MARK_NAMES = {".": "point", ",": "comma"}
+
+
 class SeveralSheetsError(InputError):
     """A workbook in which more than one sheet may be meant."""
 
 
 class Row(NamedTuple):
+    """A row's cells, as they are written."""
+
     #: The line on which it starts, or its row in a sheet, counting from 1.
     line: int
     cells: list[str]
@@ -71,11 +82,12 @@ class RawColumn(NamedTuple):
         return len(self.texts if self.values is None else self.values) if self.size is None else self.size
 
     def row(self, place: int) -> int:
+        """The row of one of the ``texts``."""
         return place if self.rows is None else int(self.rows[place])
 
 
 class Grid(Protocol):
-    """Rows are counted from 0, without the empty ones."""
+    """What every format offers the reader: the rows below a header, counted from 0 without empty ones."""
 
     #: The file, and its sheet, as a message names them.
     title: str
@@ -101,10 +113,9 @@ def check_width(title: str, columns: int) -> None:
         raise InputError(f"{title} has {columns:,} columns, and the limit is {MOST_COLUMNS:,}.")
 
 
-_YEAR = re.compile(r"(19|20)\d\d")
-
-
 class Header(NamedTuple):
+    """The row that names the columns."""
+
     #: Its place among the rows.
     place: int
     #: How many of the wanted names it holds.
@@ -121,9 +132,11 @@ def find_header(rows: Sequence[Row], wanted: Sequence[str]) -> Header | None:
 
     None if the table seems to start with data. No row may be empty.
     """
+    if not wanted:
+        return _by_shape(rows)
     keys = set(map(loosely, wanted))
     best, most = 0, (0, 0)
-    for place, row in enumerate(rows if keys else ()):
+    for place, row in enumerate(rows):
         matches = len(keys.intersection(map(loosely, row.cells)))
         if matches == len(keys):
             # A title may be a column's name too.
@@ -151,11 +164,12 @@ def _by_shape(rows: Sequence[Row]) -> Header | None:
         if reach(row.cells) >= width and 2 * _filled(row) > width - indent:
             patterns = [_pattern(each) for each in rows[place + 1 : place + 3]]
             # A wide title has fuller names below it, and numbers only below those.
+            names = _filled(row) + 1 if indent == 1 else _filled(row)
             if (
                 len(patterns) == 2
                 and "9" not in patterns[0]
                 and "9" in patterns[1]
-                and patterns[0].count("a") > _filled(row) + (indent == 1)
+                and patterns[0].count("a") > names
             ):
                 continue
             return None if _is_data(row, rows[place + 1 : place + 50]) else Header(place, 0)
@@ -172,6 +186,7 @@ def _is_data(row: Row, below: Sequence[Row]) -> bool:
 
 
 def _pattern(row: Row) -> str:
+    """A letter for each cell: 9 for a number, a for other text, and a space for nothing."""
     return "".join("9" if is_number(cell) else "a" if cell.strip() else " " for cell in row.cells)
 
 
@@ -188,17 +203,13 @@ def check_header(title: str, unit: str, rows: Sequence[Row], header: Header | No
     if 0 < place < len(rows) - 1 and (data := _pattern(rows[place + 1])).count("9") > 1:
         for row in rows[:place]:
             if _pattern(row) == data:
+                where = Location(title, unit, row.line)
                 raise InputError(
-                    f"{title}, {unit} {row.line}: {quoted(row.cells)} looks like data, but stands above the "
-                    f"column names in {unit} {rows[place].line}. Move the names to the top."
+                    f"{where}: {quoted(row.cells)} looks like data, but stands above the column names in "
+                    f"{unit} {rows[place].line}. Move the names to the top.",
+                    where,
                 )
     return place
-
-
-#: Far more than two labels in all their spellings: a column with more is not an outcome.
-MOST_SPELLINGS = 100
-
-_MARK_NAMES = {".": "point", ",": "comma"}
 
 
 class NumberColumn:
@@ -282,6 +293,7 @@ class NumberColumn:
 
 
 def as_labels(cells: RawColumn) -> Coded:
+    """A column of labels as codes, in which every gap has an empty text."""
     codes = {text: code for code, text in enumerate(dict.fromkeys(cells.texts), len(cells.known))}
     if len(codes) > MOST_SPELLINGS:
         place = int((cells.texts == list(codes)[MOST_SPELLINGS]).argmax())

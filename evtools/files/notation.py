@@ -94,6 +94,7 @@ class UnreadableError(Exception):
 
 
 def is_error(text: str) -> bool:
+    """Whether a cell is a spreadsheet's error, such as #N/A."""
     return text[:1] == "#" and _ERROR.fullmatch(text) is not None
 
 
@@ -103,6 +104,7 @@ def means_missing(text: str) -> bool:
 
 
 def is_number(text: str) -> bool:
+    """Whether a cell is a finite number, in any convention."""
     shape = _shape(_outlines([text.strip()])[0])
     return shape is not None and math.isfinite(shape.sign)
 
@@ -120,11 +122,11 @@ def _shape(outline: bytes) -> NumberShape | None:
     if len(outline) > _LONGEST:
         return None
     # Only a leading zero tells anything.
-    return _judge(re.sub(rb"(?<=\d)0", b"9", outline).decode())
+    return _shape_of_outline(re.sub(rb"(?<=\d)0", b"9", outline).decode())
 
 
 @lru_cache(maxsize=4096)
-def _judge(outline: str) -> NumberShape | None:
+def _shape_of_outline(outline: str) -> NumberShape | None:
     if means_missing(outline):
         return NumberShape((0, 0), math.nan)
     # Without ASCII, the Turkish kinds of i would match, and `float` does not read them.
@@ -132,7 +134,7 @@ def _judge(outline: str) -> NumberShape | None:
         return NumberShape((0, 0), float(outline))
     found = _DIGITS.search(outline)
     digits = found[0] if found else ""
-    frame = "".join(outline.replace(digits, "#", bool(found)).split()).translate(_MINUSES)
+    frame = "".join(outline.replace(digits, "#", 1 if found else 0).split()).translate(_MINUSES)
     frame = re.sub(r"#[.,]-", "#", frame)  # a price without cents: 95,-
     unit = match[0] if (match := _UNIT.search(frame)) else ""
     if len(unit) == 1 and unit != "%" and unicodedata.category(unit) != "Sc":
@@ -193,9 +195,9 @@ class Notation:
         self.mark: str | None = None
         self.unit = ""
         self.ambiguous: int | None = None
-        self._agree()
+        self._require_one_convention()
 
-    def _agree(self) -> None:
+    def _require_one_convention(self) -> None:
         """Refuse a second decimal mark, a second currency, and percentages or cents among other numbers."""
         marked = priced = 0
         for code, shape in enumerate(self.shapes):
@@ -275,16 +277,16 @@ class Notation:
 
 
 #: A text in quotes; an escaped letter; a colour, a language or a padding; or any other character.
-_PART = re.compile(r'"([^"]*)"|\\(.)|\[[^]]*\]|[_*].|(.)')
+_FORMAT_PART = re.compile(r'"([^"]*)"|\\(.)|\[[^]]*\]|[_*].|(.)')
 #: Two formats, for short and for long numbers, as Excel has for phone numbers and postcodes.
-_BY_SIZE = re.compile(r"\[<=(\d+)\]([^;]*);([^;]*)")
+_FORMAT_BY_SIZE = re.compile(r"\[<=(\d+)\]([^;]*);([^;]*)")
 
 
 @lru_cache(maxsize=256)
-def _pieces(code: str) -> list[str] | None:
+def _code_pieces(code: str) -> list[str] | None:
     """A code's format as "0" or "#" for each digit, and other text behind a quote; None for other formats."""
     pieces = []
-    for in_quotes, escaped, plain in _PART.findall(code.partition(";")[0]):
+    for in_quotes, escaped, plain in _FORMAT_PART.findall(code.partition(";")[0]):
         if plain in ("0", "#"):
             pieces.append(plain)
         elif plain and plain in ".,%?@dmyhsDMYHSeE":
@@ -297,8 +299,12 @@ def _pieces(code: str) -> list[str] | None:
 
 
 def is_code_format(code: str) -> bool:
-    by_size = _BY_SIZE.fullmatch(code)
-    return _pieces(by_size[3] if by_size else code) is not None
+    """Whether a sheet's number format makes a code of a number, such as a postcode or a phone number.
+
+    Other formats only dress or round an amount, and its stored value is the better one to have.
+    """
+    by_size = _FORMAT_BY_SIZE.fullmatch(code)
+    return _code_pieces(by_size[3] if by_size else code) is not None
 
 
 def shown_as(number: float, code: str, with_decimals: bool = False) -> str | None:
@@ -310,9 +316,9 @@ def shown_as(number: float, code: str, with_decimals: bool = False) -> str | Non
     if with_decimals and (fixed := re.fullmatch(r"0+\.(0+)", code)):
         text = f"{number:0{len(code)}.{len(fixed[1])}f}"
         return text if float(text) == number else None
-    if by_size := _BY_SIZE.fullmatch(code):
+    if by_size := _FORMAT_BY_SIZE.fullmatch(code):
         code = by_size[2] if number <= int(by_size[1]) else by_size[3]
-    pieces = _pieces(code)
+    pieces = _code_pieces(code)
     if pieces is None or number < 0 or number % 1:
         return None
     places = [place for place, piece in enumerate(pieces) if piece in ("0", "#")]

@@ -46,11 +46,13 @@ def _from_folder(name: str) -> str:
 
 
 class ParquetGrid:
+    """The `Grid` of one Parquet file, or of several side by side."""
+
     unit = "row"
     usual_mark: str | None = "."
 
     def __init__(self, source: Source) -> None:
-        self.title, self.scratch = source.title, source.scratch
+        self.title = source.title
         self.engine = source.stack.enter_context(connect())
         paths = source.parts or [source.path]
         self._files = file = f"[{', '.join(map(file_literal, paths))}]"

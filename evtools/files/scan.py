@@ -25,6 +25,21 @@ if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
 
+#: In a file sorted by its outcome, the first rows show only one of these.
+_USUAL_LABELS = ("0", "1", "no", "yes", "No", "Yes", "false", "true", "False", "True", "FALSE", "TRUE")
+_MOST_KNOWN = 40
+
+#: The one cell that DuckDB may take for a null, since it insists on having one. No real file holds it.
+NULL = "\x01"
+
+
+#: The search for shared parts among so many expressions takes the square of their number, and finds none.
+_MANY_COLUMNS = 100
+
+#: The distinct cells of a large table's column that Python will look at.
+_MOST_LEFT = 1_000_000
+
+
 class EngineError(Exception):
     """DuckDB's first line on why it stopped."""
 
@@ -35,6 +50,7 @@ def literal(text: str) -> str:
 
 
 def identifier(name: str) -> str:
+    """A column's name as SQL."""
     return '"' + name.replace('"', '""') + '"'
 
 
@@ -44,6 +60,7 @@ def file_literal(path: Path) -> str:
 
 
 def connect() -> "DuckDBPyConnection":
+    """A connection that downloads nothing, and tells how far a query has got."""
     import duckdb
 
     engine = duckdb.connect(config={"autoinstall_known_extensions": False, "temp_directory": ""})
@@ -73,15 +90,8 @@ def running(engine: "DuckDBPyConnection", what: str) -> Iterator[None]:
         raise
 
 
-#: In a file sorted by its outcome, the first rows show only one of these.
-_USUAL_LABELS = ("0", "1", "no", "yes", "No", "Yes", "false", "true", "False", "True", "FALSE", "TRUE")
-_MOST_KNOWN = 40
-
-#: The one cell that DuckDB may take for a null, since it insists on having one. No real file holds it.
-NULL = "\x01"
-
-
 def stripped(text: str) -> str:
+    """SQL for a text without the blanks around it."""
     # Trimming a set of characters is slow, and few cells need it.
     padded = f"{text} < '!' OR {text} > '~' OR right({text}, 1) NOT BETWEEN '!' AND '~'"
     return (
@@ -101,15 +111,17 @@ class ColumnPlan(NamedTuple):
 
     @property
     def column(self) -> str:
+        """The SQL to select. A cell that is left gives -1 among labels, and NaN among numbers."""
         left = "-1::TINYINT" if self.coded else "'nan'::FLOAT"
         return f"coalesce({self.value}, {left})" if self.value else stripped(self.text)
 
-    # Numbers that may be infinite, missing or rounded are left too. The two tests below must agree.
     @property
     def is_left(self) -> str:
+        """SQL for whether a cell is left as text, as any that may be infinite, missing or rounded is."""
         return f"{self.column} < 0" if self.coded else f"NOT abs({self.column}) < {EXACT_INTEGERS}"
 
     def left(self, column: Any) -> Mask | None:
+        """Where `is_left` holds in a fetched column; None if nowhere."""
         if self.value is None or not len(column):
             return None
         if self.coded:
@@ -125,11 +137,9 @@ def plan(text: str, kind: Kind, head: Sequence[str], signs: Container[str] = "_+
         known = [label for label in known if label.strip()][:_MOST_KNOWN]
         cases = " ".join(f"WHEN {literal(label)} THEN {code}::TINYINT" for code, label in enumerate(known))
         return ColumnPlan(text, f"CASE {text} {cases} END", [label.strip() for label in known], coded=True)
-    return (
-        ColumnPlan(text)
-        if kind in AS_WRITTEN
-        else _plan_numbers(text, kind, [cell.strip() for cell in head], signs)
-    )
+    if kind in AS_WRITTEN:
+        return ColumnPlan(text)
+    return _plan_numbers(text, kind, [cell.strip() for cell in head], signs)
 
 
 def _plan_numbers(text: str, kind: Kind, head: list[str], signs: Container[str]) -> ColumnPlan:
@@ -153,7 +163,9 @@ def _plan_numbers(text: str, kind: Kind, head: list[str], signs: Container[str])
         plain = rf"regexp_full_match({text}, ' *-?(0|[1-9]\d{{0,14}}){fraction}([eE][-+]\d+)? *')"
     else:
         # DuckDB's cast also takes 1_000 and +-1, and a point whether or not that is the column's mark.
-        unwanted = [each for each in ("_", "+-") if each[0] in signs] + ["."] * (notation.mark != ".")
+        unwanted = [each for each in ("_", "+-") if each[0] in signs]
+        if notation.mark != ".":
+            unwanted.append(".")
         plain = " AND ".join(["true", *(f"NOT contains({text}, '{each}')" for each in unwanted)])
     pointed = f"replace({text}, ',', '.')" if notation.mark == "," else text
     return ColumnPlan(text, f"CASE WHEN {plain} THEN TRY_CAST({pointed} AS DOUBLE) END", notation.examples)
@@ -178,16 +190,15 @@ def _plan_decorated(text: str, notation: Notation) -> ColumnPlan:
     if not 0 < len(patterns) <= _MOST_KNOWN:
         return ColumnPlan(text)
     number = text
-    for old, new in [*((each, "") for each in sorted(extras)), *[(",", ".")] * (notation.mark == ",")]:
-        number = f"replace({number}, {literal(old)}, '{new}')"
+    for extra in sorted(extras):
+        number = f"replace({number}, {literal(extra)}, '')"
+    if notation.mark == ",":
+        number = f"replace({number}, ',', '.')"
     if notation.unit in HUNDREDTHS:
         number += " || 'e-2'"
     matches = f"regexp_full_match({text}, ' *(?:{'|'.join(sorted(patterns))}) *')"
     return ColumnPlan(text, f"CASE WHEN {matches} THEN TRY_CAST({number} AS DOUBLE) END", notation.examples)
 
-
-#: The search for shared parts among so many expressions takes the square of their number, and finds none.
-_MANY = 100
 
 Scanner: TypeAlias = Callable[["DuckDBPyConnection", str, Sequence[ColumnPlan], str | None], list[RawColumn]]
 
@@ -197,7 +208,7 @@ def scan(
 ) -> list[RawColumn]:
     """Fetch the planned columns from a table expression, less the rows whose text ``row`` is blank."""
     count = len(plans)
-    if count > _MANY:
+    if count > _MANY_COLUMNS:
         engine.execute("SET disabled_optimizers='common_subexpressions'")
     if row is not None and not any(each.value for each in plans):
         # An empty row shows up as a cell left over, so some column must be able to leave one.
@@ -235,11 +246,11 @@ def _query(engine: "DuckDBPyConnection", expressions: Sequence[str], source: str
     return list(engine.sql(f"SELECT {named} FROM {source}").fetchnumpy().values())
 
 
-_MOST_LEFT = 1_000_000
+class ScratchParquet:
+    """Does what `scan` does, but into a scratch file, so that Python sees each distinct cell only once.
 
-
-class Spill:
-    """Stands in for `scan.scan`. In the file, ``v0``, ... are the values, and ``t0``, ... the texts left."""
+    In the file, ``v0``, ``v1``, ... are the values, and ``t0``, ``t1``, ... the texts that the plans leave.
+    """
 
     def __init__(self, path: Path) -> None:
         self._path = path

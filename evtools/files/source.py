@@ -20,8 +20,125 @@ from itertools import chain, product, takewhile
 from pathlib import Path
 from typing import IO, Any, Literal, TypeAlias
 
-from evtools.core.errors import InputError, listing, quoted
+from evtools.core.errors import InputError, Location, listing, quoted
 from evtools.core.progress import working
+
+#: A file, a folder or a pattern, "-" for standard input, or a file opened in binary mode.
+Readable: TypeAlias = str | os.PathLike[str] | IO[bytes]
+
+Format: TypeAlias = Literal["text", "workbook", "parquet"]
+
+
+#: Beside such a log, a folder also keeps the files of rows that were deleted or never committed.
+_LOGS = {
+    "_delta_log": "a Delta",
+    ".hoodie": "a Hudi",
+    "metadata/*.metadata.json": "an Iceberg",
+    "_spark_metadata": "a Spark streaming",
+}
+#: Hidden files, and what Spark and Hive keep beside the rows.
+_NO_PART = re.compile(r"\.|_(SUCCESS|(common_)?metadata|temporary|tmp[._]|committed_|started_)")
+
+
+_PACKED_ENDING = re.compile(r"\.(gz|bz2|xz|zip)$", re.IGNORECASE)
+
+_PACKED_STARTS = {
+    "gzip": rb"\x1f\x8b",
+    "bzip2": rb"BZh\d1AY&SY",
+    "xz": rb"\xfd7zXZ\x00",
+    "zip": rb"PK(\x03\x04|\x05\x06)",
+}
+#: A workbook is a zip file too, which holds one of these.
+_IN_WORKBOOKS = frozenset({"[Content_Types].xml", "mimetype", "content.xml"})
+
+#: Real tables shrink to about a fifth. Beyond ``_ANY_RATIO_UP_TO`` bytes, this much more is no table.
+_MOST_RATIO = 200
+_ANY_RATIO_UP_TO = 250_000_000
+
+
+class Source:
+    """The input as a local file. Whatever is made along the way ends with ``stack``."""
+
+    def __init__(self, given: Readable, stack: ExitStack) -> None:
+        self.stack = stack
+        self.title: str
+        #: The files of a table that has several, and the rows or lines that each adds, once that is known.
+        self.parts: list[Path] = []
+        self.sizes: Callable[[], list[int]] = list
+        if not isinstance(given, (str, os.PathLike)):
+            self.title = name if isinstance(name := getattr(given, "name", None), str) else "The stream"
+            self.path = self._spool(given)
+        elif os.fspath(given) == "-":
+            self.title = "standard input"
+            if sys.stdin is None or sys.stdin.isatty():
+                raise InputError("Nothing is piped to standard input. Pipe a file in, or name one.")
+            self.path = self._spool(sys.stdin.buffer)
+        elif (parts := parts_of(given)) is None:
+            self.title, self.path = os.fspath(given), input_path(given)
+            if self.path.is_fifo():
+                self.path = self._spool(stack.enter_context(self.path.open("rb")))
+            elif self.path.exists() and not self.path.is_file():
+                raise InputError(f"{self.title} is a device. Name a file.")
+        elif len(parts) == 1:
+            self.title, self.path = os.fspath(parts[0]), parts[0]
+        else:
+            self.title, self.parts, self.path = os.fspath(given), parts, parts[0]
+            self._gather()
+        if _packing(self.path, self.title):
+            packed, self.path = self.path, self.scratch()
+            with working(f"Unpacking {self.title}"), self.path.open("wb") as copy:
+                copy.writelines(_unpacked(packed, self.title))
+
+    def _gather(self) -> None:
+        """DuckDB reads Parquet files side by side. Text is joined, to be checked as one file is."""
+        if self.format == "parquet":
+            if others := [part for part in self.parts if _format(part) != "parquet"]:
+                raise InputError(f"{others[0]} is not a Parquet file, as {self.parts[0]} is.")
+            return
+        self.path = self.scratch()
+        with working(f"Joining {self.title}"), self.path.open("wb") as joined:
+            self.sizes = _join_text(self.parts, joined).copy
+
+    def in_part(self, location: Location) -> Location | None:
+        """Where a line or row of a table in several files lies in its own file. None for any other table."""
+        if not self.parts or location.file != self.title:
+            return None
+        # Each text file repeats the header, which the joined one has only once.
+        header_lines = 1 if location.unit == "line" else 0
+        number = location.number - header_lines
+        for part, size in zip(self.parts, self.sizes(), strict=False):
+            if number <= size:
+                return Location(str(part), location.unit, number + header_lines, location.column)
+            number -= size
+        return None
+
+    @cached_property
+    def _folder(self) -> Path:
+        return Path(self.stack.enter_context(tempfile.TemporaryDirectory(prefix="evtools-")))
+
+    def scratch(self) -> Path:
+        """A new name in a folder that only this user can read."""
+        return self._folder / os.urandom(6).hex()
+
+    @property
+    def format(self) -> Format:
+        return _format(self.path)
+
+    def _spool(self, stream: IO[bytes]) -> Path:
+        if not hasattr(stream, "read") or not isinstance(stream.read(0), bytes):
+            raise InputError(f"Give a path, or a file opened in binary mode, not {quoted(stream)}.")
+        path = self.scratch()
+        with working(f"Waiting for {self.title}"), path.open("wb") as copy:
+            shutil.copyfileobj(stream, copy, 1 << 20)
+        return path
+
+
+def _format(path: Path) -> Format:
+    """By the first bytes, since streams have no name and exports are often misnamed."""
+    start = _first_bytes(path)
+    if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        return "workbook"
+    return "parquet" if start.startswith(b"PAR1") and not start[4:5].isalnum() else "text"
 
 
 def located(path: str | os.PathLike[str]) -> Path:
@@ -36,21 +153,11 @@ def input_path(path: str | os.PathLike[str]) -> Path:
 
 @contextmanager
 def reading(title: object) -> Iterator[None]:
+    """Turn the system's errors inside the block into a message that names the file."""
     try:
         yield
     except OSError as error:
         raise InputError(f"Cannot read {title}: {error.strerror or error}.") from None
-
-
-#: Beside such a log, a folder also keeps the files of rows that were deleted or never committed.
-_LOGS = {
-    "_delta_log": "a Delta",
-    ".hoodie": "a Hudi",
-    "metadata/*.metadata.json": "an Iceberg",
-    "_spark_metadata": "a Spark streaming",
-}
-#: Hidden files, and what Spark and Hive keep beside the rows.
-_NO_PART = re.compile(r"\.|_(SUCCESS|(common_)?metadata|temporary|tmp[._]|committed_|started_)")
 
 
 @dataclass(frozen=True)
@@ -129,7 +236,7 @@ def _refuse_strays(parts: Sequence[Path]) -> None:
     """A backup or a half-copied file has the table's columns, and would count its rows again."""
     seen: dict[str, Path] = {}
     for part in parts:
-        if (real := ENDINGS.sub("", str(part.resolve()))) in seen:
+        if (real := _PACKED_ENDING.sub("", str(part.resolve()))) in seen:
             raise InputError(f"{part} is {seen[real]} again, whose rows would count twice.")
         seen[real] = part
         if _ending(part) != _ending(parts[0]):
@@ -140,44 +247,11 @@ def _refuse_strays(parts: Sequence[Path]) -> None:
 
 
 def _ending(part: Path) -> str:
-    return Path(ENDINGS.sub("", part.name.lower())).suffix.rstrip("0123456789")
-
-
-def placed(
-    error: InputError, title: str, parts: Sequence[Path], sizes: Callable[[], list[int]]
-) -> InputError:
-    """The error, with the file and the place in it of the first line or row that it names."""
-    title = re.escape(title)
-    named = re.search(rf"{title}, (line|row) (\d+)|(line|row)s? (\d+)[\d, a-z]* of {title}", str(error))
-    if named is None:
-        return error
-    unit, stated = filter(None, named.groups())
-    header = unit == "line"
-    number = int(stated) - header
-    for part, size in zip(parts, sizes(), strict=False):
-        if number <= size:
-            return type(error)(f"{error} {unit.capitalize()} {stated} is {unit} {number + header} of {part}.")
-        number -= size
-    return error
-
-
-ENDINGS = re.compile(r"\.(gz|bz2|xz|zip)$", re.IGNORECASE)
-
-_STARTS = {
-    "gzip": rb"\x1f\x8b",
-    "bzip2": rb"BZh\d1AY&SY",
-    "xz": rb"\xfd7zXZ\x00",
-    "zip": rb"PK(\x03\x04|\x05\x06)",
-}
-#: A workbook is a zip file too, which holds one of these.
-_IN_WORKBOOKS = frozenset({"[Content_Types].xml", "mimetype", "content.xml"})
-
-#: Real tables shrink to about a fifth. Beyond ``_ANY_RATIO_UP_TO`` bytes, this much more is no table.
-_MOST_RATIO = 200
-_ANY_RATIO_UP_TO = 250_000_000
+    return Path(_PACKED_ENDING.sub("", part.name.lower())).suffix.rstrip("0123456789")
 
 
 def check_unpacked(title: str, packed: int, unpacked: int) -> None:
+    """Refuse a file that unpacks to far more bytes than any table of its packed size does."""
     if unpacked > max(_ANY_RATIO_UP_TO, _MOST_RATIO * packed):
         raise InputError(
             f"{title} unpacks to over {_ANY_RATIO_UP_TO // 10**6} MB and over {_MOST_RATIO} times its size, "
@@ -185,15 +259,15 @@ def check_unpacked(title: str, packed: int, unpacked: int) -> None:
         )
 
 
-def first_bytes(path: Path) -> bytes:
+def _first_bytes(path: Path) -> bytes:
     with path.open("rb") as file:
         return file.read(10)
 
 
-def packing(path: Path, title: str) -> str | None:
+def _packing(path: Path, title: str) -> str | None:
     """How a file is packed, if it is."""
-    start = first_bytes(path)
-    kind = next((kind for kind, pattern in _STARTS.items() if re.match(pattern, start)), None)
+    start = _first_bytes(path)
+    kind = next((kind for kind, pattern in _PACKED_STARTS.items() if re.match(pattern, start)), None)
     if kind != "zip":
         return kind
     try:
@@ -205,9 +279,9 @@ def packing(path: Path, title: str) -> str | None:
         ) from None
 
 
-def unpacked(path: Path, title: str) -> Iterator[bytes]:
+def _unpacked(path: Path, title: str) -> Iterator[bytes]:
     """A file's bytes, packed or not, in blocks that hold any header whole."""
-    kind, size = packing(path, title), path.stat().st_size
+    kind, size = _packing(path, title), path.stat().st_size
     with ExitStack() as stack:
         file: Any = stack.enter_context(path.open("rb"))
         try:
@@ -244,21 +318,20 @@ def _only_member(archive: zipfile.ZipFile, title: str) -> zipfile.ZipInfo:
     return members[0]
 
 
-def join_text(
-    parts: Sequence[Path], blocks: Callable[[Path], Iterator[bytes]], joined: IO[bytes]
-) -> list[int]:
+def _join_text(parts: Sequence[Path], joined: IO[bytes]) -> list[int]:
     """Write the parts with their header once, and give the number of lines below each one's."""
     header, sizes = None, []
     for part in parts:
-        rest = blocks(part)
+        rest = _unpacked(part, str(part))
         first, _, start = next(rest, b"").removeprefix(codecs.BOM_UTF8).partition(b"\n")
         first = first.rstrip(b"\r")
         if b"\0" in first or b"\r" in first:
             raise InputError(f"{part} is not Parquet or a CSV file that can be joined. Save it as UTF-8.")
-        if header is None and (first or start):
+        is_empty = not first and not start
+        if header is None and not is_empty:
             header = first
             joined.write(header + b"\n")
-        elif first != header and (first or start):
+        elif first != header and not is_empty:
             raise InputError(
                 f"{part} does not start with the same line as {parts[0]}. Each part of a table needs the "
                 f"same column names, in the same order, in its first line."
@@ -267,86 +340,8 @@ def join_text(
         for block in filter(None, chain([start], rest)):
             joined.write(block)
             lines, last = lines + block.count(b"\n"), block[-1:]
-        sizes.append(lines + joined.write(b"\n" * (last != b"\n")))
+        if last != b"\n":
+            joined.write(b"\n")
+            lines += 1
+        sizes.append(lines)
     return sizes
-
-
-#: A file, a folder or a pattern, "-" for standard input, or a file opened in binary mode.
-Readable: TypeAlias = str | os.PathLike[str] | IO[bytes]
-
-Format: TypeAlias = Literal["text", "workbook", "parquet"]
-
-
-class Source:
-    """The input as a local file. Whatever is made along the way ends with ``stack``."""
-
-    def __init__(self, given: Readable, stack: ExitStack) -> None:
-        self.stack = stack
-        self.title: str
-        #: The files of a table that has several, and the rows or lines that each adds, once that is known.
-        self.parts: list[Path] = []
-        self.sizes: Callable[[], list[int]] = list
-        if not isinstance(given, (str, os.PathLike)):
-            self.title = name if isinstance(name := getattr(given, "name", None), str) else "The stream"
-            self.path = self._spool(given)
-        elif os.fspath(given) == "-":
-            self.title = "standard input"
-            if sys.stdin is None or sys.stdin.isatty():
-                raise InputError("Nothing is piped to standard input. Pipe a file in, or name one.")
-            self.path = self._spool(sys.stdin.buffer)
-        elif (parts := parts_of(given)) is None:
-            self.title, self.path = os.fspath(given), input_path(given)
-            if self.path.is_fifo():
-                self.path = self._spool(stack.enter_context(self.path.open("rb")))
-            elif self.path.exists() and not self.path.is_file():
-                raise InputError(f"{self.title} is a device. Name a file.")
-        elif len(parts) == 1:
-            self.title, self.path = os.fspath(parts[0]), parts[0]
-        else:
-            self.title, self.parts, self.path = os.fspath(given), parts, parts[0]
-            self._gather()
-        if packing(self.path, self.title):
-            packed, self.path = self.path, self.scratch()
-            with working(f"Unpacking {self.title}"), self.path.open("wb") as copy:
-                copy.writelines(unpacked(packed, self.title))
-
-    def _gather(self) -> None:
-        """DuckDB reads Parquet files side by side. Text is joined, to be checked as one file is."""
-        if self.format == "parquet":
-            if others := [part for part in self.parts if _format(part) != "parquet"]:
-                raise InputError(f"{others[0]} is not a Parquet file, as {self.parts[0]} is.")
-            return
-        self.path = self.scratch()
-        with working(f"Joining {self.title}"), self.path.open("wb") as joined:
-            self.sizes = join_text(self.parts, lambda part: unpacked(part, str(part)), joined).copy
-
-    def placed(self, error: InputError) -> InputError:
-        return placed(error, self.title, self.parts, self.sizes) if self.parts else error
-
-    @cached_property
-    def _folder(self) -> Path:
-        return Path(self.stack.enter_context(tempfile.TemporaryDirectory(prefix="evtools-")))
-
-    def scratch(self) -> Path:
-        """A new name in a folder that only this user can read."""
-        return self._folder / os.urandom(6).hex()
-
-    @property
-    def format(self) -> Format:
-        return _format(self.path)
-
-    def _spool(self, stream: IO[bytes]) -> Path:
-        if not hasattr(stream, "read") or not isinstance(stream.read(0), bytes):
-            raise InputError(f"Give a path, or a file opened in binary mode, not {quoted(stream)}.")
-        path = self.scratch()
-        with working(f"Waiting for {self.title}"), path.open("wb") as copy:
-            shutil.copyfileobj(stream, copy, 1 << 20)
-        return path
-
-
-def _format(path: Path) -> Format:
-    """By the first bytes, since streams have no name and exports are often misnamed."""
-    start = first_bytes(path)
-    if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        return "workbook"
-    return "parquet" if start.startswith(b"PAR1") and not start[4:5].isalnum() else "text"

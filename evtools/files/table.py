@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from evtools.core.arrays import Coded, Floats, Mask, Texts, are_whole
 from evtools.core.cells import BLANKS, may_be_rounded
-from evtools.core.errors import InputError, LabelsError, beyond_sums, listing, quoted, say
+from evtools.core.errors import InputError, LabelsError, Location, beyond_sums, listing, quoted, say
 from evtools.core.names import find_name, name_list
 from evtools.files.grid import (
     AS_WRITTEN,
@@ -26,7 +26,7 @@ from evtools.files.grid import (
 )
 from evtools.files.notation import MARKS, Notation, UnreadableError
 from evtools.files.parquet import ParquetGrid
-from evtools.files.scan import EngineError, Spill, identifier, literal, running
+from evtools.files.scan import EngineError, ScratchParquet, identifier, literal, running
 from evtools.files.source import Readable, Source, reading
 from evtools.files.text import TextGrid
 from evtools.files.totals import SumsInEngine, SumsInMemory, refuse_totals
@@ -38,6 +38,12 @@ if TYPE_CHECKING:
 _CODE_NAME = re.compile(
     r"(?i:(^|[\W_])(id|key|code|sku)|^(customer|client|account|member|contract)[\W_]?(id|no|nr|number)?)\W*$"
     r"|[a-z](Id|ID)$"
+)
+
+
+_ROUNDED = (
+    "is stored as a number too long for a float, so its last digits may be lost. Export the column again, "
+    "as text"
 )
 
 
@@ -79,6 +85,11 @@ def read_table(
         "skip" or "read": what to do with a sheet's rows that are filtered out or hidden.
     allow_totals
         Take a row that looks like totals as an ordinary one.
+
+    Returns
+    -------
+    pandas.DataFrame
+        The file's rows in their order, with columns of numbers, booleans or text. Dates are text.
 
     Examples
     --------
@@ -148,12 +159,6 @@ def as_typed(column: Any, kind: Kind) -> Any:
     return column
 
 
-_ROUNDED = (
-    "is stored as a number too long for a float, so its last digits may be lost. Export the column again, "
-    "as text"
-)
-
-
 @contextmanager
 def open_table(
     given: Readable,
@@ -180,9 +185,13 @@ def open_table(
         try:
             with reading(given):
                 grid = _open_grid(source, wanted, sheet, encoding, hidden_rows)
-            yield InputTable(grid, decimal, allow_totals)
+            yield InputTable(source, grid, decimal, allow_totals)
         except InputError as error:
-            raise source.placed(error) from None
+            whole = error.location
+            if whole is None or (part := source.in_part(whole)) is None:
+                raise
+            which = f"{whole.unit.capitalize()} {whole.number} is {part.unit} {part.number} of {part.file}."
+            raise type(error)(f"{error} {which}", part) from None
 
 
 def _open_grid(
@@ -215,8 +224,11 @@ class NamedColumns(dict[str, Any]):
 
 
 class InputTable:
-    def __init__(self, grid: Grid, decimal: str | None, allow_totals: bool = False) -> None:
-        self.grid, self.decimal, self.allow_totals = grid, decimal, allow_totals
+    """An open file, whose columns are converted and checked in the same way for every format."""
+
+    def __init__(self, source: Source, grid: Grid, decimal: str | None, allow_totals: bool) -> None:
+        self.source, self.grid = source, grid
+        self.decimal, self.allow_totals = decimal, allow_totals
         self.title, self.names = grid.title, grid.names
 
     def find(self, argument: str, name: str) -> int:
@@ -224,9 +236,13 @@ class InputTable:
         return find_name(f"{self.title}, {say().setting(argument, name)}", name, self.names)
 
     def where(self, rows: Sequence[int], total: int) -> str:
-        """Rows as the file numbers them."""
-        lines = listing([row.line for row in self.grid.rows(rows)], len(rows), total)
-        return f"{self.grid.unit}{'s' * (total > 1)} {lines} of {self.title}"
+        """The first few of ``total`` rows, in words and as the file numbers them."""
+        unit, numbers = self.grid.unit, [row.line for row in self.grid.rows(rows)]
+        units = unit if total == 1 else f"{unit}s"
+        words = f"{units} {listing(numbers, len(rows), total)} of {self.title}"
+        if numbers and (part := self.source.in_part(Location(self.title, unit, numbers[0]))):
+            words += f" ({unit} {numbers[0]} is {unit} {part.number} of {part.file})"
+        return words
 
     def read(
         self, kinds: Mapping[int, Kind], in_use: Collection[int], drop_missing: bool
@@ -252,7 +268,10 @@ class InputTable:
         drop_missing: bool,
         beside: Sequence[tuple[str, str, Kind]] = (),
     ) -> NamedColumns:
-        """`read` by name, each with its argument and kind: those in use, and others that may have gaps."""
+        """Columns by name, each asked for with the argument that names it and its kind.
+
+        ``columns`` are in use, and so must be complete. Those ``beside`` them may have gaps.
+        """
         places = {name: self.find(argument, name) for argument, name, *_ in (*columns, *beside)}
         kinds = {places[name]: kind for _, name, kind in beside}
         in_use = {places[name]: kind for _, name, kind in columns}
@@ -308,6 +327,16 @@ class InputTable:
             against = [place for place, mark in marks.items() if mark not in (None, self.decimal)]
             fetched |= self._fetch(dict.fromkeys(against, "text"))
 
+        columns: dict[int, Any] = self._numbers(fetched, kinds)
+        texts = [place for place, kind in kinds.items() if place not in columns and kind != "label"]
+        # These started out as numbers, and turned out not to be.
+        fetched |= self._fetch({place: "text" for place in texts if fetched[place].values is not None})
+        columns |= {place: fetched[place].texts for place in texts}
+        columns |= {place: self._labels(place, fetched[place]) for place in kinds if kinds[place] == "label"}
+        return {place: columns[place] for place in kinds}
+
+    def _numbers(self, fetched: Mapping[int, RawColumn], kinds: Mapping[int, Kind]) -> dict[int, Floats]:
+        """The columns that must be numbers or turn out to be. One may settle another's decimal mark."""
         numbers: dict[int, NumberColumn] = {}
         for place, cells in fetched.items():
             if kinds[place] in ("number", "any"):
@@ -319,51 +348,49 @@ class InputTable:
                     if kinds[place] == "number":
                         raise self._unreadable(place, error) from None
 
-        columns: dict[int, Any] = {}
+        columns: dict[int, Floats] = {}
         proven = {found.notation.mark for found in numbers.values() if found.notation.mark}
         for place, found in numbers.items():
             try:
                 columns[place] = found.values(self.decimal, proven, self.grid.usual_mark)
             except UnreadableError as error:
                 raise self._unreadable(place, error) from None
-
-        texts = [place for place, kind in kinds.items() if place not in numbers and kind != "label"]
-        # These started out as numbers, and turned out not to be.
-        fetched |= self._fetch({place: "text" for place in texts if fetched[place].values is not None})
-        columns |= {place: fetched[place].texts for place in texts}
-        columns |= {place: self._labels(place, fetched[place]) for place in kinds if kinds[place] == "label"}
-        return {place: columns[place] for place in kinds}
+        return columns
 
     def _labels(self, place: int, cells: RawColumn) -> Coded:
         try:
             return as_labels(cells)
         except UnreadableError as error:
-            raise LabelsError(str(self._unreadable(place, error))) from None
+            fault = self._unreadable(place, error)
+            raise LabelsError(str(fault), fault.location) from None
 
-    def _cell(self, row: int, place: int) -> tuple[str, str]:
+    def _cell(self, row: int, place: int) -> tuple[Location, str]:
         """Where a cell is, and what it holds."""
-        grid = self.grid
-        line, cells = grid.rows([row])[0]
-        return f"{grid.title}, {grid.unit} {line}, column {quoted(self.names[place])}", cells[place].strip()
+        line, cells = self.grid.rows([row])[0]
+        return Location(self.title, self.grid.unit, line, self.names[place]), cells[place].strip()
 
     def _unreadable(self, place: int, error: UnreadableError) -> InputError:
         where, text = self._cell(error.place, place)
-        return InputError(f"{where}: {quoted(text)} {error.reason}.")
+        return InputError(f"{where}: {quoted(text)} {error.reason}.", where)
 
     def _gap(self, gaps: Mapping[int, Mask], incomplete: Mask) -> InputError:
         row, total = int(incomplete.argmax()), int(np.count_nonzero(incomplete))
         where, text = self._cell(row, next(place for place, gap in gaps.items() if gap[row]))
-        more = f", and {total - 1:,} more of the {len(incomplete):,} rows lack one" * (total > 1)
+        fault = f"it has {quoted(text)}" if text else "the cell is empty"
+        more = f", and {total - 1:,} more of the {len(incomplete):,} rows lack one" if total > 1 else ""
         return InputError(
-            f"{where}: {f'it has {quoted(text)}' if text else 'the cell is empty'}, so a value is "
-            f"missing{more}. Fill it in, or leave incomplete rows out with "
-            f"{say().setting('drop_missing', True)}."
+            f"{where}: {fault}, so a value is missing{more}. Fill it in, or leave incomplete rows out with "
+            f"{say().setting('drop_missing', True)}.",
+            where,
         )
 
 
 @contextmanager
 def as_relation(table: InputTable, columns: Sequence[tuple[str, str, Kind]]) -> Iterator["DuckDBPyRelation"]:
-    """Labels and numbers, by the names given. A gap is a null."""
+    """A table too large for memory, as a DuckDB relation of the numbers and labels that `read_named` gives.
+
+    Its columns have the names given, and a gap is a null.
+    """
     grid = table.grid
     if not isinstance(grid, (TextGrid, ParquetGrid)):
         raise beyond_sums("A workbook")
@@ -371,7 +398,7 @@ def as_relation(table: InputTable, columns: Sequence[tuple[str, str, Kind]]) -> 
     kinds = {places[name]: kind for _, name, kind in columns}
 
     def spill(kinds: Mapping[int, Kind]) -> tuple[str, dict[int, str]]:
-        return _SpilledTable(grid, table.decimal).spill(kinds)
+        return _SpilledTable(table).spill(kinds)
 
     # DuckDB would keep what it reads, up to most of the machine's memory.
     grid.engine.execute("SET enable_external_file_cache=false; SET parquet_metadata_cache=true")
@@ -379,8 +406,9 @@ def as_relation(table: InputTable, columns: Sequence[tuple[str, str, Kind]]) -> 
         with reading(table.title):
             source, values = _typed(grid, kinds) or spill(kinds)
         with running(grid.engine, f"Summing {table.title}"):
-            for place in (place for place, kind in kinds.items() if kind == "label"):
-                values[place] = _without_gaps(grid, source, values[place])
+            for place, kind in kinds.items():
+                if kind == "label":
+                    values[place] = _without_gaps(grid, source, values[place])
             if not table.allow_totals:
                 with reading(table.title):
                     refuse_totals(grid, SumsInEngine(grid.engine, kinds, source, values, spill))
@@ -402,9 +430,9 @@ class _SpilledTable(InputTable):
 
     grid: TextGrid | ParquetGrid
 
-    def __init__(self, grid: TextGrid | ParquetGrid, decimal: str | None) -> None:
-        super().__init__(grid, decimal)
-        self._spill = Spill(grid.scratch())
+    def __init__(self, table: InputTable) -> None:
+        super().__init__(table.source, table.grid, table.decimal, table.allow_totals)
+        self._spill = ScratchParquet(table.source.scratch())
         self._kinds: dict[int, Kind] = {}
         self._cells: dict[int, RawColumn] = {}
 
@@ -417,6 +445,7 @@ class _SpilledTable(InputTable):
         return {place: self._cells[place] for place in kinds}
 
     def spill(self, kinds: Mapping[int, Kind]) -> tuple[str, dict[int, str]]:
+        """Copy columns to a scratch file, and return the SQL of that table and of each column."""
         converted, values = self._convert(kinds), {}
         for number, (place, kind) in enumerate(kinds.items()):
             if kind == "label":

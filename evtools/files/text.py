@@ -9,7 +9,7 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
-from evtools.core.errors import InputError, quoted
+from evtools.core.errors import InputError, Location, quoted
 from evtools.core.progress import working
 from evtools.files.encoding import LONGEST_LINE, TextFile, blocks, line_ends, text_file
 from evtools.files.grid import (
@@ -43,30 +43,160 @@ _FORMULA = "^'*(?:[\t\r\n]|\\s*[-+=@\uff0b\uff0d\uff1d\uff20])"
 _SIGNED = r"[-+]\d[\d.,]*(?:[eE][-+]?\d+)?%?"
 
 
-def needs_guard_sql(text: str) -> str:
-    return f"(regexp_matches({text}, {literal(_FORMULA)}) AND NOT regexp_full_match({text}, '{_SIGNED}'))"
-
-
-def unguarded_sql(text: str) -> str:
-    rest = f"{text}[2:]"
-    return f"CASE WHEN starts_with({text}, '''') AND {needs_guard_sql(rest)} THEN {rest} ELSE {text} END"
-
-
-def unguarded(text: str) -> str:
-    """The text without its guard, if it has one.
-
-    >>> unguarded("'+44 7700 900123"), unguarded("'t Hooft")
-    ('+44 7700 900123', "'t Hooft")
-    """
-    rest = text[1:]
-    is_guarded = text.startswith("'") and re.match(_FORMULA, rest) and not re.fullmatch(_SIGNED, rest)
-    return rest if is_guarded else text
-
-
 _DELIMITERS = "\t;|,"
 
 
+# Everything arrives as text in a stated dialect, because DuckDB's own guesses drop rows and round numbers.
+# No cell counts as null, because DuckDB overlooks a surplus cell that does, and with it a shifted row.
+_READ = f"""read_csv({{path}}, columns={{columns}}, delim={{delimiter}}, header={{header}}, auto_detect=false,
+    strict_mode=true, quote='"', escape='"', nullstr='{NULL}', compression='none', hive_partitioning=false,
+    max_line_size={LONGEST_LINE}, buffer_size={2 * LONGEST_LINE})"""
+
+
+class TextGrid:
+    """The `Grid` of a text file."""
+
+    unit = "line"
+
+    def __init__(self, source: Source, wanted: Sequence[str], encoding: str | None) -> None:
+        self.title, self._source = source.title, source
+        self._file = text_file(source.title, source.path, encoding)
+        self._layout = layout = _find_layout(self._file, wanted)
+        self.names, self.head = list(map(unguarded, layout.names[: layout.width])), layout.head
+        self.usual_mark = {",": ".", ";": ","}.get(layout.delimiter)
+        self.engine = source.stack.enter_context(connect())
+        # DuckDB can take the file as it is, or else gets a copy of what lies below the header.
+        as_it_is = self._file.encoding in ("utf-8", "utf-8-sig") and layout.start == 2
+        self._body = source.path if as_it_is and len(layout.names) == layout.width else self._copy()
+        self._tidied = False
+        if '"' in self._file.signs and self._has_indented_quotes():
+            self._body = self._tidy()
+        #: How many rows there are, once they have been read.
+        self._count = -1
+
+    @property
+    def _is_original(self) -> bool:
+        """Whether DuckDB reads the file itself, with its header, and not a copy of its rows."""
+        return self._body == self._source.path
+
+    @property
+    def size(self) -> float:
+        """About how many rows there are, by the lines in the middle of the file."""
+        size = self._body.stat().st_size
+        with self._body.open("rb") as file:
+            file.seek(size // 2)
+            middle = file.read(1 << 18)
+        return size * line_ends(middle) / (len(middle) or 1)
+
+    def fetch(self, wanted: Sequence[tuple[int, Kind]], scanner: Scanner = scan) -> list[RawColumn]:
+        first = self._count < 0
+        if first:
+            for row in self.head:
+                _check_row(self._layout, row)
+        plans = [
+            plan(self._text(place), kind, [row.cells[place] for row in self.head], self._file.signs)
+            for place, kind in wanted
+        ]
+        # What lies beyond the header must be empty in every row.
+        if surplus := ", ".join(f"c{place}" for place in range(len(self.names), self._layout.width)):
+            plans.append(ColumnPlan(f"concat({surplus})"))
+        columns = self._scan(plans, scanner)
+        unchecked, self._count = first and not self._tidied, len(columns[0])
+        beyond = any(any(column.texts) for column in columns[len(wanted) :])
+        if unchecked and (beyond or ('"' in self._file.signs and not self._has_a_row_a_line)):
+            with working(f"Checking {self.title}"):
+                deque(_sound_lines(self._layout, strict=False), maxlen=0)
+        for (place, _), column in zip(wanted, columns, strict=False):
+            self._file.refuse_garbled(chain([self.names[place]], column.known, column.texts))
+        return columns[: len(wanted)]
+
+    def _text(self, place: int) -> str:
+        return _unguarded_sql(f"c{place}") if "'" in self._file.signs else f"c{place}"
+
+    def _scan(self, plans: list[ColumnPlan], scanner: Scanner) -> list[RawColumn]:
+        cells = [f"c{place}" for place in range(self._layout.width)]
+        # A copy evens out line ends quickly. Tidying does the rest, or names the fault.
+        remedies = [self._copy] if self._is_original else []
+        if not self._tidied:
+            remedies.append(self._tidy)
+        while True:
+            source = _READ.format(
+                path=file_literal(self._body),
+                columns=dict.fromkeys(cells, "VARCHAR"),
+                delimiter=literal(self._layout.delimiter),
+                header=self._is_original,
+            )
+            try:
+                with running(self.engine, f"Reading {self.title}"):
+                    return scanner(self.engine, source, plans, f"concat({', '.join(cells)})")
+            except EngineError as error:
+                if not remedies:
+                    raise InputError(
+                        f"{self.title} cannot be read. Is a row longer than the limit of {LONGEST_LINE:,} "
+                        f"bytes? ({error})"
+                    ) from None
+                self._body = remedies.pop(0)()
+
+    def _has_indented_quotes(self) -> bool:
+        """After two spaces, DuckDB takes a quote for a letter."""
+        indented = re.compile(rf'[\r\n{re.escape(self._layout.delimiter)}]  ++"'.encode()).search
+        return any(b'  "' in block and indented(block) for block in blocks(self._body))
+
+    def _copy(self) -> Path:
+        path = self._source.scratch()
+        with self._file.open() as text, path.open("w", encoding="utf-8", newline="") as copy:
+            deque(islice(text, self._layout.start - 1), maxlen=0)
+            with working(f"Reading {self.title}"):
+                shutil.copyfileobj(text, copy, 1 << 20)
+        return path
+
+    def _tidy(self) -> Path:
+        path = self._source.scratch()
+        with working(f"Checking {self.title}"), path.open("w", encoding="utf-8", newline="") as copy:
+            copy.writelines(_sound_lines(self._layout, strict=True))
+        self._tidied = True
+        return path
+
+    @cached_property
+    def _tail(self) -> tuple[str, int]:
+        """The last line that has anything in it, or "" if it is out of reach; and the line ends after it."""
+        with self._body.open("rb") as file:
+            file.seek(max(0, self._body.stat().st_size - (1 << 16)))
+            tail = file.read()
+        filled = len(tail.rstrip(f" \t\r\n{self._layout.delimiter}".encode()))
+        start = max(tail.rfind(b"\n", 0, filled), tail.rfind(b"\r", 0, filled))
+        line = tail[start + 1 :].splitlines()[0] if start >= 0 else b""
+        return line.decode(errors="replace"), line_ends(tail[filled:])
+
+    @cached_property
+    def _has_a_row_a_line(self) -> bool:
+        """Whether no line is empty, but at the end, and no row takes more than one."""
+        if self._tidied:
+            return False
+        lines = sum(map(line_ends, blocks(self._body))) - self._tail[1] + 1
+        header_lines = 1 if self._is_original else 0
+        return lines == self._count + header_lines
+
+    def rows(self, rows: Sequence[int]) -> list[Row]:
+        start, delimiter = self._layout.start, self._layout.delimiter
+        # Skipping lines is many times quicker than parsing them.
+        skip = min(rows) if self._has_a_row_a_line else 0
+        with working(f"Checking {self.title}"), self._file.open() as text:
+            parsed = self._file.rows(islice(text, start - 1 + skip, None), delimiter, start + skip)
+            filled = islice((row for row in parsed if not row.blank), max(rows) + 1 - skip)
+            places = set(rows)
+            return [row for place, row in enumerate(filled, skip) if place in places]
+
+    def last(self, count: int) -> list[str]:
+        line = self._tail[0]
+        row = next(self._file.rows([line], self._layout.delimiter))
+        whole = len(row.cells) == self._layout.width and not row.blank and not line.count('"') % 2
+        return row.cells if whole else self.rows([count - 1])[0].cells
+
+
 class TextLayout(NamedTuple):
+    """What a text file's first lines say of the rest: its delimiter, its header and the length of a row."""
+
     file: TextFile
     delimiter: str
     #: As written: separators that trail the header leave empty ones.
@@ -83,7 +213,9 @@ class TextLayout(NamedTuple):
         return min(len(self.names), self.width)
 
 
-class _TrialSplit(NamedTuple):
+class _SplitHead(NamedTuple):
+    """A file's first lines, split at a delimiter that may be the right one."""
+
     delimiter: str
     rows: list[Row]
     header: Header | None
@@ -98,7 +230,7 @@ class _TrialSplit(NamedTuple):
         return matches, width > 1, sum(len(row.cells) == width for row in self.rows[place:]), -place, width
 
 
-def find_layout(file: TextFile, wanted: Sequence[str]) -> TextLayout:
+def _find_layout(file: TextFile, wanted: Sequence[str]) -> TextLayout:
     lines, whole = _first_lines(file)
     delimiter, rows, header = _best_split(file, lines, wanted)
     place = check_header(file.title, "line", rows, header)
@@ -124,14 +256,14 @@ def _first_lines(file: TextFile) -> tuple[list[str], bool]:
     return lines, True
 
 
-def _best_split(file: TextFile, lines: list[str], wanted: Sequence[str]) -> _TrialSplit:
+def _best_split(file: TextFile, lines: list[str], wanted: Sequence[str]) -> _SplitHead:
     stated = re.fullmatch(r'"?sep=([^\w"\n])"?[\s,;]*', lines[0], re.IGNORECASE) if lines else None
-    skip = int(stated is not None)
+    skip = 0 if stated is None else 1
 
-    def split(delimiter: str) -> _TrialSplit:
+    def split(delimiter: str) -> _SplitHead:
         rows = [row for row in file.rows(lines[skip:], delimiter, start=1 + skip) if not row.blank]
         check_width(file.title, max((len(row.cells) for row in rows), default=0))
-        return _TrialSplit(delimiter, rows, find_header(rows, wanted))
+        return _SplitHead(delimiter, rows, find_header(rows, wanted))
 
     if stated and stated[1].isascii():
         return split(stated[1])
@@ -155,7 +287,7 @@ def _usual_width(names: list[str], head: list[Row]) -> int:
     return len(names) if surplus or width < reach(names) else width
 
 
-def sound_lines(layout: TextLayout, strict: bool) -> Iterator[str]:
+def _sound_lines(layout: TextLayout, strict: bool) -> Iterator[str]:
     """The rows below the header as regular CSV, up to the first fault, which is raised."""
     file, delimiter, _, width, number, _ = layout
     between, named = re.escape(delimiter), layout.named
@@ -169,13 +301,14 @@ def sound_lines(layout: TextLayout, strict: bool) -> Iterator[str]:
             else:
                 row = next(file.rows(chain([line], text), delimiter, number, strict))
                 if not row.blank:
-                    check_row(layout, row)
+                    _check_row(layout, row)
                     yield delimiter.join('"' + each.replace('"', '""') + '"' for each in row.cells) + "\n"
                 number += row.breaks
             number += 1
 
 
-def check_row(layout: TextLayout, row: Row) -> None:
+def _check_row(layout: TextLayout, row: Row) -> None:
+    """Refuse a row that would be shifted, or that has swallowed others."""
     file, delimiter, names, width, *_ = layout
     cells, named = row.cells, layout.named
     uneven = len(cells) != width or (width > named and reach(cells) > named)
@@ -184,15 +317,18 @@ def check_row(layout: TextLayout, row: Row) -> None:
     if not uneven:
         return
     if len(cells) < width:
-        name = names[min(len(cells), named - 1)]
-        fault = f"column {quoted(name)}: the row ends early, after {quoted(cells[-1])}"
+        where = Location(file.title, "line", row.line, names[min(len(cells), named - 1)])
+        fault = f"the row ends early, after {quoted(cells[-1])}"
     else:
         column = max(reach(cells), min(len(cells), width + 1))
-        fault = f"column {column}: {quoted(cells[column - 1])} lies beyond the last column"
+        where = Location(file.title, "line", row.line, column)
+        fault = f"{quoted(cells[column - 1])} lies beyond the last column"
+    size = "1 cell" if len(cells) == 1 else f"{len(cells)} cells"
     others = f"the header has {width}" if width == len(names) else f"other rows have {width}"
     raise InputError(
-        f"{file.title}, line {row.line}, {fault}. It has {len(cells)} cell{'s' * (len(cells) > 1)} where "
-        f"{others}. Mend or delete the row; a {delimiter!r} inside a cell needs quotes."
+        f"{where}: {fault}. It has {size} where {others}. Mend or delete the row; a {delimiter!r} inside a "
+        f"cell needs quotes.",
+        where,
     )
 
 
@@ -211,138 +347,26 @@ def _swallows(layout: TextLayout, row: Row, uneven: bool) -> bool:
     )
 
 
-# Everything arrives as text in a stated dialect, because DuckDB's own guesses drop rows and round numbers.
-# No cell counts as null, because DuckDB overlooks a surplus cell that does, and with it a shifted row.
-_READ = f"""read_csv({{path}}, columns={{columns}}, delim={{delimiter}}, header={{header}}, auto_detect=false,
-    strict_mode=true, quote='"', escape='"', nullstr='{NULL}', compression='none', hive_partitioning=false,
-    max_line_size={LONGEST_LINE}, buffer_size={2 * LONGEST_LINE})"""
+def needs_guard_sql(text: str) -> str:
+    """SQL for whether a text needs a guard: an apostrophe in front, so that no spreadsheet runs it.
+
+    Writing adds one and reading removes one, so that any text comes back as it was.
+    """
+    return f"(regexp_matches({text}, {literal(_FORMULA)}) AND NOT regexp_full_match({text}, '{_SIGNED}'))"
 
 
-class TextGrid:
-    unit = "line"
+def _unguarded_sql(text: str) -> str:
+    """`unguarded` in SQL."""
+    rest = f"{text}[2:]"
+    return f"CASE WHEN starts_with({text}, '''') AND {needs_guard_sql(rest)} THEN {rest} ELSE {text} END"
 
-    def __init__(self, source: Source, wanted: Sequence[str], encoding: str | None) -> None:
-        self.title, self._source, self.scratch = source.title, source, source.scratch
-        self._file = text_file(source.title, source.path, encoding)
-        self._layout = layout = find_layout(self._file, wanted)
-        self.names, self.head = list(map(unguarded, layout.names[: layout.width])), layout.head
-        self.usual_mark = {",": ".", ";": ","}.get(layout.delimiter)
-        self.engine = source.stack.enter_context(connect())
-        # DuckDB can take the file as it is, or else gets a copy of what lies below the header.
-        as_it_is = self._file.encoding in ("utf-8", "utf-8-sig") and layout.start == 2
-        self._body = source.path if as_it_is and len(layout.names) == layout.width else self._copy()
-        self._tidied = False
-        if '"' in self._file.signs and self._has_indented_quotes():
-            self._body = self._tidy()
-        #: How many rows there are, once they have been read.
-        self._count = -1
 
-    @property
-    def size(self) -> float:
-        """About how many rows there are, by the lines in the middle of the file."""
-        size = self._body.stat().st_size
-        with self._body.open("rb") as file:
-            file.seek(size // 2)
-            middle = file.read(1 << 18)
-        return size * line_ends(middle) / (len(middle) or 1)
+def unguarded(text: str) -> str:
+    """The text without its guard, if it has one.
 
-    def fetch(self, wanted: Sequence[tuple[int, Kind]], scanner: Scanner = scan) -> list[RawColumn]:
-        first = self._count < 0
-        for row in self.head if first else ():
-            check_row(self._layout, row)
-        plans = [
-            plan(self._text(place), kind, [row.cells[place] for row in self.head], self._file.signs)
-            for place, kind in wanted
-        ]
-        # What lies beyond the header must be empty in every row.
-        if surplus := ", ".join(f"c{place}" for place in range(len(self.names), self._layout.width)):
-            plans.append(ColumnPlan(f"concat({surplus})"))
-        columns = self._scan(plans, scanner)
-        unchecked, self._count = first and not self._tidied, len(columns[0])
-        beyond = any(any(column.texts) for column in columns[len(wanted) :])
-        if unchecked and (beyond or ('"' in self._file.signs and not self._has_a_row_a_line)):
-            with working(f"Checking {self.title}"):
-                deque(sound_lines(self._layout, strict=False), maxlen=0)
-        for (place, _), column in zip(wanted, columns, strict=False):
-            self._file.refuse_garbled(chain([self.names[place]], column.known, column.texts))
-        return columns[: len(wanted)]
-
-    def _text(self, place: int) -> str:
-        return unguarded_sql(f"c{place}") if "'" in self._file.signs else f"c{place}"
-
-    def _scan(self, plans: list[ColumnPlan], scanner: Scanner) -> list[RawColumn]:
-        cells = [f"c{place}" for place in range(self._layout.width)]
-        # A copy evens out line ends quickly. Tidying does the rest, or names the fault.
-        remedies = [self._copy] * (self._body == self._source.path) + [self._tidy] * (not self._tidied)
-        while True:
-            source = _READ.format(
-                path=file_literal(self._body),
-                columns=dict.fromkeys(cells, "VARCHAR"),
-                delimiter=literal(self._layout.delimiter),
-                header=self._body == self._source.path,
-            )
-            try:
-                with running(self.engine, f"Reading {self.title}"):
-                    return scanner(self.engine, source, plans, f"concat({', '.join(cells)})")
-            except EngineError as error:
-                if not remedies:
-                    raise InputError(
-                        f"{self.title} cannot be read. Is a row longer than the limit of {LONGEST_LINE:,} "
-                        f"bytes? ({error})"
-                    ) from None
-                self._body = remedies.pop(0)()
-
-    def _has_indented_quotes(self) -> bool:
-        """After two spaces, DuckDB takes a quote for a letter."""
-        indented = re.compile(rf'[\r\n{re.escape(self._layout.delimiter)}]  ++"'.encode()).search
-        return any(b'  "' in block and indented(block) for block in blocks(self._body))
-
-    def _copy(self) -> Path:
-        path = self.scratch()
-        with self._file.open() as text, path.open("w", encoding="utf-8", newline="") as copy:
-            deque(islice(text, self._layout.start - 1), maxlen=0)
-            with working(f"Reading {self.title}"):
-                shutil.copyfileobj(text, copy, 1 << 20)
-        return path
-
-    def _tidy(self) -> Path:
-        path = self.scratch()
-        with working(f"Checking {self.title}"), path.open("w", encoding="utf-8", newline="") as copy:
-            copy.writelines(sound_lines(self._layout, strict=True))
-        self._tidied = True
-        return path
-
-    @cached_property
-    def _tail(self) -> tuple[str, int]:
-        """The last line that has anything in it, or "" if it is out of reach; and the line ends after it."""
-        with self._body.open("rb") as file:
-            file.seek(max(0, self._body.stat().st_size - (1 << 16)))
-            tail = file.read()
-        filled = len(tail.rstrip(f" \t\r\n{self._layout.delimiter}".encode()))
-        start = max(tail.rfind(b"\n", 0, filled), tail.rfind(b"\r", 0, filled))
-        line = tail[start + 1 :].splitlines()[0] if start >= 0 else b""
-        return line.decode(errors="replace"), line_ends(tail[filled:])
-
-    @cached_property
-    def _has_a_row_a_line(self) -> bool:
-        """Whether no line is empty, but at the end, and no row takes more than one."""
-        if self._tidied:
-            return False
-        lines = sum(map(line_ends, blocks(self._body))) - self._tail[1] + 1
-        return lines == self._count + (self._body == self._source.path)
-
-    def rows(self, rows: Sequence[int]) -> list[Row]:
-        start, delimiter = self._layout.start, self._layout.delimiter
-        # Skipping lines is many times quicker than parsing them.
-        skip = min(rows) if self._has_a_row_a_line else 0
-        with working(f"Checking {self.title}"), self._file.open() as text:
-            parsed = self._file.rows(islice(text, start - 1 + skip, None), delimiter, start + skip)
-            filled = islice((row for row in parsed if not row.blank), max(rows) + 1 - skip)
-            places = set(rows)
-            return [row for place, row in enumerate(filled, skip) if place in places]
-
-    def last(self, count: int) -> list[str]:
-        line = self._tail[0]
-        row = next(self._file.rows([line], self._layout.delimiter))
-        whole = len(row.cells) == self._layout.width and not row.blank and not line.count('"') % 2
-        return row.cells if whole else self.rows([count - 1])[0].cells
+    >>> unguarded("'+44 7700 900123"), unguarded("'t Hooft")
+    ('+44 7700 900123', "'t Hooft")
+    """
+    rest = text[1:]
+    is_guarded = text.startswith("'") and re.match(_FORMULA, rest) and not re.fullmatch(_SIGNED, rest)
+    return rest if is_guarded else text

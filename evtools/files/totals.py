@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, NamedTuple, Protocol
 import numpy as np
 
 from evtools.core.arrays import Floats, Mask
-from evtools.core.errors import InputError, quoted, say
+from evtools.core.errors import InputError, Location, quoted, say
 from evtools.files.grid import Grid, Kind
 from evtools.files.notation import Notation, UnreadableError, is_error, is_number, means_missing
 
@@ -23,17 +23,21 @@ if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
 
-_SUMS = (
+_WORDS_FOR_SUM = (
     r"(sub-?|sous-|zwischen)?tota+l(s|e|t|es|i)?|sum|su[mn]m?[ae]|somm?[ae]|gesamt(summe|ergebnis)?|insgesamt"
     r"|zwischensumme|ergebnis|razem|ogółem|celkem|součet|spolu|összesen|ukupno|skupaj|toplam|yhteensä|kokku"
     r"|kopā|iš viso|i alt|samtals|jumlah|tổng( cộng)?|итого?|всего|разом|всього|общо|σύνολο|المجموع|الإجمالي"
     r"|[合总總小総][计計]|[합소총]계"
 )
 #: A name that says so and nothing else.
-_TITLE = re.compile(rf"(\w+ (?=tot|sub))?({_SUMS})( g[eé]n[eé]rale?| geral)?\W*(\(.*\))?", re.IGNORECASE)
+_TOTAL_NAME = re.compile(
+    rf"(\w+ (?=tot|sub))?({_WORDS_FOR_SUM})( g[eé]n[eé]rale?| geral)?\W*(\(.*\))?", re.IGNORECASE
+)
 #: Customers and segments have these names too.
-_HINT = re.compile(rf"(?<![^\W_])({_SUMS})(?![^\W_])|^(all|overall)$|[合小][计計]$", re.IGNORECASE)
-_MEAN = re.compile(r"(average|avg|mean|mittelwert|durchschnitt|moyenne|promedio)\W*", re.IGNORECASE)
+_TOTAL_WORD = re.compile(
+    rf"(?<![^\W_])({_WORDS_FOR_SUM})(?![^\W_])|^(all|overall)$|[合小][计計]$", re.IGNORECASE
+)
+_MEAN_NAME = re.compile(r"(average|avg|mean|mittelwert|durchschnitt|moyenne|promedio)\W*", re.IGNORECASE)
 
 #: A total is often shown rounded.
 _CLOSE = 0.005
@@ -176,7 +180,7 @@ class SumsInEngine:
         return sums
 
     def is_dropped(self, row: int, cells: list[str]) -> bool:
-        """The engine refuses such a row itself, unless it may drop it."""
+        """An incomplete row never counts: the engine either drops it or refuses it."""
         texts = {place: cells[place].strip() for place in self._kinds}
         return any(
             means_missing(text) if place in self.in_use else not text or is_error(text)
@@ -198,19 +202,20 @@ def _largest_share(engine: "DuckDBPyConnection", source: str, value: str) -> flo
     return float(share or 0)
 
 
-def refuse_totals(grid: Grid, amounts: TableSums, identifier: int | None = None) -> None:
-    """Look at the first rows, the last, and any with a large part of a column's total."""
-    if amounts.count < 3:
+def refuse_totals(grid: Grid, table: TableSums, identifier: int | None = None) -> None:
+    """Refuse a totals row among the first rows, the last, and any with a large part of a column's total."""
+    if table.count < 3:
         return
-    suspects = _SuspectRows(grid, amounts, identifier)
-    judge = _TotalsTest(suspects, amounts)
+    suspects = _SuspectRows(grid, table, identifier)
+    test = _TotalsTest(suspects, table)
     for row, cells in sorted(suspects.cells.items()):
-        if not amounts.is_dropped(row, cells) and judge.sums_up(row):
+        if not table.is_dropped(row, cells) and test.sums_up(row):
             place, text = suspects.name(cells)
+            where = Location(grid.title, grid.unit, grid.rows([row])[0].line, grid.names[place])
             raise InputError(
-                f"{grid.title}, {grid.unit} {grid.rows([row])[0].line}, column {quoted(grid.names[place])}: "
-                f"{quoted(text)} starts what looks like a totals row, not a customer. Delete it, and any "
-                f"subtotals. If it is a customer, say so with {say().setting('allow_totals', True)}."
+                f"{where}: {quoted(text)} starts what looks like a totals row, not a customer. Delete it, "
+                f"and any subtotals. If it is a customer, say so with {say().setting('allow_totals', True)}.",
+                where,
             )
 
 
@@ -220,29 +225,29 @@ class _SuspectRows:
     Most tables give no cause to sum any column, and so cost next to nothing.
     """
 
-    def __init__(self, grid: Grid, amounts: TableSums, identifier: int | None) -> None:
-        self._grid, self._amounts, self._identifier = grid, amounts, identifier
+    def __init__(self, grid: Grid, table: TableSums, identifier: int | None) -> None:
+        self._grid, self._table, self._identifier = grid, table, identifier
         self.cells: dict[int, list[str]] = {}
-        count = amounts.count
+        count = table.count
         self.ends = {self._first_that_counts(range(count)), self._first_that_counts(range(count)[::-1])}
-        large = amounts.large_rows(amounts.in_use, _LARGE, most=3)
+        large = table.large_rows(table.in_use, _LARGE, most=3)
         self._look_at(large | {row for row, each in enumerate(grid.head) if self._has_name(each.cells)})
 
         self.places: set[int] = set()
         if large or any(
-            self.gaps(row) or _MEAN.fullmatch(self.name(self.cells[row])[1]) for row in self.ends
+            self.gaps(row) or _MEAN_NAME.fullmatch(self.name(self.cells[row])[1]) for row in self.ends
         ):
-            self.places.update(amounts.in_use)
+            self.places.update(table.in_use)
         if named := self.named():
             # The column that was summed need not be in use, and further subtotals may lie anywhere.
-            self.places.update(amounts.in_use, self._numeric_places(named[:10]))
+            self.places.update(table.in_use, self._numeric_places(named[:10]))
             if count > len(grid.head) + 1:
-                self._look_at(amounts.large_rows(sorted(self.places), _LARGE_SUBTOTAL, most=20))
+                self._look_at(table.large_rows(sorted(self.places), _LARGE_SUBTOTAL, most=20))
         for row in self.ends:
             self.places.update(self._towering_places(row))
 
     def _look_at(self, rows: set[int]) -> None:
-        head, count = self._grid.head, self._amounts.count
+        head, count = self._grid.head, self._table.count
         new = rows - self.cells.keys()
         self.cells |= {row: head[row].cells for row in new if row < len(head)}
         if count - 1 in new and count > len(head):
@@ -253,13 +258,13 @@ class _SuspectRows:
     def _first_that_counts(self, rows: range) -> int:
         """Notes at a table's end may be dropped as incomplete."""
         self._look_at({rows[0]})
-        if self._amounts.is_dropped(rows[0], self.cells[rows[0]]):
+        if self._table.is_dropped(rows[0], self.cells[rows[0]]):
             self._look_at(set(rows[:10]))
-        return next((row for row in rows[:10] if not self._amounts.is_dropped(row, self.cells[row])), rows[0])
+        return next((row for row in rows[:10] if not self._table.is_dropped(row, self.cells[row])), rows[0])
 
     def name(self, cells: list[str]) -> tuple[int, str]:
         """The place and the text of the cell that names a row: its first, an unnamed index aside."""
-        if self._identifier is not None and _HINT.search(cells[self._identifier][:80]):
+        if self._identifier is not None and _TOTAL_WORD.search(cells[self._identifier][:80]):
             return self._identifier, cells[self._identifier].strip()[:80]
         start = 1 if not self._grid.names[0] and cells[0].strip().isdigit() else 0
         filled = (place for place in range(start, len(cells)) if cells[place].strip())
@@ -267,7 +272,7 @@ class _SuspectRows:
         return place, cells[place].strip()[:80]
 
     def _has_name(self, cells: list[str]) -> bool:
-        return _HINT.search(self.name(cells)[1]) is not None
+        return _TOTAL_WORD.search(self.name(cells)[1]) is not None
 
     def named(self) -> list[int]:
         """The rows whose names have a word such as Total."""
@@ -352,36 +357,39 @@ class _ColumnSums:
 
 
 class _TotalsTest:
-    def __init__(self, suspects: _SuspectRows, amounts: TableSums) -> None:
-        self._suspects, self._count, self._named = suspects, amounts.count, suspects.named()
-        edges = sorted({0, amounts.count, *suspects.cells, *(row + 1 for row in suspects.cells)})
+    """Weighs the signs that a suspect row sums up others."""
+
+    def __init__(self, suspects: _SuspectRows, table: TableSums) -> None:
+        self._suspects, self._count, self._named = suspects, table.count, suspects.named()
+        edges = sorted({0, table.count, *suspects.cells, *(row + 1 for row in suspects.cells)})
         columns = {
             place: _ColumnSums(
                 dict(zip(edges, sums, strict=True)), self._named, len(set(suspects.others(None, place))) > 2
             )
-            for place, sums in amounts.sums_above(sorted(suspects.places), edges).items()
+            for place, sums in table.sums_above(sorted(suspects.places), edges).items()
         }
         self._columns = list(columns.values())
-        self._in_use = [column for place, column in columns.items() if place in amounts.in_use]
-        self._are_all_summed = len(self._in_use) == len(amounts.in_use)
+        self._in_use = [column for place, column in columns.items() if place in table.in_use]
+        self._are_all_summed = len(self._in_use) == len(table.in_use)
 
     def sums_up(self, row: int) -> bool:
         suspects = self._suspects
         first, text = suspects.name(suspects.cells[row])
         gaps, stands_out = suspects.gaps(row), not suspects.is_usual(row, first)
-        if _HINT.search(text) and (
+        if _TOTAL_WORD.search(text) and (
             self._are_subtotals or (stands_out and self._bears_out_its_name(row, text))
         ):
             return True
         if stands_out and row in suspects.ends:
-            if _MEAN.fullmatch(text):
+            if _MEAN_NAME.fullmatch(text):
                 return bool(gaps) or any(each.is_mean(row, each.rest(row), _CLOSE) for each in self._in_use)
             if _is_word(text) and self._is_total_in_any_language(row, first):
                 return True
         if gaps and gaps[0] < first:
             return any(each.is_sum(row, each.rest(row)) for each in self._columns)
+        # Without a name that tells, every column in use has to be a sum. A gap can be the second sign.
         sums = [each.is_sum(row, each.rest(row)) for each in self._in_use]
-        return self._are_all_summed and all(sums) and len(sums) + bool(gaps) > 1 and self._count > 3
+        return self._are_all_summed and all(sums) and len(sums) >= (1 if gaps else 2) and self._count > 3
 
     def _is_total_in_any_language(self, row: int, first: int) -> bool:
         """A word among codes is a sign, beside an exact sum. Among names, the sum has to be beyond chance."""
@@ -394,7 +402,7 @@ class _TotalsTest:
             each.is_sum(row, each.rest(row)) or each.is_sum(row, each.customers) for each in self._columns
         ):
             return True
-        if not _TITLE.fullmatch(text):
+        if not _TOTAL_NAME.fullmatch(text):
             return False
         return bool(self._suspects.gaps(row)) or any(
             each.is_sum(row, each.group_above(row)) or each.is_mean(row, each.customers)

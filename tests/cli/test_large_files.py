@@ -194,6 +194,17 @@ def test_a_fault_is_traced_to_its_own_file(rows, ending, words):
     write_parts(rows, ending)
     Path("parts").rename("5")  # a name that is part of the line's number
     assert refusal(f"cutoff 5 {ASK}").replace("\\", "/").endswith(words.replace("parts", "5"))
+    with pytest.raises(ev.InputError) as caught:
+        ev.read_table("5", ["p"])
+    unit, number = ("line", 4) if ending == "csv" else ("row", 3)
+    assert caught.value.location == (str(Path("5", f"part-2.{ending}")), unit, number, "p")
+
+
+def test_a_fault_that_is_found_after_reading_is_traced_too(rows):
+    rows[5002, "w"] = -1
+    write_parts(rows, "csv")
+    message = refusal("cutoff parts --label y --score p --tp 1 --weight w").replace("\\", "/")
+    assert "line 5004 of parts (line 5004 is line 4 of parts/part-2.csv)" in message
 
 
 @pytest.mark.parametrize(
