@@ -28,8 +28,8 @@ def test_the_main_job_and_the_help_load_no_heavy_library(code):
 
 
 def test_every_public_name_is_there_for_people_and_for_type_checkers():
-    source = Path(ev.__file__).read_text(encoding="utf-8")
+    source = Path(ev.__file__).with_suffix(".pyi").read_text(encoding="utf-8")
     for name in ev.__all__:
-        home = "evtools" if name == "metrics" else getattr(ev, name).__module__
+        home = "." if name == "metrics" else getattr(ev, name).__module__.removeprefix("evtools")
         assert f"from {home} import {name} as {name}" in source
         assert name in dir(ev)

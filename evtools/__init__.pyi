@@ -1,0 +1,46 @@
+# The public names. Type checkers read this file, and so does lazy_loader when evtools is imported.
+from . import metrics as metrics
+from .allocation.allocation import Allocation as Allocation
+from .allocation.allocation import allocate as allocate
+from .core.errors import InputError as InputError
+from .economics.cost_benefit import CostBenefit as CostBenefit
+from .economics.distributions import Mixture as Mixture
+from .economics.expected_value import ExpectedValue as ExpectedValue
+from .economics.incentive import incentive_value as incentive_value
+from .files.export import write_table as write_table
+from .files.table import read_table as read_table
+from .multiclass.confusion_table import ConfusionTable as ConfusionTable
+from .multiclass.payoff_table import PayoffTable as PayoffTable
+from .present.report.writing import write_report as write_report
+from .profit.curve import ProfitCurve as ProfitCurve
+from .profit.curve import profit_curve as profit_curve
+from .profit.cutoff import Cutoff as Cutoff
+from .ranking.confusion import ConfusionMatrix as ConfusionMatrix
+from .ranking.ranking import Ranking as Ranking
+from .ranking.ranking import rank as rank
+from .sample.score import Score as Score
+from .segments.information import entropy as entropy
+from .segments.information import information_gain as information_gain
+from .segments.lists import describe_list as describe_list
+from .segments.ranked import plot_attributes as plot_attributes
+from .segments.ranked import plot_entropy as plot_entropy
+from .segments.ranked import rank_attributes as rank_attributes
+from .segments.ranked import weight_of_evidence as weight_of_evidence
+from .segments.tree import SegmentTree as SegmentTree
+from .segments.tree import segment as segment
+from .segments.tree import stump as stump
+from .targeting.policy import Policy as Policy
+from .targeting.target_list import TargetList as TargetList
+from .uncertainty.comparison import Comparison as Comparison
+from .uncertainty.comparison import compare as compare
+from .uncertainty.data_value import DataValue as DataValue
+from .uncertainty.estimate import Estimate as Estimate
+from .uncertainty.expected_max import ExpectedMaxProfit as ExpectedMaxProfit
+from .uncertainty.expected_max import expected_max_profit as expected_max_profit
+from .uncertainty.forecast import Forecast as Forecast
+from .uncertainty.sensitivity import Sensitivity as Sensitivity
+from .uplift.curve import UpliftCurve as UpliftCurve
+from .uplift.curve import uplift_curve as uplift_curve
+from .uplift.cutoff import UpliftCutoff as UpliftCutoff
+
+__version__: str
