@@ -4,6 +4,8 @@ Amounts that differ by row are given to `CostBenefit` as names, and their values
 names, so that scikit-learn takes them through every split with their rows.
 """
 
+from __future__ import annotations
+
 import math
 from dataclasses import dataclass
 from numbers import Integral
@@ -158,7 +160,8 @@ def profit_scorer(
     That judges how well a model ranks. With ``decisions=True`` it is the profit of acting on the model's own
     ``predict``, which judges its cutoff too, and has no optimism.
 
-    A budget or a capacity needs the ``population`` that it is for, since folds differ in size.
+    A budget or a capacity needs the ``population`` that it is for, since folds differ in size. Returns a
+    function of a fitted classifier, X and y, as scikit-learn's own scorers are.
     """
     limits = (budget, capacity, max_share)
     if _metadata(cost_benefit) and not get_config()["enable_metadata_routing"]:
@@ -333,6 +336,7 @@ class ProfitCutoffClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
         )
 
     def predict(self, X: Any) -> Any:
+        """The positive label for each row that reaches the threshold, and the other label for the rest."""
         second = self.decision_function(X) > 0
         return self.classes_[second.astype(np.intp)]
 

@@ -1,29 +1,46 @@
 """At most one offer for each customer, within one budget."""
 
+from __future__ import annotations
+
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from evtools.allocation.frontier import Frontier, held_in, solve
-from evtools.allocation.offers import Offers, check_offers
-from evtools.allocation.whole import choose_whole
+from evtools.allocation.solver import Frontier, Offers, choose_whole, held_in, solve
 from evtools.core import display
-from evtools.core.arrays import Columns, Floats, Integers
-from evtools.sample.numbers import LIMIT, check_number, some_numbers
+from evtools.core.arrays import Columns, Floats, Integers, Mask
+from evtools.core.errors import InputError, listing, quoted
+from evtools.core.findings import Facts, Findings, Result
+from evtools.sample.columns import Column, column_names, find_column, library, refuse_engine
+from evtools.sample.numbers import (
+    AMOUNT,
+    LIMIT,
+    NOT_NEGATIVE,
+    check_number,
+    check_numbers,
+    is_number,
+    some_numbers,
+)
+from evtools.sample.rows import check_rows
 
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.axes import Axes
 
+MOST_OFFERS = 1000
+
 
 def allocate(
     values: Any, spend: Any, budget: float | None = None, *, drop_missing: bool = False
-) -> "Allocation":
+) -> Allocation:
     """Give each customer at most one offer, for the most expected profit within a budget.
+
+    This is the multiple-choice knapsack problem. One sort solves its linear program (Sinha and Zoltners,
+    1979), and the whole offers chosen fall short of that bound by less than one customer's upgrade.
 
     Parameters
     ----------
@@ -36,6 +53,11 @@ def allocate(
     drop_missing
         Make no offer to incomplete rows, instead of refusing them. The result's ``dropped`` counts them.
 
+    Returns
+    -------
+    Allocation
+        Each customer's ``choice``, the ``total_profit`` and ``spend``, and the ``upper_bound`` on any choice.
+
     Examples
     --------
     >>> values = {"mail": [4, 3, -1], "call": [9, 5, 2]}
@@ -43,14 +65,19 @@ def allocate(
     ['call', 'mail', None]
     """
     limit = math.inf if budget is None else check_number("budget", budget, LIMIT)
-    offers = check_offers(values, spend, drop_missing)
+    offers = _check_offers(values, spend, drop_missing)
     frontier = solve(offers)
     return Allocation(offers, frontier, choose_whole(offers, frontier, limit), limit)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Allocation:
+class Allocation(Result):
     """Who gets which offer, as made by `allocate`. Its profits are those that the values promise."""
+
+    _internal = (
+        *("frontier", "single_frontiers", "budget", "offers", "rows", "alone"),
+        *("columns", "offer_columns", "budget_columns", "summary"),
+    )
 
     _offers: Offers
     frontier: Frontier
@@ -79,10 +106,12 @@ class Allocation:
 
     @cached_property
     def total_profit(self) -> float:
+        """The expected profit of all offers made, net of their spend."""
         return float(held_in(self._offers.values, self._choice).sum())
 
     @cached_property
     def spend(self) -> float:
+        """What all offers made pay out. It never exceeds the budget."""
         # An exact fit may be over by rounding: 0.1 + 0.1 + 0.1 > 0.3.
         return min(self.budget, float(held_in(self._offers.spend, self._choice).sum()))
 
@@ -115,19 +144,19 @@ class Allocation:
 
     @property
     def columns(self) -> Columns:
-        """Each customer's ``offer``, or None, with its ``profit`` and ``spend``."""
+        """The columns of `to_frame`, as arrays."""
         profit, spend = (held_in(table, self._choice) for table in (self._offers.values, self._offers.spend))
         return {"offer": self._named, "profit": profit, "spend": spend}
 
     @property
-    def choice(self) -> "pd.Series[Any]":
+    def choice(self) -> pd.Series[Any]:
         """Each customer's offer; missing for none."""
         import pandas as pd
 
         return pd.Series(self._named, self._offers.index, dtype=object, name="offer")
 
-    def to_frame(self) -> "pd.DataFrame":
-        """A row for each customer, with the `columns`."""
+    def to_frame(self) -> pd.DataFrame:
+        """A row for each customer, with the ``offer``, or None, and its ``profit`` and ``spend``."""
         import pandas as pd
 
         return pd.DataFrame(self.columns, self._offers.index)
@@ -139,13 +168,13 @@ class Allocation:
         sums: Columns = {name: np.bincount(self._choice, each, size)[:size] for name, each in weights.items()}
         return sums | {"alone": np.array(self.alone)}
 
-    def by_offer(self) -> "pd.DataFrame":
+    def by_offer(self) -> pd.DataFrame:
         """Each offer's ``customers``, ``spend`` and ``profit``, and what it would earn ``alone``."""
         import pandas as pd
 
         return pd.DataFrame(self.offer_columns(), pd.Index(self.offers, name="offer", tupleize_cols=False))
 
-    def budget_columns(self, budgets: "Sequence[float] | Floats | None" = None) -> Columns:
+    def budget_columns(self, budgets: Sequence[float] | Floats | None = None) -> Columns:
         """The columns of `by_budget`, as arrays."""
         frontier = self.frontier
         levels = (
@@ -159,13 +188,13 @@ class Allocation:
             "marginal_return": frontier.returns[frontier.reach(levels)],
         }
 
-    def by_budget(self, budgets: "Sequence[float] | Floats | None" = None) -> "pd.DataFrame":
+    def by_budget(self, budgets: Sequence[float] | Floats | None = None) -> pd.DataFrame:
         """The `upper_bound` and the `marginal_return` at each budget. By default, up to all that pays."""
         import pandas as pd
 
         return pd.DataFrame(self.budget_columns(budgets)).set_index("budget")
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: Axes | None = None) -> Axes:
         """Draw profit against the budget, for the mix and for single offers."""
         from evtools.present.plots.allocation import plot_allocation
 
@@ -174,11 +203,9 @@ class Allocation:
     def summary(self) -> list[str]:
         """The findings, a sentence to a line."""
         if not self.targeted:
-            why = "fits the budget" if len(self.frontier.offers) else "pays for any customer"
-            return [
-                f"No offer {'that pays ' * bool(len(self.frontier.offers))}{why}",
-                *display.dropped_rows(self.dropped),
-            ]
+            some_pay = len(self.frontier.offers) > 0
+            why = "No offer that pays fits the budget" if some_pay else "No offer pays for any customer"
+            return [why, *display.dropped_rows(self.dropped)]
         profit, bound = display.amounts([self.total_profit, self.upper_bound])
         lines = [
             f"Make an offer to {self.targeted:,} of {display.customers(self.rows)}: "
@@ -191,18 +218,80 @@ class Allocation:
             )
         return lines + display.dropped_rows(self.dropped)
 
-    def _lines(self) -> list[tuple[str, str]]:
+    def findings(self) -> Findings:
         sizes = np.bincount(self._choice, minlength=len(self.offers) + 1)[:-1]
-        return [
-            (str(name), display.customers(size))
+        made = [
+            (display.printable(str(name)), display.customers(size))
             for name, size in zip(self.offers, sizes.tolist(), strict=True)
             if size
         ]
+        return [*self.summary(), Facts(made, indent="  ")]
 
-    def __repr__(self) -> str:
-        return "\n".join(
-            [*self.summary(), *(f"  {display.printable(name)}: {size}" for name, size in self._lines())]
+
+def _check_offers(values: Any, spend: Any, drop_missing: bool) -> Offers:
+    refuse_engine(values)
+    table = _by_name("values", values)
+    names = list(table)
+    if not 0 < len(names) <= MOST_OFFERS:
+        raise InputError(
+            f"values needs a column for each of 1 to {MOST_OFFERS:,} offers, but has {len(names):,}."
         )
+    gains = [check_numbers(_column("values", name, table[name]), AMOUNT) for name in names]
+    costs = [
+        check_number(f"spend of {quoted(name)}", each, NOT_NEGATIVE)
+        if is_number(each) or isinstance(each, str) or each is None
+        else check_numbers(_column("spend", name, each), NOT_NEGATIVE)
+        for name, each in zip(names, _spends(spend, names), strict=True)
+    ]
+    per_row = [each for each in costs if not isinstance(each, float)]
+    kept = check_rows([*gains, *per_row], None, None, drop_missing)
 
-    def _repr_html_(self) -> str:
-        return display.html_table(". ".join(self.summary()), self._lines())
+    shape = len(names) + 1, len(gains[0][0])
+    value, paid = np.zeros(shape), np.zeros(shape if per_row else (shape[0], 1))
+    for offer, ((column, _), cost) in enumerate(zip(gains, costs, strict=True)):
+        value[offer], paid[offer] = column.values, cost if isinstance(cost, float) else cost[0].values
+    if isinstance(kept.rows, np.ndarray):
+        incomplete: Mask = ~kept.rows
+        value[:, incomplete], paid = 0, np.nan_to_num(paid)
+    return Offers(names, value, np.broadcast_to(paid, shape), gains[0][0].index, kept.dropped)
+
+
+def _by_name(argument: str, given: Any) -> dict[Any, Any]:
+    """A table's columns. Those of a bare array are numbered, and one column alone is one offer."""
+    if isinstance(given, Mapping) or (library(given) and len(getattr(given, "shape", ())) == 2):
+        names = column_names(given)
+        if len(set(names)) < len(names):
+            raise InputError(f"{argument} has two columns of one name. Name each offer once.")
+        return {name: given[name] for name in names}
+    if np.ndim(np.asarray(given, dtype=object) if isinstance(given, (list, tuple)) else given) == 2:
+        return dict(enumerate(np.asanyarray(given).T))
+    return {getattr(given, "name", None) or "offer": given}
+
+
+def _column(argument: str, name: Any, values: Any) -> Column:
+    column = find_column(argument, values)
+    column.name = str(name)
+    return column
+
+
+def _spends(spend: Any, names: list[Any]) -> list[Any]:
+    if is_number(spend) or spend is None or isinstance(spend, str):
+        return [spend] * len(names)
+    if library(spend) == "pandas" and spend.ndim == 1 and (len(names) > 1 or list(spend.index) == names):
+        given = _by_name("spend", spend.to_frame().T)
+        given = {name: each.iloc[0] for name, each in given.items()}
+    elif isinstance(spend, Mapping) or (library(spend) and len(spend.shape) == 2):
+        given = _by_name("spend", spend)
+    elif isinstance(spend, (list, tuple)) and len(spend) == len(names) and any(map(is_number, spend)):
+        return list(spend)
+    else:
+        in_order = list(_by_name("spend", spend).values())
+        if len(in_order) == 1 and np.shape(in_order[0]) == (len(names),):
+            return list(in_order[0])
+        if len(in_order) != len(names):
+            raise InputError(f"spend needs a number or a column for each of the {len(names)} offers.")
+        return in_order
+    if set(given) != set(names):
+        offers, priced = (listing([quoted(name) for name in each], most=12) for each in (names, list(given)))
+        raise InputError(f"The offers are {offers}, but spend has {priced}. Give it for each offer, by name.")
+    return [given[name] for name in names]

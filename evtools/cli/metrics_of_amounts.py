@@ -10,8 +10,8 @@ from evtools.cli.sample import slice_columns, weight_column
 from evtools.core import display
 from evtools.core.errors import InputError
 from evtools.core.findings import Answer, Aside, Findings, Headline
-from evtools.metrics.ranges import slice_rows
 from evtools.metrics.residuals import check_amounts
+from evtools.metrics.slicing import slice_rows
 from evtools.metrics.tables import ModelFigures, SliceTable, side_by_side, slice_records, stacked_slices
 from evtools.sample.columns import find_column, require_distinct
 

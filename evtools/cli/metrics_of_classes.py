@@ -21,9 +21,8 @@ from evtools.core.findings import Answer, Details, Facts, FigureTable, Findings,
 from evtools.files.notation import is_error, means_missing
 from evtools.metrics.tables import ModelFigures, side_by_side
 from evtools.multiclass.confusion_table import AVERAGES, ConfusionTable
-from evtools.multiclass.labelled import Labelled, look_up, match, places_of
-from evtools.multiclass.payoff_table import PayoffTable
-from evtools.multiclass.probabilities import add_up_to_one
+from evtools.multiclass.labelled import LabelledTable, look_up, match, places_of
+from evtools.multiclass.payoff_table import PayoffTable, add_up_to_one
 from evtools.ranking.counts import f_name
 from evtools.sample.columns import find_column, where
 from evtools.sample.labels import meaning_of
@@ -229,7 +228,7 @@ def _names(labels: Iterable[object]) -> list[str]:
     return [display.printable(str(label)) for label in labels]
 
 
-def _grid(cells: Labelled, rows: str, show: Callable[[float], str]) -> FigureTable:
+def _grid(cells: LabelledTable, rows: str, show: Callable[[float], str]) -> FigureTable:
     columns = {
         name: list(map(show, values))
         for name, values in zip(_names(cells.columns), cells.values.T.tolist(), strict=True)

@@ -16,13 +16,11 @@ from evtools.core.findings import Answer, Aside, Details, Facts, FigureTable, Fi
 from evtools.core.progress import working
 from evtools.metrics.decision_curve import decision_curve, useful_range
 from evtools.metrics.delong import AucEstimate, auc_difference, auc_estimate
-from evtools.metrics.ranges import slice_rows
-from evtools.metrics.recalibration import fit_isotonic, with_corrected_prior
-from evtools.metrics.reliability import calibrate
+from evtools.metrics.reliability import calibrate, fit_isotonic, with_corrected_prior
 from evtools.metrics.rules import by_rule
 from evtools.metrics.scorecard import score_card
 from evtools.metrics.scored import Scored, sort_sample
-from evtools.metrics.slicing import by_slice, common_cutoff
+from evtools.metrics.slicing import by_slice, common_cutoff, slice_rows
 from evtools.metrics.tables import SliceTable, percents, side_by_side, slice_records, stacked, stacked_slices
 from evtools.profit.curve import ProfitCurve
 from evtools.profit.cutoff import Cutoff
@@ -150,7 +148,7 @@ class ScoresAnswer(Answer):
         return ax
 
     def plot_net_benefit(self, ax: Any) -> Any:
-        from evtools.present.plots.net_benefit import plot_decision_curve
+        from evtools.present.plots.metrics import plot_decision_curve
 
         for model in self.models:
             ax = plot_decision_curve(model.net_benefit, ax, model.name)

@@ -1,4 +1,6 @@
-"""A file's columns as attributes, each of the type that its cells suggest; and how those are written."""
+"""A file's columns as attributes: their types, how they are written, and which rows are held out."""
+
+from __future__ import annotations
 
 import math
 import re
@@ -7,14 +9,17 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from evtools.cli.campaign import Campaign
-from evtools.core.arrays import Coded, Floats
+from evtools.core.arrays import Coded, Floats, Mask
 from evtools.core.cells import numbers_or_text
-from evtools.core.errors import InputError, quoted
+from evtools.core.errors import InputError, quoted, say
+from evtools.core.names import loosely
 from evtools.core.sql import Written
 from evtools.files.notation import means_missing
 from evtools.files.table import InputTable, as_typed
+from evtools.sample.numbers import Range, Seed, check_number, check_rng
 
 if TYPE_CHECKING:
     from evtools.files.grid import Kind
@@ -22,9 +27,11 @@ if TYPE_CHECKING:
 #: What stands around and between the digits of a number: a currency's name, or one sign or space.
 _EXTRAS = re.compile(r"(?![eE][-+]?\d)[^\W\d]+\.?|[^\w.,+-]")
 
+_HOLDOUT = Range(0.01, 0.99, "must lie between 0.01 and 0.99 (write 30% as 0.3)")
+
 
 def read_raw(
-    table: InputTable, in_use: "Sequence[tuple[str, str, Kind]]", campaign: Campaign
+    table: InputTable, in_use: Sequence[tuple[str, str, Kind]], campaign: Campaign
 ) -> tuple[pd.DataFrame, list[str]]:
     """The columns in use under the names given, and the attributes under the file's; and which those are."""
     names = {table.find(argument, name): name for argument, name, _ in in_use}
@@ -54,11 +61,11 @@ def read_raw(
     return frame, [names[place] for place in places]
 
 
-def _raw(places: Iterable[int]) -> "dict[int, Kind]":
+def _raw(places: Iterable[int]) -> dict[int, Kind]:
     return dict.fromkeys(places, "any")
 
 
-def _column(cells: Any, kind: "Kind") -> Any:
+def _column(cells: Any, kind: Kind) -> Any:
     if isinstance(cells, Coded):
         return numbers_or_text(cells)
     column = pd.Series(as_typed(cells, kind), copy=False)
@@ -123,3 +130,37 @@ def _gives(text: str, replacements: Iterable[tuple[str, str]], number: float) ->
         return math.isclose(float(text), number, rel_tol=1e-6)  # a single-precision number has no more digits
     except ValueError:
         return False
+
+
+def held_out(rows: pd.DataFrame, positive: Mask, counts: Floats | None, share: float, rng: Seed) -> Floats:
+    """The held-out part of each row: a share of each class's rows, or of each row's ``counts``."""
+    share, generator = check_number("holdout", share, _HOLDOUT), check_rng(rng)
+    lots, chosen = _lots(rows, positive, generator), np.zeros(len(rows))
+    if counts is not None:
+        order = lots.argsort()
+        chosen[order] = generator.binomial(counts[order].astype(np.int64), share) / counts[order]
+        return chosen
+    for member in (positive, ~positive):
+        ordered = np.sort(lots.compress(member))
+        if len(ordered) < 2:
+            raise InputError(f"A class has one row only, so {say().argument('holdout')} cannot split it.")
+        size = min(max(1, round(share * len(ordered))), len(ordered) - 1)
+        chosen += member & (lots < ordered[size])
+    return chosen
+
+
+def _lots(rows: pd.DataFrame, positive: Mask, generator: np.random.Generator) -> NDArray[np.uint64]:
+    """A row's lot depends on its own cells and the seed alone, so mending one cell moves only that row."""
+    mix = pd.util.hash_array
+    lots = positive.astype(np.uint64) + generator.integers(2**62, dtype=np.uint64)
+    for name, cells in rows.items():
+        cells = cells.astype(float) if cells.dtype.kind == "i" else cells
+        salt = mix(np.array([loosely(str(name))], dtype=object))
+        # Hashing each distinct text once is a detour where all are distinct. Only gaps hash differently.
+        repeats = cells.hasnans or not cells.head(1000).is_unique
+        lots += mix(pd.util.hash_pandas_object(cells, index=False, categorize=repeats).to_numpy() ^ salt)
+    # Equal rows must not all land on one side.
+    ordered, mixed = np.sort(lots), mix(lots)
+    if (ordered[1:] == ordered[:-1]).any():
+        mixed += pd.Series(lots).groupby(lots, sort=False).cumcount().to_numpy(np.uint64)
+    return mix(mixed)

@@ -12,7 +12,7 @@ import pandas as pd
 
 from evtools.cli.campaign import Campaign
 from evtools.cli.money import named_columns, optional_money
-from evtools.cli.raw_table import as_written, read_raw
+from evtools.cli.raw_table import as_written, held_out, read_raw
 from evtools.cli.reading import reading
 from evtools.cli.sample import sample_columns
 from evtools.core import display
@@ -31,8 +31,7 @@ from evtools.ranking.ranking import rank
 from evtools.sample.checked import SampleSpec, check_sample
 from evtools.sample.columns import require_distinct
 from evtools.sample.score import Score
-from evtools.segments.customers import Customers, as_customers, check_customers
-from evtools.segments.holdout import held_out
+from evtools.segments.attributes import Customers, as_customers, check_customers
 from evtools.segments.lists import describe_list, on_list
 from evtools.segments.ranked import evidence_table, plot_attributes, plot_entropy, ranked
 from evtools.segments.screening import how_to_overrule, list_customers, screened

@@ -110,7 +110,7 @@ class Documented:
 class Result(Documented, ABC):
     """An answer that prints, and shows in a notebook, from one statement of its findings."""
 
-    _internal = ("findings",)
+    _internal: ClassVar[tuple[str, ...]] = ("findings",)
 
     @abstractmethod
     def findings(self) -> Findings:

@@ -2,13 +2,11 @@
 
 from evtools.metrics.decision_curve import net_benefit, plot_net_benefit
 from evtools.metrics.delong import AucDifference, AucEstimate, roc_auc, roc_auc_difference
-from evtools.metrics.recalibration import Isotonic, correct_prior, isotonic
-from evtools.metrics.reliability import Calibration, calibration
+from evtools.metrics.reliability import Calibration, Isotonic, Trust, calibration, correct_prior, isotonic
 from evtools.metrics.residuals import regression
 from evtools.metrics.rules import cutoff_rules
 from evtools.metrics.scorecard import classification
 from evtools.metrics.slicing import slices
-from evtools.metrics.trust import Trust
 
 __all__ = [
     "AucDifference",

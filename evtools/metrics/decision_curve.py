@@ -1,5 +1,7 @@
 """Net benefit: the decision curve of Vickers and Elkin (2006)."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
@@ -32,11 +34,11 @@ def net_benefit(
     prior: float | None = None,
     population: float | None = None,
     drop_missing: bool = False,
-) -> "pd.DataFrame":
+) -> pd.DataFrame:
     """What following the probabilities is worth to someone whose break-even probability is t, for each t.
 
     Net benefit is (tp - fp x t / (1 - t)) / customers: profit per customer, in units of one true positive.
-    The columns are ``threshold``, ``model`` and ``everyone``. Targeting nobody has a net benefit of 0.
+    This is the decision curve of Vickers and Elkin (2006). Targeting nobody has a net benefit of 0.
 
     Parameters
     ----------
@@ -45,6 +47,11 @@ def net_benefit(
         prior is under 5%.
     data, pos_label, sample_weight, prior, population, drop_missing
         As in `evtools.rank`.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each ``threshold``, with the net benefit of the ``model`` and of targeting ``everyone``.
 
     Examples
     --------
@@ -82,9 +89,9 @@ def _usual_levels(prior: float) -> Floats:
     return np.concatenate([np.arange(100) / 10.0**finest, *finer])
 
 
-def plot_net_benefit(table: "pd.DataFrame", ax: "Axes | None" = None, *, label: str | None = None) -> "Axes":
+def plot_net_benefit(table: pd.DataFrame, ax: Axes | None = None, *, label: str | None = None) -> Axes:
     """Draw a table from `net_benefit`. Pass the returned axes on, to add another model."""
-    from evtools.present.plots.net_benefit import plot_decision_curve
+    from evtools.present.plots.metrics import plot_decision_curve
 
     if not set(_COLUMNS) <= set(getattr(table, "columns", ())):
         raise InputError("table must be what net_benefit(y_true, y_score) returns.")

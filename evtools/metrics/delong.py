@@ -1,5 +1,7 @@
 """How sure a ROC AUC is, and whether two differ: DeLong, DeLong and Clarke-Pearson (1988)."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -9,6 +11,7 @@ import numpy as np
 
 from evtools.core import display
 from evtools.core.arrays import ROUNDING, Floats, ratio, settled
+from evtools.core.findings import Findings, Result
 from evtools.metrics.scored import Scored, sort_scores
 from evtools.sample.checked import SampleSpec
 from evtools.sample.columns import PerRow, ScoreLike
@@ -16,8 +19,20 @@ from evtools.uncertainty.estimate import Estimate, normal_reach
 
 
 @dataclass(frozen=True, repr=False)
-class AucEstimate(Estimate):
-    """A ROC AUC with DeLong's interval. That is NaN if a class has one row."""
+class AucEstimate(Result, Estimate):
+    """A ROC AUC with DeLong's interval. That is NaN if a class has one row.
+
+    Attributes
+    ----------
+    value, low, high
+        The area, and the ends of its interval.
+    standard_error
+        DeLong's estimate, from which the interval follows.
+    dropped
+        How many incomplete rows were left out.
+    """
+
+    _internal = ("confidence", "spanning", "to_dict", "words")
 
     standard_error: float
     confidence: float
@@ -31,13 +46,19 @@ class AucEstimate(Estimate):
             return f"{self.value:z.4f} (too few rows for an interval)"
         return f"{self.value:z.4f} ({100 * self.confidence:g}% interval {self.low:z.4f} to {self.high:z.4f})"
 
-    def __repr__(self) -> str:
-        return ", ".join([self.words(), *display.dropped_rows(self.dropped)])
+    def findings(self) -> Findings:
+        return [", ".join([self.words(), *display.dropped_rows(self.dropped)])]
 
 
 @dataclass(frozen=True, repr=False)
 class AucDifference(AucEstimate):
-    """One ROC AUC minus another on the same rows, with the two-sided ``p_value`` of DeLong's test."""
+    """One ROC AUC minus another on the same rows, with the two-sided ``p_value`` of DeLong's test.
+
+    Attributes
+    ----------
+    z, p_value
+        The difference in standard errors, and the chance of one as large between equally good models.
+    """
 
     z: float
     p_value: float
@@ -60,7 +81,8 @@ def roc_auc(
 ) -> AucEstimate:
     """The ROC AUC with DeLong's interval. A row is one observation, whatever its weight.
 
-    The keywords are those of `evtools.rank`. No ROC AUC depends on the prior or the population.
+    Returns an `AucEstimate`, by the method of DeLong, DeLong and Clarke-Pearson (1988). The keywords are
+    those of `evtools.rank`. No ROC AUC depends on the prior or the population.
 
     >>> roc_auc([1, 1, 0, 1, 0, 0], [6, 5, 4, 3, 2, 1])
     0.8889 (95% interval 0.5809 to 1.0000)
@@ -85,6 +107,8 @@ def roc_auc_difference(
 ) -> AucDifference:
     """The ROC AUC of ``y_score`` minus that of ``other_score``, with DeLong's paired test.
 
+    Returns an `AucDifference`. The method and the keywords are those of `roc_auc`.
+
     >>> roc_auc_difference([1, 1, 0, 1, 0, 0], [6, 5, 4, 3, 2, 1], [6, 1, 4, 3, 2, 5])
     0.4444 (95% interval -0.1715 to 1.0000), p = 0.16
     """
@@ -101,7 +125,7 @@ def auc_estimate(scored: Scored, confidence: float) -> AucEstimate:
 
 
 def auc_difference(first: Scored, second: Scored, confidence: float) -> AucDifference:
-    """Both must know their rows."""
+    """Both samples must have been sorted ``with_rows``, so that their rows can be paired."""
     by_row = np.empty(len(first.score))
     for placements, (rows, _) in zip(_placements(second), second.classes, strict=True):
         by_row[rows] = placements
@@ -111,7 +135,7 @@ def auc_difference(first: Scored, second: Scored, confidence: float) -> AucDiffe
     reach = normal_reach(confidence) * error
     low, high = np.clip([gap - reach, gap + reach], -1, 1).tolist()
     # Without any spread, equal rankings do not differ, and of unequal ones the test can say nothing.
-    z = gap / error if error else math.nan if gap else 0.0
+    z = ratio(gap, error) if gap or error else 0.0
     p_value = math.erfc(abs(z) / math.sqrt(2))
     return AucDifference(gap, low, high, error, float(confidence), first.ranking.dropped, z, p_value)
 

@@ -1,4 +1,6 @@
-"""Whether probabilities mean what they say."""
+"""Whether probabilities mean what they say, what trusting them earns, and how to mend them."""
+
+from __future__ import annotations
 
 from dataclasses import asdict, dataclass, replace
 from typing import TYPE_CHECKING, Any, Literal
@@ -6,23 +8,42 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from evtools.core import display
-from evtools.core.arrays import Columns, Floats, Integers, Values, per_run, ratio
+from evtools.core.arrays import (
+    ROUNDING,
+    Columns,
+    Floats,
+    Integers,
+    Values,
+    per_run,
+    ratio,
+    read_only,
+    settled_sum,
+)
 from evtools.core.errors import InputError, quoted, say
-from evtools.core.findings import FigureTable, records
+from evtools.core.findings import Details, FigureTable, Findings, Result, records
 from evtools.economics.cost_benefit import CostBenefit
-from evtools.metrics.losses import class_sums
-from evtools.metrics.ranges import even_ends
-from evtools.metrics.recalibration import fit_isotonic, shift_odds
+from evtools.economics.formulas import expected_gain
+from evtools.metrics.scorecard import class_sums
 from evtools.metrics.scored import Scored, sort_scores
+from evtools.metrics.slicing import even_ends
 from evtools.metrics.tables import as_frame, percents
-from evtools.metrics.trust import Trust, trust
 from evtools.profit.curve import ProfitCurve
 from evtools.ranking.build import Classes
-from evtools.ranking.ladder import Ladder
+from evtools.ranking.ladder import Cuts, Ladder
 from evtools.ranking.ranking import Ranking
-from evtools.sample.checked import SampleSpec
-from evtools.sample.columns import PerRow, ScoreLike
-from evtools.sample.numbers import PROBABILITY, check_count
+from evtools.ranking.steps import Steps
+from evtools.sample.checked import Sample, SampleSpec
+from evtools.sample.columns import PerRow, ScoreLike, find_column
+from evtools.sample.numbers import (
+    PRIOR,
+    PROBABILITY,
+    SCORE,
+    check_complete,
+    check_count,
+    check_number,
+    is_number,
+)
+from evtools.sample.score import Direction, oriented, require_direction
 from evtools.uncertainty.estimate import normal_reach
 
 if TYPE_CHECKING:
@@ -46,7 +67,7 @@ def calibration(
     prior: float | None = None,
     population: float | None = None,
     drop_missing: bool = False,
-) -> "Calibration":
+) -> Calibration:
     """Set predicted probabilities against observed rates. A break-even probability needs the two to agree.
 
     Parameters
@@ -61,6 +82,11 @@ def calibration(
     data, pos_label, sample_weight, prior, population, drop_missing
         As in `evtools.rank`.
 
+    Returns
+    -------
+    Calibration
+        The reliability table with Wilson's (1927) intervals, and the expected calibration ``error``.
+
     Examples
     --------
     >>> round(calibration([0, 0, 1, 1], [0.1, 0.3, 0.6, 1.0], bins=2).error, 2)
@@ -72,11 +98,20 @@ def calibration(
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Calibration:
-    """Predicted against observed, as made by `calibration`."""
+class Calibration(Result):
+    """Predicted against observed, as made by `calibration`.
+
+    Attributes
+    ----------
+    trust
+        What following the probabilities earns, as a `Trust`; None without the money.
+    dropped
+        How many incomplete rows were left out.
+    """
+
+    _internal = ("columns", "summary", "bins_table", "to_dict", "confidence", "name")
 
     _bins: Columns
-    #: What following the probabilities earns, if the money was given.
     trust: Trust | None
     confidence: float
     name: str | None
@@ -111,7 +146,7 @@ class Calibration:
         """The positive rate."""
         return float(self._bins["observed"] @ self._bins["share"])
 
-    def to_frame(self) -> "pd.DataFrame":
+    def to_frame(self) -> pd.DataFrame:
         """The reliability table, from the lowest bin.
 
         ``above`` and ``up_to`` are a bin's edges, and ``rows`` and ``share`` its size. ``predicted`` is its
@@ -119,20 +154,21 @@ class Calibration:
         """
         return as_frame(self._bins, self.dropped)
 
-    def plot(self, ax: "Axes | None" = None, *, label: str | None = None) -> "Axes":
+    def plot(self, ax: Axes | None = None, *, label: str | None = None) -> Axes:
         """Draw observed against predicted. Pass the returned axes to another model's to add it."""
-        from evtools.present.plots.reliability import plot_reliability
+        from evtools.present.plots.metrics import plot_reliability
 
         return plot_reliability(self, ax, label)
 
     def summary(self) -> list[str]:
         """The findings, a sentence or two to a line."""
-        bins, predicted, observed = len(self._gaps), *map(display.percent, (self.predicted, self.observed))
+        bins = "1 bin" if len(self._gaps) == 1 else f"{len(self._gaps)} bins"
+        predicted, observed = map(display.percent, (self.predicted, self.observed))
         summary = (
-            f"Calibration error {display.points(self.error)} over {bins} bin{'s' * (bins > 1)}. "
+            f"Calibration error {display.points(self.error)} over {bins}. "
             f"The mean probability is {predicted}, and {observed} are positive."
         )
-        return [summary, *([] if self.trust is None else str(self.trust).splitlines())]
+        return [summary] if self.trust is None else [summary, *self.trust.findings()]
 
     def bins_table(self) -> FigureTable:
         """The reliability table in words."""
@@ -149,20 +185,12 @@ class Calibration:
             "trust": None if self.trust is None else asdict(self.trust),
         }
 
-    def __repr__(self) -> str:
-        return "\n".join(self.summary() + display.dropped_rows(self.dropped))
-
-    def _repr_html_(self) -> str:
-        lines = [
-            (
-                f"Predicted {display.percent(predicted)}",
-                f"observed {display.percent(observed)} in {display.rows(rows)}",
-            )
-            for predicted, observed, rows in zip(
-                *(self._bins[name] for name in ("predicted", "observed", "rows")), strict=True
-            )
+    def findings(self) -> Findings:
+        bins = [
+            (f"Predicted {predicted}", f"observed {observed}; rows: {rows}")
+            for _, rows, predicted, observed, *_ in self.bins_table().rows
         ]
-        return display.html_table(" ".join(self.summary() + display.dropped_rows(self.dropped)), lines)
+        return [*self.summary(), *display.dropped_rows(self.dropped), Details(bins)]
 
 
 def calibrate(
@@ -171,7 +199,10 @@ def calibrate(
     found = _binned(scored.ranking, scored.classes, bins, strategy, confidence)
     if money is None:
         return found
-    return replace(found, trust=trust(scored, money, fit_isotonic(scored.steps, 0).probability(scored.score)))
+    return replace(
+        found,
+        trust=_follow_probabilities(scored, money, fit_isotonic(scored.steps, 0).probability(scored.score)),
+    )
 
 
 def calibration_of(curve: ProfitCurve, confidence: float) -> Calibration | None:
@@ -228,8 +259,8 @@ def _reliability(ladder: Ladder, classes: Classes, edges: Floats, reach: float) 
         "share": customers / ladder.population,
         "predicted": ratio(promised, customers),
         "observed": ratio(positives, customers),
-        "low": shift_odds(low, by_positive / by_negative),
-        "high": shift_odds(high, by_positive / by_negative),
+        "low": _shift_odds(low, by_positive / by_negative),
+        "high": _shift_odds(high, by_positive / by_negative),
     }
     return {name: values[filled] for name, values in columns.items()}
 
@@ -248,3 +279,180 @@ def _wilson(positives: Floats, negatives: Floats, z: float) -> tuple[Floats, Flo
     centre, half = positives + z * z / 2, z * np.sqrt(ratio(positives * negatives, rows) + z * z / 4)
     low, high = (centre - half) / (rows + z * z), (centre + half) / (rows + z * z)
     return np.where(positives > 0, low, 0.0), np.where(negatives > 0, high, 1.0)
+
+
+@dataclass(frozen=True, repr=False)
+class Trust(Result):
+    """Targeting everyone whose probability reaches their break-even. Profits are totals above doing nothing.
+
+    Attributes
+    ----------
+    share, promised, earned
+        Whom the probabilities as they are target, what they say that earns, and what it does earn.
+    recalibrated_share, recalibrated
+        The same after isotonic recalibration on these very rows, which flatters it.
+    lost
+        ``recalibrated`` - ``earned``.
+    """
+
+    share: float
+    promised: float
+    earned: float
+    recalibrated_share: float
+    recalibrated: float
+    lost: float
+
+    def findings(self) -> list[str]:
+        share, better_share = map(display.percent, (self.share, self.recalibrated_share))
+        promised, earned, better, lost = map(
+            display.money, (self.promised, self.earned, self.recalibrated, abs(self.lost))
+        )
+        return [
+            f"Taken at their word, the probabilities target {share}, promise {promised} more than doing "
+            f"nothing, and earn {earned}.",
+            f"Recalibrated on these rows, they target {better_share} and earn {better}: "
+            f"{lost} {'less' if self.lost < 0 else 'more'}, in sample.",
+        ]
+
+
+def _follow_probabilities(scored: Scored, money: CostBenefit, recalibrated: Floats) -> Trust:
+    sample, ladder = scored.sample, scored.ladder
+    payoffs = money.payoffs(sample.amounts)
+    gain, loss = (expected_gain(chance, *payoffs) for chance in (1.0, 0.0))
+    size = np.abs(gain) + np.abs(loss)
+    factors = [side.customers.factor for side in ladder.sides]
+    customers = np.where(sample.positive, *factors) * (1.0 if sample.weight is None else sample.weight)
+    realised = customers * np.where(sample.positive, gain, loss)
+
+    def follow(probability: Floats) -> tuple[float, float, float]:
+        value = expected_gain(probability.astype(float, copy=False), *payoffs)
+        # As at any threshold, a probability that reaches the break-even in its own precision is targeted.
+        noise = size * (ROUNDING + np.spacing(probability).astype(float) / 2)
+        chosen = np.flatnonzero(np.where(gain > np.maximum(loss, 0), value >= -noise, value > noise))
+        return (
+            min(1.0, settled_sum(customers.take(chosen)) / ladder.population),
+            settled_sum((customers * value).take(chosen)),
+            settled_sum(realised.take(chosen)),
+        )
+
+    share, promised, earned = follow(scored.score)
+    better_share, _, better = follow(recalibrated)
+    return Trust(share, promised, earned, better_share, better, settled_sum(np.array([better, -earned])))
+
+
+def correct_prior(
+    probability: float | PerRow, *, trained_prior: float, prior: float, data: Any = None
+) -> Values:
+    """The probabilities of a model trained at one positive rate, for a population with another.
+
+    The odds are multiplied by the odds of ``prior``, and divided by those of ``trained_prior`` (Elkan, 2001).
+    Returns a number for a number, and an array for a column.
+
+    >>> correct_prior([0.5, 0.9], trained_prior=0.5, prior=0.1).round(2).tolist()
+    [0.1, 0.5]
+    """
+    old, new = check_number("trained_prior", trained_prior, PRIOR), check_number("prior", prior, PRIOR)
+    chance: Any
+    if is_number(probability):
+        chance = check_number("probability", probability, PROBABILITY)
+    else:
+        column = check_complete(find_column("probability", probability, data), PROBABILITY)
+        chance = column.values.astype(float)
+    corrected: Values = _shift_odds(chance, new * (1 - old) / (old * (1 - new)))
+    return corrected
+
+
+def with_corrected_prior(sample: Sample, trained_prior: float) -> Sample:
+    """The sample with every score corrected to its population's prior."""
+    prior = sample.prior or float(np.average(sample.positive, weights=sample.weight))
+    scores: Any = [correct_prior(each, trained_prior=trained_prior, prior=prior) for each in sample.scores]
+    return sample._replace(scores=scores)
+
+
+def _shift_odds(chance: Any, times: Any) -> Any:
+    return chance * times / (chance * times + (1 - chance))
+
+
+def isotonic(
+    y_true: PerRow,
+    y_score: ScoreLike,
+    *,
+    data: Any = None,
+    pos_label: object = None,
+    sample_weight: PerRow | None = None,
+    prior: float | None = None,
+    population: float | None = None,
+    drop_missing: bool = False,
+) -> Isotonic:
+    """Fit the rising map from scores on any scale to probabilities that is closest to the outcomes.
+
+    Returns an `Isotonic`, fitted by pooling adjacent violators (Zadrozny and Elkan, 2002). It falls for a
+    `Score` whose low values mean positive. The keywords are those of `evtools.rank`. With a ``prior``, the
+    probabilities are the population's.
+
+    >>> isotonic([0, 1, 0, 1], [10, 20, 30, 40]).probability([5, 25, 35]).tolist()
+    [0.0, 0.5, 0.75]
+    """
+    spec = SampleSpec(y_true, data, pos_label, sample_weight, prior, population, drop_missing)
+    (scored,) = sort_scores(spec, [y_score])
+    return fit_isotonic(scored.steps, scored.ranking.dropped)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Isotonic(Result):
+    """A map from scores to probabilities: straight between its points, and flat beyond them.
+
+    Attributes
+    ----------
+    dropped
+        How many incomplete rows were left out.
+    """
+
+    _internal = ("points",)
+
+    _scores: Floats
+    _probabilities: Floats
+    dropped: int
+    _direction: Direction
+
+    @property
+    def points(self) -> dict[str, Floats]:
+        """The columns of `to_frame`, as arrays."""
+        return {"score": read_only(self._scores), "probability": read_only(self._probabilities)}
+
+    def probability(self, y_score: ScoreLike, data: Any = None) -> Floats:
+        """The recalibrated probability of each score."""
+        scores = check_complete(find_column("y_score", y_score, data), SCORE)
+        require_direction(scores.stated, self._direction)
+        chances: Floats = np.interp(scores.values, self._scores, self._probabilities).clip(0, 1)
+        return chances
+
+    def to_frame(self) -> pd.DataFrame:
+        """The ``score`` and the ``probability`` of each of the map's points, from the lowest score."""
+        return as_frame(self.points, self.dropped)
+
+    def findings(self) -> Findings:
+        low, high = map(display.percent, self._probabilities[[0, -1]])
+        sentence = f"Isotonic map to probabilities from {low} to {high}"
+        return [", ".join([sentence, *display.dropped_rows(self.dropped)])]
+
+
+def fit_isotonic(steps: Steps, dropped: int) -> Isotonic:
+    from scipy.optimize import isotonic_regression
+
+    # Neighbouring negatives always get one probability, so they go in as one.
+    sides, corners = steps.ladder.sides, steps.corners
+    positives, negatives = (
+        np.diff(side.customers.top(rows)) for side, rows in zip(sides, corners, strict=True)
+    )
+    filled = np.flatnonzero(positives + negatives > 0)
+    customers = (positives + negatives)[filled]
+    fit = isotonic_regression(positives[filled] / customers, weights=customers, increasing=False)
+    first, last = filled[fit.blocks[:-1]], filled[fit.blocks[1:] - 1]
+    highest = steps.ladder.score_below(Cuts(None, *(rows[first] for rows in corners)))
+    lowest = np.minimum(
+        *(side.score_at(rows[last + 1] - 1, np.inf) for side, rows in zip(sides, corners, strict=True))
+    )
+    direction = steps.ladder.direction
+    scores, places = np.unique(oriented(np.append(highest, lowest), direction) + 0.0, return_index=True)
+    return Isotonic(scores, np.tile(fit.x[fit.blocks[:-1]], 2)[places].clip(0, 1), dropped, direction)

@@ -1,5 +1,7 @@
 """How far predicted amounts lie from the real ones, beside predicting the mean."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Sequence
 from dataclasses import replace
@@ -9,8 +11,7 @@ import numpy as np
 
 from evtools.core.arrays import Columns, Floats, Integers, per_run, ratio
 from evtools.core.errors import InputError, say
-from evtools.metrics.ranges import slice_rows
-from evtools.metrics.slicing import FEW_ROWS
+from evtools.metrics.slicing import FEW_ROWS, slice_rows
 from evtools.metrics.tables import ModelFigures, as_frame
 from evtools.ranking.sorting import gather
 from evtools.sample.checked import SampleSpec
@@ -37,7 +38,7 @@ def regression(
     data: Any = None,
     sample_weight: PerRow | None = None,
     drop_missing: bool = False,
-) -> "Scorecard": ...
+) -> Scorecard: ...
 @overload
 def regression(
     y_true: PerRow,
@@ -49,7 +50,7 @@ def regression(
     data: Any = None,
     sample_weight: PerRow | None = None,
     drop_missing: bool = False,
-) -> "pd.DataFrame": ...
+) -> pd.DataFrame: ...
 def regression(
     y_true: PerRow,
     y_pred: PerRow,
@@ -60,10 +61,9 @@ def regression(
     data: Any = None,
     sample_weight: PerRow | None = None,
     drop_missing: bool = False,
-) -> "Scorecard | pd.DataFrame":
+) -> Scorecard | pd.DataFrame:
     """The errors of a model of amounts: ``mae``, ``mse``, ``rmse``, ``r2`` and ``adjusted_r2``.
 
-    The result is a pandas Series, which prints beside its ``baseline``: predicting the mean for everyone.
     R2 is NaN for a constant outcome.
 
     Parameters
@@ -72,9 +72,15 @@ def regression(
         The model's inputs, for 1 - (1 - R2) x (rows - 1) / (rows - n_features - 1). Without it, or without
         enough rows, ``adjusted_r2`` is NaN.
     by, ranges
-        As in `slices`. The result is then a DataFrame with a row for each slice.
+        As in `slices`.
     data, sample_weight, drop_missing
         As in `evtools.rank`.
+
+    Returns
+    -------
+    pandas.Series or pandas.DataFrame
+        Each figure by name, which prints beside its ``baseline``: predicting the mean for everyone. With
+        ``by``, a row for each slice.
 
     Examples
     --------
@@ -96,7 +102,8 @@ def regression(
     spec = SampleSpec(y_true, data, sample_weight=sample_weight, drop_missing=drop_missing)
     amounts = check_amounts(spec, [y_pred], beside)
     kept = amounts.kept
-    for column in beside:
+    if beside:
+        (column,) = beside
         groups = slice_rows(column, ranges, kept.rows, kept.weight)
         return as_frame(
             amounts.by_slice(0, groups, n_features), kept.dropped, (column.name or "slice", groups.shown)
@@ -115,12 +122,8 @@ class PredictedAmounts(NamedTuple):
         edges = np.array([0, len(self.actual)])
         both = _errors(self.actual, self.predicted[model], self.kept.weight, edges, n_features)
         figures, baseline = ({name: float(values[0]) for name, values in each.items()} for each in both)
-        return ModelFigures(
-            figures,
-            baseline,
-            "mean",
-            ["The outcome is constant, so it has no R2."] * math.isnan(figures["r2"]),
-        )
+        notes = ["The outcome is constant, so it has no R2."] if math.isnan(figures["r2"]) else []
+        return ModelFigures(figures, baseline, "mean", notes)
 
     def by_slice(self, model: int, groups: Groups, n_features: int | None) -> Columns:
         order = groups.narrow.argsort(kind="stable")

@@ -1,5 +1,7 @@
 """The cutoffs that the usual rules choose, and what each loses against the most profitable one."""
 
+from __future__ import annotations
+
 import math
 from typing import TYPE_CHECKING, Any
 
@@ -38,7 +40,7 @@ def cutoff_rules(
     prior: float | None = None,
     population: float | None = None,
     drop_missing: bool = False,
-) -> "pd.DataFrame":
+) -> pd.DataFrame:
     """The cutoff of each usual rule: a fixed threshold, and the best accuracy, F1 and Youden's J.
 
     Every distinct score is a candidate, and so is nobody. Among equals, the fewest customers win.
@@ -53,6 +55,12 @@ def cutoff_rules(
         A floor on one adds the cutoff that is best by the other. If none reaches it, the row is NaN.
     data, pos_label, sample_weight, prior, population, drop_missing
         As in `evtools.rank`.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each rule, with its ``threshold``, ``share``, ``accuracy``, ``precision``, ``recall``,
+        ``f1`` and ``youden``, which is TPR - FPR (Youden, 1950).
 
     Examples
     --------

@@ -1,5 +1,7 @@
 """Every usual measure of a two-class model, beside those of having none."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
@@ -7,22 +9,27 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from evtools.core import display
+from evtools.core.arrays import Floats, Integers, per_run, ratio
 from evtools.core.errors import say
-from evtools.metrics.h_measure import h_measure
-from evtools.metrics.losses import LEAST_CHANCE, certain_mistakes, mean_losses, row_losses
 from evtools.metrics.scored import Scored, sort_scores
 from evtools.metrics.tables import ModelFigures
 from evtools.profit.cutoff import Cutoff
+from evtools.ranking.build import Classes
 from evtools.ranking.confusion import ConfusionMatrix
+from evtools.ranking.ladder import Ladder
 from evtools.ranking.steps import Steps, gini
 from evtools.sample.checked import SampleSpec
 from evtools.sample.columns import PerRow, ScoreLike
 from evtools.sample.numbers import POSITIVE, check_number
+from evtools.uncertainty.envelope import upper_envelope
 
 if TYPE_CHECKING:
     from evtools.metrics.series import Scorecard
 
 _OF_A_RANKING = ("roc_auc", "gini", "average_precision", "ks", "h_measure")
+
+#: The least chance that an outcome is taken to have had, as in scikit-learn: a certain mistake costs 36.04.
+_LEAST_CHANCE = float(np.finfo(np.float64).eps)
 
 
 def classification(
@@ -38,10 +45,9 @@ def classification(
     prior: float | None = None,
     population: float | None = None,
     drop_missing: bool = False,
-) -> "Scorecard":
+) -> Scorecard:
     """The confusion matrix and its rates at a threshold, and the measures that need none.
 
-    The result is a pandas Series, which prints beside its ``baseline``: calling everyone the commoner class.
     An undefined figure is NaN, as are ``log_loss`` and ``brier`` for scores that are not probabilities, and
     the measures of a ranking for a sample of one class.
 
@@ -53,10 +59,15 @@ def classification(
     beta
         One or more F-scores to add to F0.5, F1 and F2. A beta of 3 adds ``f3``.
     severity_ratio
-        For the H measure, the likeliest cost of a false positive as a multiple of a false negative's. By
-        default, positives / negatives.
+        For the H measure (Hand, 2009), the likeliest cost of a false positive as a multiple of a false
+        negative's. By default, positives / negatives.
     data, pos_label, sample_weight, prior, population, drop_missing
         As in `evtools.rank`.
+
+    Returns
+    -------
+    pandas.Series
+        Each figure by name. It prints beside its ``baseline``: calling everyone the commoner class.
 
     Examples
     --------
@@ -101,10 +112,10 @@ def score_card(
     if ladder.has_probabilities:
         losses = mean_losses(ladder, scored.classes, ladder.population)
         figures |= {name: float(each[0]) for name, each in losses.items()}
-        if mistakes := certain_mistakes(ladder):
+        if mistakes := _certain_mistakes(ladder):
             notes.append(
                 f"In {display.rows(mistakes)} the outcome was given no chance. The log loss counts "
-                f"{-math.log(LEAST_CHANCE):.2f} for each such row, not infinity."
+                f"{-math.log(_LEAST_CHANCE):.2f} for each such row, not infinity."
             )
     else:
         notes.append("The scores are not probabilities, so they have no log loss or Brier score.")
@@ -119,7 +130,7 @@ def ranking_figures(steps: Steps) -> dict[str, Any]:
 def _majority(confusion: ConfusionMatrix, beta: Any) -> dict[str, float]:
     """Its decision is the commoner class, and its score for everyone is the prior."""
     prior = confusion.prior
-    hit, missed = (np.concatenate(row_losses(np.array([prior]), positive)) for positive in (True, False))
+    hit, missed = (np.concatenate(_row_losses(np.array([prior]), positive)) for positive in (True, False))
     log_loss, brier = (prior * hit + (1 - prior) * missed).tolist()
     ranked = {"roc_auc": 0.5, "gini": 0.0, "average_precision": prior, "ks": 0.0}
     return {
@@ -129,3 +140,69 @@ def _majority(confusion: ConfusionMatrix, beta: Any) -> dict[str, float]:
         "brier": brier,
         "h_measure": 0.0,
     }
+
+
+def _row_losses(probability: Any, positive: bool) -> tuple[Floats, Floats]:
+    """The log loss and the squared error of each probability, in rows of one class."""
+    other = np.subtract(1, probability, dtype=np.float64)
+    hit, miss = (probability, other) if positive else (other, probability)
+    squares = np.square(miss, dtype=np.float64)
+    logs = np.log(np.maximum(hit, _LEAST_CHANCE, out=other, dtype=np.float64), out=other)
+    return np.negative(logs, out=logs), squares
+
+
+def class_sums(
+    ladder: Ladder, classes: Classes, index: int, values: Floats, edges: Integers | None = None
+) -> Floats:
+    """Over a class's customers, best first, the sum of a value of their rows: in all, or in each run."""
+    weight = classes[index][1]
+    edges = np.array([0, len(values)]) if edges is None else edges
+    return ladder.sides[index].customers.factor * per_run(
+        np.add, values if weight is None else values * weight, edges
+    )
+
+
+def mean_losses(
+    ladder: Ladder, classes: Classes, customers: Any, edges: Sequence[Integers] | None = None
+) -> dict[str, Floats]:
+    """Both losses for a whole ladder, or for each slice of a sliced one."""
+    sums: list[Any] = [0.0, 0.0]
+    for index, side in enumerate(ladder.sides):
+        losses = _row_losses((side.scores if edges is None else side.scores.imag)[::-1], positive=index == 0)
+        for kind, loss in enumerate(losses):
+            sums[kind] += class_sums(ladder, classes, index, loss, None if edges is None else edges[index])
+    return {"log_loss": ratio(sums[0], customers) + 0.0, "brier": ratio(sums[1], customers)}
+
+
+def _certain_mistakes(ladder: Ladder) -> int:
+    """The rows whose outcome was given no chance."""
+    positives, negatives = ladder.sides
+    ruled_out = len(positives.scores) - positives.rows_from(np.array([_LEAST_CHANCE], positives.scores.dtype))
+    return int(ruled_out[0] + negatives.rows_from(np.ones(1, negatives.scores.dtype))[0])
+
+
+def h_measure(steps: Steps, severity_ratio: float | None) -> float:
+    """Hand's H measure: the part of the loss without a model that a model avoids, over a range of costs.
+
+    A false positive costs c and a false negative 1 - c, with c from Beta(2, 1 + 1 / severity_ratio).
+    """
+    after = steps.counts[1]
+    positives, negatives = (side.customers.total for side in steps.ladder.sides)
+    shape = 1 + (negatives / positives if severity_ratio is None else 1 / severity_ratio)
+    # From the last positive up to nobody, as the false positive gets dearer.
+    missed, wasted = np.append(after.fn[::-1], positives), np.append(after.fp[::-1], 0.0)
+    hull, _ = upper_envelope(missed / -positives, wasted / -negatives)
+    without = _least_loss(np.array([0, positives]), np.array([negatives, 0]), shape)
+    return max(0.0, 1 - _least_loss(missed[hull], wasted[hull], shape) / without)
+
+
+def _least_loss(missed: Floats, wasted: Floats, b: float) -> float:
+    """The expected loss when each cost gets the best of the ROC hull's corners, up to a common factor."""
+    more, fewer = np.diff(missed), -np.diff(wasted)
+    turns = np.concatenate([[0], more / (more + fewer), [1]])
+    # With a first shape of 2 or 3, the chance that a Beta exceeds c is a polynomial times (1 - c)^b.
+    with np.errstate(divide="ignore"):
+        power = np.exp(b * np.log1p(-turns))
+    above_3_b = power * (1 + b * turns + b * turns * (b + 1) * turns / 2)
+    above_2_b1 = power * (1 - turns) * (1 + (b + 1) * turns)
+    return float(-2 * wasted @ np.diff(above_3_b) - b * missed @ np.diff(above_2_b1))

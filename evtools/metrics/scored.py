@@ -1,5 +1,7 @@
 """One model's scores, sorted once for every metric that is asked of them."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -22,7 +24,7 @@ from evtools.sample.numbers import SCORE, THRESHOLD, Range, check_number
 
 @dataclass(frozen=True, eq=False)
 class Scored:
-    """It shares the caller's arrays, so no result may keep it."""
+    """A sample in the order of one score. It shares the caller's arrays, so no result may keep it."""
 
     sample: Sample
     #: `oriented`, as in the sample.

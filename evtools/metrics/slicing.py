@@ -1,28 +1,38 @@
-"""Metrics and money for each slice of the customers."""
+"""Metrics and money for each slice of the customers.
+
+All slices are held as one ladder, so that no formula needs a loop over them. Each class's sorted rows are
+regrouped, slice after slice. A score becomes the complex number -slice + i x score, which NumPy orders by
+slice and then by score, so the ladder's searches work unchanged.
+"""
+
+from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from evtools.core.arrays import Columns, Integers, per_run
+from evtools.core.arrays import ROUNDING, Coded, Columns, Floats, Integers, Mask, are_whole, at_once, per_run
+from evtools.core.errors import InputError, say
 from evtools.economics.cost_benefit import CostBenefit
-from evtools.metrics.losses import mean_losses
-from evtools.metrics.ranges import slice_rows
-from evtools.metrics.scorecard import ranking_figures
+from evtools.metrics.scorecard import mean_losses, ranking_figures
 from evtools.metrics.scored import Scored, sort_sample, sort_scores
 from evtools.metrics.tables import as_frame
 from evtools.profit.cutoff import Cutoff
 from evtools.profit.ledger import Ledger, enter, needs_rows
 from evtools.profit.pricing import best, earnings
 from evtools.profit.scores import Rankable, check_scores
-from evtools.ranking.ladder import Cuts, Depth
-from evtools.ranking.sliced import Sliced, regroup
+from evtools.ranking.build import Classes
+from evtools.ranking.ladder import Cuts, Depth, Ladder, Side
+from evtools.ranking.sorting import gather, sort_class
 from evtools.ranking.steps import Steps
+from evtools.ranking.tally import Tally, running_sum
 from evtools.sample.checked import SampleSpec
 from evtools.sample.columns import Column, PerRow, ScoreLike, find_column
-from evtools.sample.groups import Groups
+from evtools.sample.groups import Groups, by_value
+from evtools.sample.numbers import SCORE, check_count, check_numbers
 from evtools.uncertainty.comparison import Comparison
 
 if TYPE_CHECKING:
@@ -30,6 +40,8 @@ if TYPE_CHECKING:
 
 #: With fewer rows than these, in all or of one class, a slice's figures are mostly luck.
 FEW_ROWS, FEW_OF_A_CLASS = 30, 5
+
+MOST_RANGES = 1000
 
 
 def slices(
@@ -40,14 +52,14 @@ def slices(
     by: PerRow,
     ranges: int | None = None,
     threshold: float | Cutoff | None = None,
-    beta: "float | Sequence[float]" = (),
+    beta: float | Sequence[float] = (),
     data: Any = None,
     pos_label: object = None,
     sample_weight: PerRow | None = None,
     prior: float | None = None,
     population: float | None = None,
     drop_missing: bool = False,
-) -> "pd.DataFrame":
+) -> pd.DataFrame:
     """A row for each value of a column: its size, its metrics, the share targeted and the profit.
 
     Rows without a value are a slice too. ``note`` marks a slice with one class or few rows.
@@ -66,6 +78,12 @@ def slices(
         As in `classification`.
     data, pos_label, sample_weight, prior, population, drop_missing
         As in `evtools.rank`. They apply to the whole sample, so the slices add up to it.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each slice, with its ``rows``, ``customers``, ``prior`` and ``note``, the ``share``
+        targeted at the common ``threshold``, and the figures of `classification` but for the H measure.
 
     Examples
     --------
@@ -89,7 +107,7 @@ def slices_of_winner(
     scores: Mapping[str, Rankable],
     by: Sequence[str],
     ranges: int | None,
-) -> "list[pd.DataFrame]":
+) -> list[pd.DataFrame]:
     """For each of some columns, its `slices` at the winner's cutoff, on the rows that were compared."""
     if not by:
         return []
@@ -104,7 +122,7 @@ def slices_of_winner(
 
 def _frame(
     scored: Scored, column: Column, ranges: int | None, threshold: float | Cutoff | None, beta: Any
-) -> "pd.DataFrame":
+) -> pd.DataFrame:
     groups = slice_rows(column, ranges, scored.sample.kept, scored.sample.reweighted)
     columns = by_slice(scored, groups, common_cutoff(scored, threshold), beta)
     table = as_frame(columns, scored.ranking.dropped, (column.name or "slice", groups.shown))
@@ -168,7 +186,7 @@ def _notes(positives: Integers, negatives: Integers) -> Any:
     return np.select(list(notes.values()), list(notes), "").astype(object)
 
 
-def _own_thresholds(sliced: Sliced, ledger: Ledger, steps: Steps) -> Any:
+def _own_thresholds(sliced: SlicedLadder, ledger: Ledger, steps: Steps) -> Any:
     """In each slice, the threshold of the fewest customers among those that earn the most."""
     cuts, edges = steps.after, steps.edges
     if ledger.negatives.upside.factor or edges is None:
@@ -179,3 +197,149 @@ def _own_thresholds(sliced: Sliced, ledger: Ledger, steps: Steps) -> Any:
     places = np.where(gains >= np.repeat(floor, np.diff(edges)), np.arange(len(gains)), len(gains))
     first = per_run(np.minimum, places, edges).astype(np.intp)
     return np.where(floor > 0, cuts.thresholds.take(first, mode="clip"), np.inf)
+
+
+def slice_rows(
+    column: Column, ranges: int | None, rows: Mask | slice | None, weight: Floats | None
+) -> Groups:
+    """The slice of each row that counts: its value, or with ``ranges`` the range that holds it."""
+    if ranges is None:
+        groups = by_value(column)
+        return groups.among(rows) if isinstance(rows, np.ndarray) else groups
+    if isinstance(column.values, Coded):
+        raise InputError(f"{column} holds labels, which {say().argument('ranges')} cannot cut.")
+    values = check_numbers(column, SCORE)[0].values[slice(None) if rows is None else rows] + 0.0
+    return _by_range(values, ranges, weight)
+
+
+def even_ends(sizes: Floats, parts: int) -> Integers:
+    """The blocks after which to cut for parts of about equal size, given the running total of the blocks."""
+    inner, levels = sizes[:-1], sizes[-1] * np.arange(1, parts) / parts
+    halfway = (inner[1:] + inner[:-1]) / 2
+    return np.unique(halfway.searchsorted(levels * (1 - ROUNDING)))[: len(inner)]
+
+
+def even_gaps(values: Floats, known: Mask, ranges: int, weight: Floats | None) -> Floats:
+    """For each cut between even ranges of the known values, the highest below it and the lowest above."""
+    ranges = check_count("ranges", ranges, 1, MOST_RANGES)
+    if not known.any():
+        return np.empty((0, 2))
+    ordered, rows = sort_class(values, known, with_rows=weight is not None)
+    stops = np.flatnonzero(np.append(ordered[1:] != ordered[:-1], True)) + 1
+    sizes = stops.astype(float) if weight is None else running_sum(weight[rows])[stops]
+    stops = stops[even_ends(sizes, ranges)]
+    return np.column_stack([ordered[stops - 1], ordered[stops]])
+
+
+def _by_range(values: Floats, ranges: int, weight: Floats | None) -> Groups:
+    known = ~np.isnan(values)
+    gaps = even_gaps(values, known, ranges, weight)
+    if not known.any():
+        return Groups(np.zeros(len(values), dtype=np.intp), [None])
+    ends = np.concatenate([[np.nanmin(values)], gaps.ravel(), [np.nanmax(values)]]).reshape(-1, 2)
+    texts = (ends.astype(np.int64) if are_whole(ends) else ends).astype(str).tolist()
+    return Groups(
+        ends[:, 1].searchsorted(values), [*(" to ".join(dict.fromkeys(pair)) for pair in texts), None]
+    ).among(None)
+
+
+class PlaceInSlice(NamedTuple):
+    """Places among a class's rows, each with the two ends of its slice."""
+
+    start: Integers
+    at: Integers
+    stop: Integers
+
+
+class SlicedTally(Tally):
+    """A tally that is read at a `PlaceInSlice`, and counts only the rows of that slice."""
+
+    def _between(self, start: Any, stop: Any) -> Any:
+        if self.sums is None:
+            return self.factor * (stop - start)
+        parts = self.sums[stop] - self.sums[start]
+        return self.factor * (parts.real + parts.imag)
+
+    def top(self, rows: PlaceInSlice) -> Any:
+        return self._between(rows.start, rows.at)
+
+    def rest(self, rows: PlaceInSlice) -> Any:
+        return self._between(rows.at, rows.stop)
+
+    @property
+    def total(self) -> float:
+        return float(self._between(0, self.size))
+
+    def of(self, values: Floats, weight: Floats | None = None) -> SlicedTally:
+        return SlicedTally(self.factor, self.size, running_sum(values, weight, apart=True))
+
+
+class SlicedLadder(NamedTuple):
+    """One ladder that holds all slices, one after another."""
+
+    ladder: Ladder
+    classes: Classes
+    #: For each class, where each slice's rows begin and end.
+    edges: list[Integers]
+
+    @property
+    def size(self) -> int:
+        return len(self.edges[0]) - 1
+
+    def placed(self, cuts: Cuts, slices: Integers) -> Cuts:
+        """The ladder's cuts, each counted within the slice that it falls in."""
+        places = (
+            PlaceInSlice(edges[:-1][slices], rows, edges[1:][slices])
+            for edges, rows in zip(self.edges, cuts[1:], strict=True)
+        )
+        return Cuts(cuts.thresholds.imag, *places)
+
+    def at(self, thresholds: Any) -> Cuts:
+        """One cut in each slice, at one threshold or at one for each."""
+        slices = np.arange(self.size)
+        return self.placed(self.ladder.cuts(_keys(slices, thresholds)), slices)
+
+    def spread(self, cuts: Cuts) -> tuple[Cuts, Integers]:
+        """Any of the ladder's cuts, best first, within their slices; and where each slice's begin and end."""
+        slices = np.negative(cuts.thresholds.real).astype(np.intp)
+        return self.placed(cuts, slices), slices.searchsorted(np.arange(self.size + 1))
+
+    def steps(self) -> Steps:
+        before, after = self.ladder.around_positives()
+        after, edges = self.spread(after)
+        places = (place._replace(at=rows) for place, rows in zip(after[1:], before[1:], strict=True))
+        return Steps(self.ladder, Cuts(after.thresholds, *places), after, self.at(-np.inf), edges)
+
+
+def _keys(slices: NDArray[Any], scores: Any) -> Any:
+    keys = np.empty(len(slices), dtype=complex)
+    np.negative(slices, out=keys.real, dtype=float)
+    keys.imag = scores
+    return keys
+
+
+def regroup(ladder: Ladder, classes: Classes, groups: Groups, with_rows: Sequence[bool]) -> SlicedLadder:
+    """Regroup a ladder that knows its rows."""
+    codes = groups.narrow
+
+    def one(index: int) -> tuple[Side, tuple[Integers | None, Floats | None], Integers]:
+        side, (rows, weight) = ladder.sides[index], classes[index]
+        assert rows is not None
+        slices = codes.take(rows)
+        sizes, order = np.bincount(slices, minlength=len(groups.names)), slices.argsort(kind="stable")
+        customers = SlicedTally(side.customers.factor, len(rows))
+        if weight is not None:
+            weight = gather(weight, order)
+            customers = customers.of(weight)
+        keys = _keys(np.arange(len(sizes)), 0)[::-1].repeat(sizes[::-1])
+        keys.imag[::-1] = gather(side.scores[::-1], order)
+        return (
+            Side(keys, customers),
+            (rows[order] if with_rows[index] else None, weight),
+            np.append(0, sizes.cumsum()),
+        )
+
+    first, second = at_once(len(codes), lambda: one(0), lambda: one(1))
+    return SlicedLadder(
+        ladder._replace(positives=first[0], negatives=second[0]), [first[1], second[1]], [first[2], second[2]]
+    )

@@ -1,10 +1,11 @@
 """The confusion matrix of any number of classes."""
 
+from __future__ import annotations
+
 import itertools
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from html import escape
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -12,7 +13,15 @@ import numpy as np
 from evtools.core import display
 from evtools.core.arrays import Columns, Floats, ratio, read_only
 from evtools.core.errors import InputError
-from evtools.multiclass.labelled import Labelled, check_priors, check_table, match, names_of, refuse_margins
+from evtools.core.findings import Findings, Result, Verbatim
+from evtools.multiclass.labelled import (
+    LabelledTable,
+    check_priors,
+    check_table,
+    match,
+    names_of,
+    refuse_margins,
+)
 from evtools.ranking.confusion import COUNT
 from evtools.ranking.counts import CELLS, Agreement, Counts
 from evtools.sample.columns import Column, PerRow, find_column
@@ -29,7 +38,7 @@ AVERAGES = ("macro", "weighted", "micro")
 
 
 @dataclass(frozen=True, init=False, repr=False, eq=False)
-class ConfusionTable:
+class ConfusionTable(Result):
     """Customers by prediction (the rows) and outcome (the columns), for any number of classes.
 
     The rows may also be actions with names of their own, for a `PayoffTable` to price.
@@ -39,6 +48,11 @@ class ConfusionTable:
     by_prediction, by_outcome
         The counts, as a dict of dicts or a DataFrame. The keyword says what its outer keys or its rows are.
 
+    Attributes
+    ----------
+    dropped
+        How many incomplete rows `from_labels` left out.
+
     Examples
     --------
     >>> table = ConfusionTable.from_labels(["a", "a", "b", "c"], ["a", "b", "b", "c"])
@@ -46,8 +60,9 @@ class ConfusionTable:
     (0.75, 0.5)
     """
 
-    counts: Labelled
-    #: Incomplete rows that `from_labels` was asked to leave out.
+    _internal = ("counts", "has_classes", "total", "notes", "overall", "by_class", "by_average", "summary")
+
+    counts: LabelledTable
     dropped: int
     #: Whether the rows are predictions of the outcomes, and not actions.
     has_classes: bool
@@ -64,7 +79,7 @@ class ConfusionTable:
             raise InputError("All counts are zero. A confusion table needs at least one customer.")
         self._set(counts, 0)
 
-    def _set(self, counts: Labelled, dropped: int, actions: bool = False) -> Self:
+    def _set(self, counts: LabelledTable, dropped: int, actions: bool = False) -> Self:
         """Where predictions are classes, each outcome gets a row, in the same order, before any others."""
         places, outcomes = match(counts.rows, counts.columns), len(counts.columns)
         has_classes = not actions and any(place is not None for place in places)
@@ -73,18 +88,15 @@ class ConfusionTable:
             free = itertools.count(outcomes)
             values = np.zeros((outcomes + len(others), outcomes))
             np.add.at(values, [next(free) if place is None else place for place in places], counts.values)
-            counts = Labelled(values, (*counts.columns, *others), counts.columns)
+            counts = LabelledTable(values, (*counts.columns, *others), counts.columns)
         vars(self).update(
             counts=counts._replace(values=read_only(counts.values)), dropped=dropped, has_classes=has_classes
         )
         return self
 
     def _with(self, values: Floats) -> Self:
-        return (
-            type(self)
-            .__new__(type(self))
-            ._set(self.counts._replace(values=values), self.dropped, not self.has_classes)
-        )
+        table = object.__new__(type(self))
+        return table._set(self.counts._replace(values=values), self.dropped, actions=not self.has_classes)
 
     @classmethod
     def from_labels(
@@ -113,7 +125,9 @@ class ConfusionTable:
         outcomes, predictions = (each.among(kept.rows) for each in labels)
         shape = len(predictions.names), len(outcomes.names)
         cells = np.bincount(predictions.codes * shape[1] + outcomes.codes, kept.weight, shape[0] * shape[1])
-        counts = Labelled(cells.reshape(shape).astype(float), tuple(predictions.names), tuple(outcomes.names))
+        counts = LabelledTable(
+            cells.reshape(shape).astype(float), tuple(predictions.names), tuple(outcomes.names)
+        )
         table = cls.__new__(cls)._set(counts, kept.dropped, actions).with_prior(prior)
         if population is None:
             return table
@@ -135,9 +149,10 @@ class ConfusionTable:
 
     def notes(self) -> list[str]:
         """What a reader should know of the rates."""
-        strays = self.counts.rows[len(self.counts.columns) :] if self.has_classes else ()
-        note = f"Predicted, but never an outcome, and so always wrong: {names_of(strays)}"
-        return [note] * bool(strays) + display.dropped_rows(self.dropped)
+        notes = display.dropped_rows(self.dropped)
+        if self.has_classes and (strays := self.counts.rows[len(self.counts.columns) :]):
+            return [f"Predicted, but never an outcome, and so always wrong: {names_of(strays)}", *notes]
+        return notes
 
     def _require_classes(self) -> None:
         if not self.has_classes:
@@ -152,10 +167,8 @@ class ConfusionTable:
         """Each class against all others. Nothing is subtracted, so an empty cell is exactly zero."""
         self._require_classes()
         size = len(self.counts.rows)
-        square, others = (
-            np.pad(self.counts.values, [(0, 0), (0, size - len(self.counts.columns))]),
-            1 - np.eye(size),
-        )
+        square = np.pad(self.counts.values, [(0, 0), (0, size - len(self.counts.columns))])
+        others = 1 - np.eye(size)
         wrong = square * others
         return Counts(
             tp=square.diagonal(),
@@ -184,10 +197,12 @@ class ConfusionTable:
 
     @property
     def kappa(self) -> float:
+        """Cohen's (1960) kappa: the part of the errors that chance would make which is avoided."""
         return float(self._agreement.kappa)
 
     @property
     def mcc(self) -> float:
+        """Matthews' correlation between outcome and prediction, for many classes (Gorodkin, 2004)."""
         return float(self._agreement.mcc)
 
     @property
@@ -220,13 +235,13 @@ class ConfusionTable:
         # The others have a form of their own for the whole table, which no average of theirs equals.
         return {name: averaged(name) for name in pooled if name not in (*CELLS, *self.overall, "error_rate")}
 
-    def rates(self, beta: float | Sequence[float] = ()) -> "pd.DataFrame":
+    def rates(self, beta: float | Sequence[float] = ()) -> pd.DataFrame:
         """A row for each class against all others, with every rate of `ConfusionMatrix.rates`."""
         import pandas as pd
 
         return pd.DataFrame(self.by_class(beta), index=pd.Index(self.counts.rows, name="class"))
 
-    def averages(self, beta: float | Sequence[float] = ()) -> "pd.DataFrame":
+    def averages(self, beta: float | Sequence[float] = ()) -> pd.DataFrame:
         """Rates averaged over classes (``macro``), over customers (``weighted``) and pooled (``micro``).
 
         An average is NaN if the rate of a class that occurs is, as the precision of one never predicted.
@@ -235,13 +250,13 @@ class ConfusionTable:
 
         return pd.DataFrame(self.by_average(beta), index=pd.Index(AVERAGES, name="average"))
 
-    def to_frame(self) -> "pd.DataFrame":
+    def to_frame(self) -> pd.DataFrame:
         """The counts, with a row for each prediction and a column for each outcome."""
         return self.counts.to_frame("predicted" if self.has_classes else "action")
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: Axes | None = None) -> Axes:
         """Draw the counts as a heat map."""
-        from evtools.present.plots.heat_maps import plot_counts
+        from evtools.present.plots.metrics import plot_counts
 
         return plot_counts(self, ax)
 
@@ -252,15 +267,8 @@ class ConfusionTable:
         right, guessed = map(display.percent, (self.accuracy, self.majority.accuracy))
         return f"{right} are predicted rightly, against {guessed} by always naming the commonest class"
 
-    def __repr__(self) -> str:
-        shown = self.to_frame().map(display.count)
-        return "\n".join([repr(shown), self.summary(), *self.notes()])
-
-    def _repr_html_(self) -> str:
-        caption = ". ".join([self.summary(), *self.notes()])
-        return (
-            f"{self.to_frame().map(display.count).to_html(max_rows=60, max_cols=30)}<p>{escape(caption)}</p>"
-        )
+    def findings(self) -> Findings:
+        return [Verbatim(self.to_frame().map(display.count)), self.summary(), *self.notes()]
 
 
 def _refuse_shared_spellings(columns: Sequence[Column], values: Sequence[Groups]) -> None:

@@ -1,5 +1,7 @@
 """Numbers that are found by their labels, never by their places."""
 
+from __future__ import annotations
+
 import math
 import re
 from collections import defaultdict
@@ -20,7 +22,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-class Labelled(NamedTuple):
+class LabelledTable(NamedTuple):
     """A table with a name for each row and each column."""
 
     values: Floats
@@ -28,14 +30,14 @@ class Labelled(NamedTuple):
     columns: tuple[Any, ...]
 
     @property
-    def turned(self) -> "Labelled":
-        return Labelled(self.values.T, self.columns, self.rows)
+    def turned(self) -> LabelledTable:
+        return LabelledTable(self.values.T, self.columns, self.rows)
 
-    def pick(self, rows: Integers, columns: Integers) -> "Labelled":
+    def pick(self, rows: Integers, columns: Integers) -> LabelledTable:
         names = tuple(self.rows[row] for row in rows), tuple(self.columns[column] for column in columns)
-        return Labelled(self.values[np.ix_(rows, columns)], *names)
+        return LabelledTable(self.values[np.ix_(rows, columns)], *names)
 
-    def to_frame(self, rows: str) -> "pd.DataFrame":
+    def to_frame(self, rows: str) -> pd.DataFrame:
         import pandas as pd
 
         index, columns = pd.Index(self.rows, name=rows), pd.Index(self.columns, name="outcome")
@@ -92,7 +94,7 @@ def match(labels: Sequence[Any], others: Sequence[Any]) -> list[int | None]:
     ]
 
 
-def refuse_margins(table: Labelled) -> None:
+def refuse_margins(table: LabelledTable) -> None:
     for each in (table, table.turned):
         named = meaning_of(each.rows[-1]) in ("all", "total", "grandtotal", "sum")
         if named and np.allclose(each.values[-1], each.values[:-1].sum(axis=0), atol=0):
@@ -109,7 +111,7 @@ def pairs_of(what: str, given: Any) -> tuple[list[Any], list[Any]]:
     return [name.item() if isinstance(name, np.generic) else name for name in names], list(values)
 
 
-def check_table(argument: str, given: Any, allowed: Range) -> Labelled:
+def check_table(argument: str, given: Any, allowed: Range) -> LabelledTable:
     """A dict of rows, each a dict of columns, or a pandas DataFrame. Every cell must be there."""
     if library(given) and hasattr(given, "to_pandas"):
         given = given.to_pandas()
@@ -133,7 +135,7 @@ def check_table(argument: str, given: Any, allowed: Range) -> Labelled:
         line[:] = [
             check_number(f"{what}[{quoted(names[place])}]", numbers[place], allowed) for place in places
         ]
-    return Labelled(values, tuple(rows), tuple(columns))
+    return LabelledTable(values, tuple(rows), tuple(columns))
 
 
 def check_priors(given: Any, outcomes: Sequence[Any], present: Any) -> Floats:
@@ -146,8 +148,10 @@ def check_priors(given: Any, outcomes: Sequence[Any], present: Any) -> Floats:
     places = look_up(
         what, names, [outcome for outcome, there in zip(outcomes, present, strict=True) if there]
     )
-    for place in set(np.flatnonzero(shares).tolist()) - set(places):
-        raise InputError(f"{what} gives a share to {quoted(names[place])}, but no row has that outcome.")
+    if strays := set(np.flatnonzero(shares).tolist()) - set(places):
+        raise InputError(
+            f"{what} gives a share to {quoted(names[min(strays)])}, but no row has that outcome."
+        )
     priors = np.zeros(len(outcomes))
     priors[present] = shares[places] / shares.sum()
     return priors

@@ -1,6 +1,8 @@
-"""The profit of each action under each outcome."""
+"""The profit of each action under each outcome, and the best action for given probabilities."""
 
-from collections.abc import Mapping, Sequence
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -8,11 +10,13 @@ import numpy as np
 
 from evtools.core import display
 from evtools.core.arrays import CHUNK, ROUNDING, Floats, Integers, read_only, settled, settled_sum
-from evtools.core.errors import InputError
+from evtools.core.errors import InputError, quoted
+from evtools.core.findings import Findings, Result, Verbatim
 from evtools.multiclass.confusion_table import ConfusionTable
-from evtools.multiclass.labelled import Labelled, check_table, look_up
-from evtools.multiclass.probabilities import check_probabilities
-from evtools.sample.numbers import AMOUNT
+from evtools.multiclass.labelled import LabelledTable, check_table, look_up, names_of
+from evtools.sample.columns import Column, column_names, find_column, library, require_same_rows, where
+from evtools.sample.labels import meaning_of
+from evtools.sample.numbers import AMOUNT, SHARE, check_complete, is_number
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -22,7 +26,7 @@ Prior = Mapping[Any, float] | None
 
 
 @dataclass(frozen=True, init=False, repr=False, eq=False)
-class PayoffTable:
+class PayoffTable(Result):
     """The profit of each action (the rows) under each outcome (the columns). A cost is negative.
 
     Parameters
@@ -37,7 +41,9 @@ class PayoffTable:
     ['lend', 'decline']
     """
 
-    payoffs: Labelled
+    _internal = ("payoffs", "actions", "outcomes", "money", "decide")
+
+    payoffs: LabelledTable
 
     def __init__(self, payoffs: Any) -> None:
         table = check_table("payoffs", payoffs, AMOUNT)
@@ -51,7 +57,7 @@ class PayoffTable:
     def outcomes(self) -> tuple[Any, ...]:
         return self.payoffs.columns
 
-    def _facing(self, confusion: ConfusionTable, prior: Prior) -> tuple[Labelled, list[int]]:
+    def _facing(self, confusion: ConfusionTable, prior: Prior) -> tuple[LabelledTable, list[int]]:
         """The counts that are not all zero, and the places of their outcomes among this table's."""
         if not isinstance(confusion, ConfusionTable):
             raise InputError(f"confusion must be a ConfusionTable, not a {type(confusion).__name__}.")
@@ -61,14 +67,14 @@ class PayoffTable:
         )
         return counts, look_up("The payoffs' list of outcomes", self.outcomes, counts.columns)
 
-    def money(self, confusion: ConfusionTable, prior: Prior = None) -> Labelled:
+    def money(self, confusion: ConfusionTable, prior: Prior = None) -> LabelledTable:
         """The table of `profits`, without pandas."""
         counts, outcomes = self._facing(confusion, prior)
         actions = look_up("The payoffs' list of actions", self.actions, counts.rows)
         money = counts._replace(values=counts.values * self.payoffs.values[np.ix_(actions, outcomes)] + 0.0)
         return money.pick(np.argsort(actions), np.argsort(outcomes))
 
-    def profits(self, confusion: ConfusionTable, prior: Prior = None) -> "pd.DataFrame":
+    def profits(self, confusion: ConfusionTable, prior: Prior = None) -> pd.DataFrame:
         """The total profit in each cell of a confusion table whose rows are actions of this table."""
         return self.money(confusion, prior).to_frame("action")
 
@@ -90,7 +96,10 @@ class PayoffTable:
         return dict(zip(self.actions, map(settled_sum, payoffs * counts.values.sum(axis=0)), strict=True))
 
     def decide(self, chances: Floats) -> tuple[Floats, Integers]:
-        """From checked probabilities, outcomes by rows: each action's expected profit, and the first best."""
+        """Each action's expected profit for each customer, and the place of the first of the best actions.
+
+        ``chances`` has a row for each outcome and a column for each customer.
+        """
         payoffs, size = self.payoffs.values, chances.shape[1]
         profits, best = np.empty((len(payoffs), size)), np.empty(size, dtype=np.intp)
         for rows in (slice(start, start + CHUNK) for start in range(0, size, CHUNK)):
@@ -99,7 +108,7 @@ class PayoffTable:
             best[rows] = (values + noise >= (values - noise).max(axis=0)).argmax(axis=0)
         return profits, best
 
-    def expected_values(self, probabilities: Any, classes: Sequence[Any] | None = None) -> "pd.DataFrame":
+    def expected_values(self, probabilities: Any, classes: Sequence[Any] | None = None) -> pd.DataFrame:
         """The expected profit of each action, for each row of probabilities.
 
         Parameters
@@ -111,37 +120,93 @@ class PayoffTable:
         """
         import pandas as pd
 
-        chances, index = check_probabilities(probabilities, classes, self.outcomes)
+        chances, index = _check_probabilities(probabilities, classes, self.outcomes)
         return pd.DataFrame(
             self.decide(chances)[0].T, index=index, columns=pd.Index(self.actions, name="action")
         )
 
-    def best_action(self, probabilities: Any, classes: Sequence[Any] | None = None) -> "pd.Series[Any]":
+    def best_action(self, probabilities: Any, classes: Sequence[Any] | None = None) -> pd.Series[Any]:
         """For each row, the action of the highest `expected_values`. Among equals, the first listed wins."""
         import pandas as pd
 
-        chances, index = check_probabilities(probabilities, classes, self.outcomes)
-        return pd.Series(
-            pd.Index(self.actions).take(self.decide(chances)[1]),
-            index=index,
-            name="action",
-        )
+        chances, index = _check_probabilities(probabilities, classes, self.outcomes)
+        return pd.Series(pd.Index(self.actions).take(self.decide(chances)[1]), index=index, name="action")
 
-    def to_frame(self) -> "pd.DataFrame":
+    def to_frame(self) -> pd.DataFrame:
+        """The payoffs, with a row for each action and a column for each outcome."""
         return self.payoffs.to_frame("action")
 
     def plot(
-        self, ax: "Axes | None" = None, *, confusion: ConfusionTable | None = None, prior: Prior = None
-    ) -> "Axes":
+        self, ax: Axes | None = None, *, confusion: ConfusionTable | None = None, prior: Prior = None
+    ) -> Axes:
         """Draw the payoffs as a heat map or, given a confusion table, its `profits`."""
-        from evtools.present.plots.heat_maps import plot_payoffs, plot_profits
+        from evtools.present.plots.metrics import plot_payoffs, plot_profits
 
         if confusion is None and prior is not None:
             raise InputError("prior reweights the outcomes of a confusion table. Give that as confusion=.")
         return plot_payoffs(self, ax) if confusion is None else plot_profits(self, confusion, prior, ax)
 
-    def __repr__(self) -> str:
-        return repr(self.to_frame().map(display.money))
+    def findings(self) -> Findings:
+        return [Verbatim(self.to_frame().map(display.money))]
 
-    def _repr_html_(self) -> str:
-        return self.to_frame().map(display.money).to_html(max_rows=60, max_cols=30)
+
+def _check_probabilities(
+    given: Any, classes: Sequence[Any] | None, outcomes: Sequence[Any]
+) -> tuple[Floats, Any]:
+    """A row for each outcome and a column for each customer, and the pandas index if there is one."""
+    table = _by_name(given, classes)
+    wanted = set(map(meaning_of, outcomes))
+    names = [name for name in column_names(table) if meaning_of(name) in wanted] or column_names(table)
+    columns = [_column(table, names[place]) for place in look_up("probabilities", names, outcomes)]
+    require_same_rows(columns)
+    chances = np.array([check_complete(column, SHARE).values for column in columns])
+    index = next((each.index for each in columns if each.index is not None), None)
+    return add_up_to_one(chances, outcomes), index
+
+
+def add_up_to_one(chances: Floats, outcomes: Sequence[Any]) -> Floats:
+    """Scale each customer's probabilities to 1, if rounding to two or three decimals explains their miss."""
+    sums = chances.sum(axis=0)
+    off = np.abs(sums - 1) > 0.00051 * len(outcomes)
+    cents = chances[:, off] * 100
+    off[off] = (np.abs(cents - cents.round()) > 1e-4).any(axis=0) | (
+        np.abs(sums[off] - 1) > 0.0051 * len(outcomes)
+    )
+    if off.any():
+        raise InputError(
+            f"The probabilities of {names_of(outcomes)} must add up to 1, but do not in {where(off)}: they "
+            f"add up to {sums[off.argmax()]:g}. Check that the payoffs have every outcome."
+        )
+    chances /= sums
+    return chances
+
+
+def _by_name(given: Any, classes: Sequence[Any] | None) -> Any:
+    if classes is None:
+        if not (library(given) or isinstance(given, Mapping)):
+            raise InputError(
+                "probabilities needs a named column for each outcome. Name those of a bare array with "
+                "classes=, such as a model's classes_."
+            )
+        return given.to_dict() if library(given) == "pandas" and given.ndim == 1 else given
+    if library(given) or hasattr(given, "keys"):
+        raise InputError(
+            "classes names the columns of a bare array, but these probabilities have names already."
+        )
+    array = np.array(given, dtype=None if isinstance(given, np.ndarray) else object, ndmin=2, copy=None)
+    names = list(classes) if isinstance(classes, Iterable) else [classes]
+    look_up("classes", names, ())
+    if array.shape[1:] != (len(names),):
+        raise InputError(
+            f"classes has {len(names)} names, but the probabilities have the shape {array.shape}."
+        )
+    return dict(zip(names, array.T, strict=True))
+
+
+def _column(table: Any, name: Any) -> Column:
+    values = table[name]
+    if isinstance(values, str):
+        raise InputError(f"The probability of {quoted(name)} must be a number, not {quoted(values)}.")
+    column = find_column("probabilities", [values] if is_number(values) else values)
+    column.name = str(name)
+    return column

@@ -1,5 +1,7 @@
 """The confusion matrix of one decision."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Self
 
@@ -7,6 +9,7 @@ import numpy as np
 
 from evtools.core import display
 from evtools.core.errors import InputError
+from evtools.core.findings import Findings, Result, Verbatim
 from evtools.ranking.build import build_ladder
 from evtools.ranking.counts import CELLS, Counts
 from evtools.sample.checked import SampleSpec, check_sample
@@ -22,13 +25,15 @@ COUNT = Range(0, LARGEST**2, "must be a finite count, zero or positive")
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class ConfusionMatrix(Counts[float]):
+class ConfusionMatrix(Result, Counts[float]):
     """Customers by outcome, where "predicted positive" means "targeted".
 
     Parameters
     ----------
     tp, fp, fn, tn
         Counts, which weights and priors can make fractional.
+    dropped
+        How many incomplete rows `from_labels` left out.
 
     Examples
     --------
@@ -41,7 +46,8 @@ class ConfusionMatrix(Counts[float]):
     True
     """
 
-    #: Incomplete rows that `from_labels` was asked to leave out.
+    _internal = ("agreement", "figures", "mostly_positive")
+
     dropped: int = field(default=0, compare=False)
 
     def __post_init__(self) -> None:
@@ -91,7 +97,7 @@ class ConfusionMatrix(Counts[float]):
         return cls(**vars(counts), dropped=sample.origin.dropped)
 
     @property
-    def majority(self) -> "ConfusionMatrix":
+    def majority(self) -> ConfusionMatrix:
         """The same customers, all treated as the commoner class.
 
         >>> matrix = ConfusionMatrix(tp=1, fp=1, fn=8, tn=90)
@@ -103,7 +109,7 @@ class ConfusionMatrix(Counts[float]):
             return ConfusionMatrix(tp=positives, fp=negatives, fn=0, tn=0)
         return ConfusionMatrix(tp=0, fp=0, fn=positives, tn=negatives)
 
-    def rates(self, beta: "float | Sequence[float]" = ()) -> "pd.Series[float]":
+    def rates(self, beta: float | Sequence[float] = ()) -> pd.Series[float]:
         """The four outcomes and every rate, with F0.5, F1, F2 and the F-score of any further ``beta``.
 
         >>> float(ConfusionMatrix(tp=90_000, fp=10_000, fn=10_000, tn=90_000).rates()["mcc"])
@@ -113,22 +119,9 @@ class ConfusionMatrix(Counts[float]):
 
         return pd.Series(self.figures(beta))
 
-    def __repr__(self) -> str:
+    def findings(self) -> Findings:
         tp, fp, fn, tn = (display.count(getattr(self, cell)) for cell in CELLS)
         width = max(map(len, ("positive", tp, fp, fn, tn))) + 2
         rows = [("", "positive", "negative"), ("targeted", tp, fp), ("not targeted", fn, tn)]
         lines = [f"{name:<12}{left:>{width}}{right:>{width}}" for name, left, right in rows]
-        return "\n".join(lines + display.dropped_rows(self.dropped))
-
-    def _repr_html_(self) -> str:
-        names = (
-            "Targeted, positive",
-            "Targeted, negative",
-            "Not targeted, positive",
-            "Not targeted, negative",
-        )
-        rows = [
-            (f"{name} ({cell})", display.count(getattr(self, cell)))
-            for name, cell in zip(names, CELLS, strict=True)
-        ]
-        return display.html_table(". ".join(["Confusion matrix", *display.dropped_rows(self.dropped)]), rows)
+        return [Verbatim("\n".join(lines)), *display.dropped_rows(self.dropped)]

@@ -157,7 +157,8 @@ def predicted_positive(predicted: Labels, truth: Labels, positive: Hashable) -> 
     known = set(truth.rows)
     if _are_booleans(predicted) and not _are_booleans(truth):
         known, positive = {0, 1}, 1
-    for meaning in predicted.rows.keys() - known:
+    if unknown := [meaning for meaning in predicted.rows if meaning not in known]:
+        meaning = unknown[0]
         raise InputError(
             f"{predicted.column} has {quoted(predicted.spelled[meaning])} in "
             f"{where(predicted.rows[meaning])}, but {truth.column} has the labels {truth.names()}. "

@@ -170,7 +170,7 @@ def _from_objects(column: Column, items: list[Any], exact: bool) -> Floats:
     others = {kind for kind in kinds - gaps if not issubclass(kind, (Real, Decimal, np.bool_))}
     if others:
         bad = np.array([type(item) in others for item in items])
-        hint = ", for example with pandas.to_numeric" * (library(column.values) == "pandas")
+        hint = ", for example with pandas.to_numeric" if library(column.values) == "pandas" else ""
         raise InputError(
             f"{column} is not a number in {where(bad)}: it has {quoted(items[bad.argmax()])}. "
             f"Convert it to numbers{hint}."

@@ -1,18 +1,24 @@
-"""A raw column as an attribute: numbers in order, or categories."""
+"""A raw table's columns as attributes, which are numbers in order or categories, beside a checked target."""
+
+from __future__ import annotations
 
 import math
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from types import MappingProxyType
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from evtools.core.arrays import EXACT_INTEGERS, Floats, Integers, Mask
+from evtools.core.arrays import EXACT_INTEGERS, Floats, Integers, Mask, are_whole
 from evtools.core.cells import BLANKS, as_text, is_text_series
-from evtools.core.errors import InputError, quoted
-from evtools.sample.columns import library
+from evtools.core.errors import InputError, quoted, say
+from evtools.sample.checked import Sample, SampleSpec, check_sample
+from evtools.sample.columns import Column, column_names, library
 
-Kind = Literal["number", "float32", "date", "instant", "duration", "text", "boolean", "code"]
+AttributeKind = Literal["number", "float32", "date", "instant", "duration", "text", "boolean", "code"]
 ORDERED = ("number", "float32", "date", "instant", "duration")
 
 _NUMBERS = ("integer", "floating", "mixed-integer-float", "decimal")
@@ -22,7 +28,7 @@ class Attribute(NamedTuple):
     """A column's rows. A date or a duration is a number of microseconds, and an instant has a time zone."""
 
     name: Any
-    kind: Kind
+    kind: AttributeKind
     #: Numbers with NaN for a gap; or places in ``texts``, with one past the last for a gap.
     values: NDArray[Any]
     #: The categories in order, each as it would be written.
@@ -36,7 +42,7 @@ class Attribute(NamedTuple):
     def missing(self) -> Mask:
         return np.isnan(self.values) if self.ordered else np.asarray(self.values == len(self.texts))
 
-    def among(self, rows: Mask | Integers | None) -> "Attribute":
+    def among(self, rows: Mask | Integers | None) -> Attribute:
         """Some rows, and the categories that they have."""
         if rows is None:
             return self
@@ -50,7 +56,7 @@ class Attribute(NamedTuple):
         )
 
 
-def read_attribute(name: Any, given: Any, like: Kind | None = None) -> Attribute:
+def read_attribute(name: Any, given: Any, like: AttributeKind | None = None) -> Attribute:
     """Of the kind that its values suggest, or ``like`` the one that a tree was grown on."""
     if library(given) in ("polars", "pyarrow"):
         given = _from_arrow(given)
@@ -77,7 +83,7 @@ def _from_arrow(given: Any) -> Any:
     return pd.Series(given.to_list() if polars else given.to_pylist(), dtype=object)
 
 
-def _typed(column: "pd.Series[Any]") -> tuple[Kind, Floats | None]:
+def _typed(column: pd.Series[Any]) -> tuple[AttributeKind, Floats | None]:
     categorical = isinstance(column.dtype, pd.CategoricalDtype)
     found = pd.api.types.infer_dtype(column.cat.categories if categorical else column)
     if found == "boolean":
@@ -106,7 +112,7 @@ def _microseconds(times: NDArray[Any]) -> Floats:
     return np.where(np.isnat(times), np.nan, times.view(np.int64))
 
 
-def _coded(column: "pd.Series[Any]") -> tuple[Integers, list[str]]:
+def _coded(column: pd.Series[Any]) -> tuple[Integers, list[str]]:
     """As in a file, the spaces around a text do not count, and an empty one is a gap."""
     codes, distinct = pd.factorize(column)
     if is_text_series(column):
@@ -121,7 +127,7 @@ def _coded(column: "pd.Series[Any]") -> tuple[Integers, list[str]]:
     return places[codes], np.asarray(texts, dtype=object).tolist()
 
 
-def boundary(threshold: float, kind: Kind) -> float:
+def boundary(threshold: float, kind: AttributeKind) -> float:
     """The least value that reaches a threshold.
 
     In single precision 0.7 is 0.699999988, and it must reach 0.7 whether it is given as the one or the other.
@@ -133,3 +139,102 @@ def boundary(threshold: float, kind: Kind) -> float:
         return threshold
     halfway = (float(single) + float(np.nextafter(single, np.float32(-np.inf)))) / 2
     return halfway if np.float32(halfway) == single else math.nextafter(halfway, math.inf)
+
+
+class Customers(NamedTuple):
+    sample: Sample
+    attributes: list[Attribute]
+    #: The weights as head counts; None if all are 1.
+    weight: Floats | None
+    #: How many of those customers make one observation.
+    unit: float
+    #: Whether the rows are a table of counts.
+    counted: bool
+    #: The names of all columns in the table.
+    column_names: tuple[str, ...]
+    #: The attributes that are not to be used, each with the reason.
+    left_out: Mapping[Any, str] = MappingProxyType({})
+
+    @property
+    def usable(self) -> list[Attribute]:
+        return [each for each in self.attributes if each.name not in self.left_out]
+
+
+def check_customers(spec: SampleSpec, attributes: Iterable[Any] | None) -> Customers:
+    """Check a sample, and read its attributes: by default, all columns but the target and the weight."""
+    data, target, there = spec.data, spec.y_true, column_names(spec.data)
+    if attributes is None:
+        used = [
+            name for given in (target, spec.sample_weight) for name in there if _is_column(data, name, given)
+        ]
+        names = [name for name in there if name not in used]
+    else:
+        if isinstance(attributes, str) or not isinstance(attributes, Iterable):
+            attributes = [attributes]
+        names = list(dict.fromkeys(attributes))
+        for name in names:
+            if _is_column(data, name, target):
+                raise InputError(f"{quoted(name)} is the target, and cannot be an attribute too.")
+    if not names:
+        raise InputError("There is no column to describe the customers by, besides the target.")
+    columns = columns_of(data, names)
+    if isinstance(target, int) and target in there:
+        spec = replace(spec, y_true=data[target])
+    sample = check_sample(spec, beside=columns)
+    read = [
+        read_attribute(name, column.values).among(sample.kept)
+        for name, column in zip(names, columns, strict=True)
+    ]
+    return as_customers(sample, read, there)
+
+
+def as_customers(sample: Sample, attributes: list[Attribute], columns: Iterable[Any]) -> Customers:
+    """A sample and the attributes of its rows, with what its weights stand for."""
+    weight, names = sample.weight, tuple(map(str, columns))
+    if weight is None:
+        return Customers(sample, attributes, None, 1.0, False, names)
+    # Weights that average under 1 cannot be head counts.
+    weight = weight / min(1.0, float(weight.mean()))
+    if not are_whole(weight):
+        return Customers(sample, attributes, weight, float(weight @ weight / weight.sum()), False, names)
+    rows = pd.DataFrame(dict(enumerate(each.values for each in attributes)))
+    counted = _is_table_of_counts(rows, sample.positive, weight)
+    unit = 1.0 if counted else float(np.sort(weight)[len(weight) // 20])
+    return Customers(sample, attributes, weight, unit, counted, names)
+
+
+def _is_table_of_counts(rows: pd.DataFrame, positive: Mask, weight: Floats) -> bool:
+    """Whether rows were grouped and counted: most weight is in pairs that differ only in their class."""
+    alike = pd.util.hash_pandas_object(rows, index=False)
+    if not are_whole(weight) or any(alike[member].duplicated().any() for member in (positive, ~positive)):
+        return False
+    return bool(weight[alike.duplicated(keep=False).to_numpy()].sum() > weight.sum() / 2)
+
+
+def _is_column(data: Any, name: Any, given: Any) -> bool:
+    """A series that was only computed from a column still has that column's name."""
+    if isinstance(given, (str, int)):
+        return bool(given == name)
+    return bool(getattr(given, "name", None) == name) and pd.Series(np.asarray(given)).equals(
+        pd.Series(np.asarray(data[name]))
+    )
+
+
+def columns_of(data: Any, names: Iterable[Any]) -> list[Column]:
+    """Columns by names of any type, with their values as they are."""
+    there, columns = column_names(data), []
+    for name in names:
+        if there.count(name) != 1:
+            fault = "there is no such column" if name not in there else "two columns have that name"
+            raise InputError(f"{say().setting('attribute', name)}: {fault}.")
+        values = data[name]
+        if not hasattr(values, "__len__") or isinstance(values, str) or _is_nested(values):
+            raise InputError(f"The column {quoted(name)} needs one value per row.")
+        columns.append(
+            Column("attribute", values, str(name), values.index if library(values) == "pandas" else None)
+        )
+    return columns
+
+
+def _is_nested(values: Any) -> bool:
+    return (len(values.shape) if hasattr(values, "shape") else np.ndim(values[:1])) != 1

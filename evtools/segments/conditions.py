@@ -1,41 +1,57 @@
-"""What a branch or a whole rule asks of one attribute: as a test, and in words."""
+"""What a rule asks of one attribute, as a test and in words; and new rows read as the tree knows them."""
+
+from __future__ import annotations
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable, Mapping
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from evtools.core import display
-from evtools.core.arrays import Mask
-from evtools.core.sql import time_text
-from evtools.segments.attributes import ORDERED, Attribute, Kind, boundary
+from evtools.core.arrays import EXACT_INTEGERS, Mask
+from evtools.core.errors import InputError, quoted
+from evtools.core.sql import GAP_SPELLINGS, time_text
+from evtools.segments.attributes import (
+    ORDERED,
+    Attribute,
+    AttributeKind,
+    boundary,
+    columns_of,
+    read_attribute,
+)
 
 #: What all of an attribute's categories are, whichever way they are spelled. A clock is a time of day.
-Form = Literal["text", "number", "truth", "clock"]
+CategoryForm = Literal["text", "number", "truth", "clock"]
 
 _MOST_NAMED = 30
 #: Values that need quotes among the words of a rule.
 _UNCLEAR = re.compile(r"^\s|\s$|,| (and|n?or) |^missing$|^not ")
 
+#: The spellings of true and of false, in lower case.
+TRUTHS = {True: ("1", "1.0", "t", "true", "y", "yes"), False: ("0", "0.0", "f", "false", "n", "no")}
 
-class Known(NamedTuple):
+_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", re.ASCII)
+_CLOCK = re.compile(r"(\d\d:\d\d)(:\d\d)?(\.000000)?", re.ASCII)
+
+
+class KnownAttribute(NamedTuple):
     """What a tree remembers of an attribute."""
 
     name: Any
-    kind: Kind
+    kind: AttributeKind
     has_gaps: bool
     #: A number's usual range; a category's values, commonest first.
     span: tuple[float, float]
     texts: tuple[str, ...]
-    form: Form
+    form: CategoryForm
 
 
 class Condition(NamedTuple):
     """A number from ``low`` to below ``high``; or a category that is ``listed``, or one of the ``others``."""
 
-    attribute: Known
+    attribute: KnownAttribute
     missing: bool
     low: float = -math.inf
     high: float = math.inf
@@ -56,8 +72,8 @@ class Condition(NamedTuple):
         listed = np.fromiter(map(self.listed.__contains__, attribute.texts), bool, len(attribute.texts))
         return np.asarray(np.append(listed != self.others, self.missing)[values])
 
-    def meet(self, other: "Condition") -> "Condition":
-        """Both at once."""
+    def meet(self, other: Condition) -> Condition:
+        """The condition that holds where both this one and the other do."""
         if self.others and other.others:
             listed = self.listed | other.listed
         elif self.others or other.others:
@@ -75,31 +91,28 @@ class Condition(NamedTuple):
 
     @property
     def _any_value(self) -> bool:
-        return (
-            (self.low, self.high) == (-math.inf, math.inf)
-            if self._ordered
-            else self.others and not self.listed
-        )
+        if self._ordered:
+            return (self.low, self.high) == (-math.inf, math.inf)
+        return self.others and not self.listed
 
     def words(self, alone: bool = True) -> str:
-        """For people. It names only the values and the gaps that the tree has seen."""
+        """The condition for people to read. It names only the values and the gaps that the tree has seen."""
         name, kind, has_gaps, _, texts, _ = self.attribute
-        name, gaps = display.printable(str(name)), self.missing and has_gaps
-        inside = (
-            [] if self._ordered else sorted(text for text in texts if (text in self.listed) != self.others)
-        )
+        name, takes_gaps = display.printable(str(name)), self.missing and has_gaps
+        inside = sorted(text for text in texts if (text in self.listed) != self.others)
         if self._no_value or not (self._ordered or inside):
             return f"{name} is missing"
         if self._any_value or (texts and len(inside) == len(texts)):
             return f"{name} is not missing"
         if self._ordered:
             words = range_words(name, kind, self.low, self.high)
-        elif not self.others or len(inside) <= max(2, len(texts) - len(inside)):
-            return f"{name} is {_either(inside, ['missing'] * gaps)}"
-        else:
-            outside = sorted(set(texts) - set(inside))
-            return f"{name} is not {_either(outside, ['missing'] * (has_gaps and not gaps), 'nor')}"
-        return words if not gaps else f"{words} or missing" if alone else f"({words} or missing)"
+            if not takes_gaps:
+                return words
+            return f"{words} or missing" if alone else f"({words} or missing)"
+        if not self.others or len(inside) <= max(2, len(texts) - len(inside)):
+            return f"{name} is {_either(inside, takes_gaps)}"
+        outside = sorted(set(texts) - set(inside))
+        return f"{name} is not {_either(outside, has_gaps and not takes_gaps, 'nor')}"
 
 
 def simplified(path: Iterable[Condition]) -> list[Condition]:
@@ -111,31 +124,114 @@ def simplified(path: Iterable[Condition]) -> list[Condition]:
     return list(merged.values())
 
 
-def _either(texts: list[str], last: list[str], word: str = "or") -> str:
+def _either(texts: list[str], with_gaps: bool, word: str = "or") -> str:
     names = [
         display.printable(text) if text and not _UNCLEAR.search(text) else repr(text)
         for text in texts[:_MOST_NAMED]
     ]
-    more = [f"{len(texts) - len(names):,} more"] * (len(texts) > len(names))
-    *first, final = [*names, *more, *last]
+    if len(texts) > _MOST_NAMED:
+        names.append(f"{len(texts) - _MOST_NAMED:,} more")
+    if with_gaps:
+        names.append("missing")
+    *first, final = names
     return f"{', '.join(first)} {word} {final}" if first else final
 
 
-def value_words(value: float, kind: Kind) -> str:
+def value_words(value: float, kind: AttributeKind) -> str:
     if kind in ("date", "instant"):
-        return time_text(value).removesuffix(" 00:00:00") + " UTC" * (kind == "instant")
+        moment = time_text(value).removesuffix(" 00:00:00")
+        return f"{moment} UTC" if kind == "instant" else moment
     if kind != "duration":
         return display.exact(value)
     days, rest = divmod(abs(value), 86_400e6)
-    parts = [f"{days:.0f} day{'s' * (days != 1)}"] * bool(days or not rest) + [time_text(rest)[11:]] * bool(
-        rest
-    )
-    return "-" * (value < 0) + " ".join(parts)
+    parts = []
+    if days or not rest:
+        parts.append("1 day" if days == 1 else f"{days:.0f} days")
+    if rest:
+        parts.append(time_text(rest)[11:])
+    return ("-" if value < 0 else "") + " ".join(parts)
 
 
-def range_words(name: Any, kind: Kind, low: float, high: float) -> str:
+def range_words(name: Any, kind: AttributeKind, low: float, high: float) -> str:
     if low == -math.inf:
         return f"{name} is not missing" if high == math.inf else f"{name} < {value_words(high, kind)}"
     if high == math.inf:
         return f"{name} >= {value_words(low, kind)}"
     return f"{value_words(low, kind)} <= {name} < {value_words(high, kind)}"
+
+
+def remember(attribute: Attribute) -> KnownAttribute:
+    missing = attribute.missing
+    span, texts = (0.0, 1.0), []
+    if not attribute.ordered:
+        sizes = np.bincount(attribute.values, minlength=len(attribute.texts))[: len(attribute.texts)]
+        texts = [attribute.texts[code] for code in np.argsort(-sizes, kind="stable").tolist()]
+    elif len(finite := attribute.values[np.isfinite(attribute.values)]):
+        finite.sort()
+        span = float(finite[len(finite) // 200]), float(finite[-1 - len(finite) // 200])
+    return KnownAttribute(
+        attribute.name, attribute.kind, bool(missing.any()), span, tuple(texts), _form_of(texts)
+    )
+
+
+def _form_of(texts: list[str]) -> CategoryForm:
+    """The form in which every category has a meaning, and each another one."""
+    forms: tuple[CategoryForm, ...] = ("number", "truth", "clock")
+    for form in forms:
+        all_fit = texts and all(meaning(text, form) is not None for text in texts)
+        if all_fit and len({meaning(text, form) for text in texts}) == len(texts):
+            return form
+    return "text"
+
+
+def meaning(text: str, form: CategoryForm) -> Hashable:
+    """What is left of a category once a reader has typed its column; None if it is not of that form.
+
+    >>> meaning("007", "number"), meaning("Yes", "truth"), meaning("09:30", "clock")
+    (7.0, True, '09:30:00')
+    """
+    if form == "number":
+        return float(text) if _NUMBER.fullmatch(text) and abs(float(text)) < EXACT_INTEGERS else None
+    if form == "truth":
+        return next((truth for truth, spellings in TRUTHS.items() if text.lower() in spellings), None)
+    if form == "clock":
+        found = _CLOCK.fullmatch(text)
+        return found[1] + (found[2] or ":00") if found else None
+    return text
+
+
+def read_like(data: Any, known: Mapping[Any, KnownAttribute]) -> dict[Any, Attribute]:
+    """New rows of the attributes that a tree asks about."""
+    return {
+        name: _like(each, column.values)
+        for (name, each), column in zip(known.items(), columns_of(data, known), strict=True)
+    }
+
+
+def _like(known: KnownAttribute, values: Any) -> Attribute:
+    found = read_attribute(known.name, values)
+    if found.missing.all():
+        nothing = np.full(len(found.values), np.nan if known.kind in ORDERED else 0)
+        return Attribute(known.name, known.kind, nothing, [])
+    if known.kind in ORDERED:
+        if found.kind == known.kind or {found.kind, known.kind} == {"number", "float32"}:
+            return found
+    else:
+        read = _respelled(read_attribute(known.name, values, known.kind) if found.ordered else found, known)
+        if found.kind == known.kind or not set(read.texts).isdisjoint(known.texts):
+            return read
+    raise InputError(
+        f"The column {quoted(known.name)} was of the kind {known.kind} in the tree, but is {found.kind} here."
+    )
+
+
+def _respelled(read: Attribute, known: KnownAttribute) -> Attribute:
+    """Categories as the tree spells them: 7 for its '007'. An 'NA' that it has never seen is a gap."""
+    gaps = set(GAP_SPELLINGS).difference(known.texts)
+    is_gap = np.array([*(text in gaps for text in read.texts), True])
+    values = np.where(is_gap[read.values], len(read.texts), read.values) if is_gap[:-1].any() else read.values
+    texts = read.texts
+    if known.form != "text":
+        spelled = {meaning(text, known.form): text for text in known.texts}
+        texts = [spelled.get(meaning(text, known.form), text) for text in texts]
+    return read._replace(values=values, texts=texts)

@@ -1,12 +1,15 @@
-"""Entropy and information gain."""
+"""Entropy and information gain, and how likely chance alone is to give a gain."""
 
+from __future__ import annotations
+
+import math
 from functools import reduce
 from operator import add
 from typing import Any
 
 import numpy as np
 
-from evtools.core.arrays import ROUNDING, Floats, settled
+from evtools.core.arrays import CHUNK, ROUNDING, Floats, settled
 from evtools.core.errors import InputError
 from evtools.sample.columns import PerRow, find_column
 from evtools.sample.groups import by_label, by_value
@@ -24,7 +27,7 @@ def entropy(
     sample_weight: PerRow | None = None,
     drop_missing: bool = False,
 ) -> float:
-    """The entropy in bits of any number of classes: -sum(p log2 p).
+    """The entropy in bits of any number of classes: -sum(p log2 p) (Shannon, 1948).
 
     Give either each row's class as ``labels``, or each class's size as ``counts``.
 
@@ -94,14 +97,9 @@ def _only_counts(*others: object) -> None:
 
 
 def _check_counts(rows: Any) -> Floats:
-    lines = (
-        [
-            check_complete(find_column("counts", row), NOT_NEGATIVE).values
-            for row in np.asarray(rows, dtype=object).tolist()
-        ]
-        if np.ndim(np.asarray(rows, dtype=object))
-        else []
-    )
+    table = np.asarray(rows, dtype=object)
+    listed = table.tolist() if table.ndim else []
+    lines = [check_complete(find_column("counts", row), NOT_NEGATIVE).values for row in listed]
     if len(set(map(len, lines))) != 1 or not np.any(lines):
         raise InputError("counts needs the same classes for each group, and at least one customer.")
     return np.array(lines)
@@ -124,3 +122,50 @@ def _cells(
     places, cells = pd.factorize(keys[kept.rows], sort=True)
     groups, codes = np.divmod(cells, len(classes.names))
     return groups, codes, np.bincount(places, kept.weight).astype(float)
+
+
+def g_statistic(gain: float, observations: float) -> float:
+    """The likelihood ratio test's statistic, from a gain in bits."""
+    return 2 * math.log(2) * observations * gain
+
+
+def chi_square(counts: Floats) -> float:
+    """Pearson's statistic, without Yates's correction."""
+    expected = np.outer(counts.sum(axis=1) / counts.sum(), counts.sum(axis=0))
+    return float(((counts - expected) ** 2 / expected).sum())
+
+
+def chi_square_tail(statistic: float, freedom: int) -> float:
+    from scipy.special import chdtrc
+
+    return float(chdtrc(freedom, statistic)) if freedom else 1.0
+
+
+def after_search(statistic: float, above: Floats, below: Floats) -> float:
+    """The chance that the best of some thresholds reaches a statistic, given the sizes on their two sides.
+
+    Neighbouring thresholds give much the same result, so each adds only the chance of a new crossing
+    (Miller and Siegmund, 1982, with Siegmund's correction for discrete steps).
+    """
+    z, reach = math.sqrt(statistic), 0.0
+    for part in (slice(start, start + CHUNK + 1) for start in range(0, len(above), CHUNK)):
+        steps = np.diff(np.log(above[part] / below[part]))
+        sizes = z * np.sqrt(steps)
+        reach += float(
+            (steps * np.where(sizes < 2.5, np.exp(-0.583 * sizes), 2 / (sizes * sizes + 2.3))).sum()
+        )
+    crossings = z * math.exp(-statistic / 2) / math.sqrt(2 * math.pi) * reach
+    one = math.erfc(z / math.sqrt(2))
+    return one - (1 - one) * math.expm1(-crossings)
+
+
+def most_after_search(statistic: float, thresholds: int) -> float:
+    """What `after_search` cannot exceed, wherever so many thresholds lie."""
+    # No step times its discount is above 2 / statistic, so each adds less than this.
+    return (thresholds + 1) * math.exp(-statistic / 2) if statistic > 1 else 1.0
+
+
+def combine_p_values(first: float, second: float) -> float:
+    """Fisher's combination of two independent p-values."""
+    product = first * second
+    return product * (1 - math.log(product)) if product else 0.0

@@ -1,5 +1,7 @@
 """Whom a target list holds, in a few rules."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 from itertools import compress
 from typing import Any

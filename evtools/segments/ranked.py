@@ -1,5 +1,7 @@
 """Which attributes say most about the target, each taken alone."""
 
+from __future__ import annotations
+
 import itertools
 import math
 from collections.abc import Iterable
@@ -11,18 +13,24 @@ import pandas as pd
 
 from evtools.core.arrays import Floats, for_each, ratio
 from evtools.core.errors import InputError, quoted
-from evtools.metrics.ranges import even_gaps
+from evtools.metrics.slicing import even_gaps
 from evtools.metrics.tables import as_frame
 from evtools.sample.checked import SampleSpec
 from evtools.sample.columns import PerRow
 from evtools.sample.groups import BLANK, Groups
-from evtools.segments.attributes import Attribute, boundary
+from evtools.segments.attributes import Attribute, Customers, boundary, check_customers
 from evtools.segments.conditions import range_words
-from evtools.segments.customers import Customers, check_customers
-from evtools.segments.information import disorder, spread, table_gain
+from evtools.segments.growing import best_threshold, rank_values, roundest, sizes_of, threshold_p
+from evtools.segments.information import (
+    chi_square,
+    chi_square_tail,
+    combine_p_values,
+    disorder,
+    g_statistic,
+    spread,
+    table_gain,
+)
 from evtools.segments.screening import screened
-from evtools.segments.significance import both, chi_square, chi_square_tail, g_statistic
-from evtools.segments.thresholds import best_threshold, rank_values, roundest, sizes_of, threshold_p
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -55,8 +63,9 @@ def rank_attributes(
     Returns
     -------
     pandas.DataFrame
-        ``information_gain`` in bits; ``gain_ratio``; Pearson's ``chi2`` and a ``p_value``, which for a
-        number allows for the search; ``information_value``; how many ``groups``; a ``split``; a ``note``.
+        ``information_gain`` in bits and ``gain_ratio`` (Quinlan, 1986); Pearson's ``chi2`` and a ``p_value``,
+        which for a number allows for the search (Miller and Siegmund, 1982); ``information_value``; how many
+        ``groups``; a ``split``; a ``note``.
 
     Examples
     --------
@@ -82,7 +91,7 @@ def ranked(customers: Customers) -> pd.DataFrame:
     return as_frame(columns, customers.sample.origin.dropped, ("attribute", names))
 
 
-class Grouped(NamedTuple):
+class AttributeGroups(NamedTuple):
     """An attribute's groups that have rows, with the positives and the negatives of each."""
 
     names: list[str]
@@ -92,12 +101,12 @@ class Grouped(NamedTuple):
     searched: float = 0.0
 
 
-def _filled(names: list[str], counts: Floats) -> Grouped:
+def _filled(names: list[str], counts: Floats) -> AttributeGroups:
     filled = np.add(*counts.T) > 0
-    return Grouped(list(itertools.compress(names, filled.tolist())), counts[filled])
+    return AttributeGroups(list(itertools.compress(names, filled.tolist())), counts[filled])
 
 
-def _counted(groups: Groups, customers: Customers) -> Grouped:
+def _counted(groups: Groups, customers: Customers) -> AttributeGroups:
     cells = 2 * groups.codes
     cells += ~customers.sample.positive
     counts = np.bincount(cells, customers.weight, 2 * len(groups.names))
@@ -109,14 +118,14 @@ def _range_names(attribute: Attribute, edges: list[float]) -> list[str]:
     return [range_words(attribute.name, attribute.kind, *pair) for pair in ends]
 
 
-def _at_edges(attribute: Attribute, edges: list[float], customers: Customers) -> Grouped:
+def _at_edges(attribute: Attribute, edges: list[float], customers: Customers) -> AttributeGroups:
     names = _range_names(attribute, edges)
     codes = np.searchsorted([boundary(edge, attribute.kind) for edge in edges], attribute.values, "right")
     codes[attribute.missing] = len(names)
     return _counted(Groups(codes, [*names, None]), customers)
 
 
-def group(attribute: Attribute, customers: Customers, ranges: int | None = None) -> Grouped:
+def _group(attribute: Attribute, customers: Customers, ranges: int | None = None) -> AttributeGroups:
     if not attribute.ordered:
         if ranges is not None:
             raise InputError(f"ranges cuts numbers or dates, but {quoted(attribute.name)} holds categories.")
@@ -135,13 +144,13 @@ def group(attribute: Attribute, customers: Customers, ranges: int | None = None)
     searched, several = threshold_p(ladder, table_gain(counts[1::-1]), ladder.population / customers.unit, 0)
     if counts[2].any():
         gaps = np.array([counts[0] + counts[1], counts[2]])
-        searched = both(
+        searched = combine_p_values(
             searched, chi_square_tail(g_statistic(table_gain(gaps), gaps.sum() / customers.unit), 1)
         )
-    return _filled([*names, BLANK], counts)._replace(split=names[0], searched=searched * several)
+    return _filled([*names, BLANK], counts)._replace(split=names[0], searched=searched if several else 0.0)
 
 
-def evidence(counts: Floats) -> tuple[Floats, Floats]:
+def _evidence(counts: Floats) -> tuple[Floats, Floats]:
     """Each group's weight of evidence, and its part of the information value."""
     shares = (counts + 0.5 * (counts.min(axis=1, keepdims=True) == 0)) / counts.sum(axis=0)
     weight = np.log(shares[:, 0] / shares[:, 1])
@@ -156,7 +165,7 @@ def _judge(attribute: Attribute, customers: Customers) -> dict[str, Any]:
     }
     if attribute.name in customers.left_out:
         return apart | {"note": customers.left_out[attribute.name]}
-    grouped = group(attribute, customers)
+    grouped = _group(attribute, customers)
     counts, freedom = grouped.counts, len(grouped.counts) - 1
     gain, statistic = table_gain(counts), chi_square(counts / customers.unit) if freedom else 0.0
     note = "" if freedom else "empty" if attribute.missing.all() else "the same in every row"
@@ -170,7 +179,7 @@ def _judge(attribute: Attribute, customers: Customers) -> dict[str, Any]:
         float(ratio(gain, -float(spread(counts.sum(axis=1) / counts.sum()).sum()))) if freedom else math.nan,
         statistic,
         max(chi_square_tail(statistic, freedom), grouped.searched),
-        float(evidence(counts)[1].sum()),
+        float(_evidence(counts)[1].sum()),
     )
     return {
         **dict(zip(FIGURES, figures, strict=True)),
@@ -192,9 +201,9 @@ def weight_of_evidence(
 ) -> pd.DataFrame:
     """One attribute's groups, as `rank_attributes` makes them or, for a number, in even ``ranges``.
 
-    The columns are ``positives``, ``negatives``, ``share``, ``rate``, ``entropy``, ``woe`` and
-    ``information_value``. The weight of evidence is ln(the group's part of all positives / its part of all
-    negatives). A group that lacks a class gets half a customer of each added.
+    Returns a DataFrame with each group's ``positives``, ``negatives``, ``share``, ``rate``, ``entropy``,
+    ``woe`` and ``information_value``. The weight of evidence is ln(the group's part of all positives / its
+    part of all negatives), as in Good (1950). A group that lacks a class gets half a customer of each added.
 
     >>> data = {"plan": list("aaaabbbb"), "left": [1, 1, 1, 0, 1, 0, 0, 0]}
     >>> weight_of_evidence(data, "left", "plan")["woe"].round(3).tolist()
@@ -206,8 +215,8 @@ def weight_of_evidence(
 
 
 def evidence_table(attribute: Attribute, customers: Customers, ranges: int | None) -> pd.DataFrame:
-    names, counts, *_ = group(attribute, customers, ranges)
-    (positives, negatives), sizes, (weight, value) = counts.T, counts.sum(axis=1), evidence(counts)
+    names, counts, *_ = _group(attribute, customers, ranges)
+    (positives, negatives), sizes, (weight, value) = counts.T, counts.sum(axis=1), _evidence(counts)
     columns = {
         "positives": positives,
         "negatives": negatives,
@@ -218,16 +227,17 @@ def evidence_table(attribute: Attribute, customers: Customers, ranges: int | Non
     return as_frame(columns, customers.sample.origin.dropped, (str(attribute.name), names))
 
 
-def plot_attributes(table: pd.DataFrame, ax: "Axes | None" = None) -> "Axes":
+def plot_attributes(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
     """Draw the information gains of a table from `rank_attributes` as bars."""
-    from evtools.present.plots.attributes import plot_gains
 
-    return plot_gains(_require(table, "information_gain", "rank_attributes"), ax)
+    from evtools.present.plots.segments import plot_information_gains
+
+    return plot_information_gains(_require(table, "information_gain", "rank_attributes"), ax)
 
 
-def plot_entropy(table: pd.DataFrame, ax: "Axes | None" = None) -> "Axes":
+def plot_entropy(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
     """Draw a table from `weight_of_evidence`: each group as wide as its share, and as high as its entropy."""
-    from evtools.present.plots.attributes import plot_groups
+    from evtools.present.plots.segments import plot_groups
 
     return plot_groups(_require(table, "entropy", "weight_of_evidence"), ax)
 

@@ -1,5 +1,7 @@
 """Find the columns that would only seem to predict: identifiers, row numbers, and results of the outcome."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -12,11 +14,9 @@ from evtools.core.errors import quoted
 from evtools.files.notation import is_number, means_missing
 from evtools.sample.checked import SampleSpec
 from evtools.sample.columns import PerRow
-from evtools.segments.attributes import Attribute
+from evtools.segments.attributes import Attribute, Customers, check_customers
 from evtools.segments.conditions import value_words
-from evtools.segments.customers import Customers, check_customers
-from evtools.segments.information import table_gain
-from evtools.segments.significance import g_statistic
+from evtools.segments.information import g_statistic, table_gain
 
 _NAMED_AS_IDENTIFIER = re.compile(
     r"(?<!pa)(?<!val)(?<!b)id$|^id[\W_]|^(index|row|rownames|serial|account|unnamed: 0)$"
@@ -47,7 +47,7 @@ def screened(customers: Customers, named: bool, of_list: bool = False) -> Custom
     positives are not an outcome to predict but the members of a list.
     """
     trusted = named or len(customers.attributes) == 1
-    classes = _Classes(customers)
+    classes = _OutcomeCounter(customers)
     suspect = classes.record_of_list_note if of_list else classes.result_note
     left_out = {}
     for attribute in customers.attributes:
@@ -132,7 +132,7 @@ def _text_note(attribute: Attribute, has_the_name: bool) -> str | None:
     return f"an identifier: with {size:,} values in {len(known):,} rows, it would seem to predict anything"
 
 
-class _Classes:
+class _OutcomeCounter:
     """The positives and the negatives, against which an attribute's values are counted."""
 
     def __init__(self, customers: Customers) -> None:

@@ -1,5 +1,7 @@
 """A tree as a CASE expression that puts each row where the tree does."""
 
+from __future__ import annotations
+
 import math
 import re
 from collections.abc import Iterator, Mapping
@@ -8,8 +10,7 @@ from typing import TYPE_CHECKING, Any
 from evtools.core.errors import InputError, quoted
 from evtools.core.sql import GAP_SPELLINGS, SqlWriter, Written, sql_writer
 from evtools.segments.attributes import ORDERED, boundary
-from evtools.segments.conditions import Condition, Known, simplified
-from evtools.segments.memory import TRUTHS, meaning
+from evtools.segments.conditions import TRUTHS, Condition, KnownAttribute, meaning, simplified
 
 if TYPE_CHECKING:
     from evtools.segments.tree import SegmentTree
@@ -19,13 +20,13 @@ _MAY_BE_TYPED = re.compile(r"[-+.]?\d[\d :./TZeE+-]*", re.ASCII)
 _SURVIVES_TYPING = re.compile(r"0|-?[1-9]\d{0,17}|-?[1-8]\d{18}|\d{4}-\d\d-\d\d( \d\d:\d\d:\d\d)?", re.ASCII)
 
 
-def tree_sql(tree: "SegmentTree", result: str, dialect: object, written: Mapping[Any, Written]) -> str:
+def tree_sql(tree: SegmentTree, result: str, dialect: object, written: Mapping[Any, Written]) -> str:
     """The SQL of `SegmentTree.sql`, given how some attributes are ``written`` in the tree's file."""
     if result not in ("probability", "segment"):
         raise InputError(f"result must be 'probability' or 'segment', not {quoted(result)}.")
     sql = sql_writer(dialect)
     columns = {
-        name: _Column(sql, known, written.get(name, Written(str(name))))
+        name: _SqlAttribute(sql, known, written.get(name, Written(str(name))))
         for name, known in tree.attributes.items()
     }
     lines = ["CASE"]
@@ -48,7 +49,7 @@ def tree_sql(tree: "SegmentTree", result: str, dialect: object, written: Mapping
     return "\n".join([*lines, "END"])
 
 
-def _leaves_with_gaps_last(tree: "SegmentTree", place: int) -> Iterator[int]:
+def _leaves_with_gaps_last(tree: SegmentTree, place: int) -> Iterator[int]:
     children = tree.nodes[place].children
     if not children:
         yield place
@@ -56,10 +57,10 @@ def _leaves_with_gaps_last(tree: "SegmentTree", place: int) -> Iterator[int]:
         yield from _leaves_with_gaps_last(tree, child)
 
 
-class _Column:
+class _SqlAttribute:
     """One attribute in SQL."""
 
-    def __init__(self, sql: SqlWriter, known: Known, written: Written) -> None:
+    def __init__(self, sql: SqlWriter, known: KnownAttribute, written: Written) -> None:
         self.sql, self.known, self.written = sql, known, written
         self._text = sql.text(written)
         self._read = self._reader()

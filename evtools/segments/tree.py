@@ -1,26 +1,29 @@
-"""Supervised segmentation: a small tree whose leaves are rules."""
+"""Supervised segmentation: a small tree whose leaves are rules, each with its size, rate and worth."""
+
+from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
 from evtools.core import display
-from evtools.core.arrays import Floats, Integers
+from evtools.core.arrays import ROUNDING, Columns, Floats, Integers, ratio, settled
 from evtools.core.errors import InputError, say
+from evtools.core.findings import Facts, Findings, Result
 from evtools.core.sql import DEFAULT_DIALECT
-from evtools.economics.cost_benefit import CostBenefit, require_stated_default
-from evtools.sample.checked import Origin, SampleSpec, class_scales
-from evtools.sample.columns import PerRow, column_names, require_same_rows
+from evtools.economics.cost_benefit import CostBenefit, require_cost_benefit, require_stated_default
+from evtools.economics.formulas import expected_gain
+from evtools.metrics.tables import as_frame
+from evtools.sample.checked import Origin, SampleSpec, check_sample, class_scales
+from evtools.sample.columns import Column, PerRow, column_names, require_same_rows
 from evtools.sample.numbers import POSITIVE, SHARE, check_count, check_number
-from evtools.segments.conditions import Known, simplified
-from evtools.segments.customers import Customers, check_customers, columns_of
-from evtools.segments.growing import Node, Size, grow
-from evtools.segments.memory import read_like
-from evtools.segments.pricing import Tallies, rule_table, tally
+from evtools.segments.attributes import Customers, check_customers, columns_of
+from evtools.segments.conditions import KnownAttribute, read_like, simplified
+from evtools.segments.growing import TreeLimits, TreeNode, grow
 from evtools.segments.screening import how_to_overrule, screened
 from evtools.segments.sql import tree_sql
 
@@ -44,11 +47,12 @@ def segment(
     prior: float | None = None,
     population: float | None = None,
     drop_missing: bool = False,
-) -> "SegmentTree":
+) -> SegmentTree:
     """Split customers, by information gain, into a few segments that differ in the target.
 
     It takes a raw table: numbers, texts, categories, dates and missing values. It leaves out identifiers,
     row numbers, and what seems to be a result of the outcome; the tree's ``left_out`` says which, and why.
+    Each split is in two, by Quinlan's (1986) information gain, and the most informative one is made first.
 
     Parameters
     ----------
@@ -64,6 +68,11 @@ def segment(
     attributes
         The columns to use; by default all others. Naming a column brings it back if it would be left out.
 
+    Returns
+    -------
+    SegmentTree
+        Its ``rules`` describe the segments, and ``probability`` and ``sql`` score new rows.
+
     Examples
     --------
     >>> data = {"tenure": [1, 2, 3, 9, 20, 30], "left": [1, 1, 1, 0, 0, 0]}
@@ -78,8 +87,8 @@ def segment(
     return grow_tree(customers, max_depth, min_leaf, max_leaves, significance)
 
 
-def stump(data: Any, target: PerRow, pos_label: object = None, **options: Any) -> "SegmentTree":
-    """The one best split: a baseline for `compare`. Other keywords are `segment`'s."""
+def stump(data: Any, target: PerRow, pos_label: object = None, **options: Any) -> SegmentTree:
+    """The one best split, as a `SegmentTree`: a baseline for `compare`. Other keywords are `segment`'s."""
     if "max_depth" in options:
         raise InputError("A stump has a depth of 1. For another max_depth, use segment.")
     return segment(data, target, pos_label, 1, **options)
@@ -91,50 +100,51 @@ def grow_tree(
     min_leaf: float | None = None,
     max_leaves: int | None = None,
     significance: float | None = None,
-) -> "SegmentTree":
+) -> SegmentTree:
     sample = customers.sample
     total = len(sample.positive) if customers.weight is None else float(customers.weight.sum())
     # Whether there is any signal at all is asked strictly; after that, so strict a test would cost accuracy.
     first, later = (0.05 if max_depth is None else 1.0, 0.3) if min_leaf is None else (1.0, 1.0)
     if significance is not None:
         first = later = check_number("significance", significance, SHARE)
-    size = Size(
-        depth=5 if max_depth is None else check_count("max_depth", max_depth, 0, MOST_DEPTH),
-        leaves=check_count("max_leaves", max_leaves, 1, MOST_LEAVES)
-        if max_leaves is not None
-        else 12
-        if max_depth is None
-        else MOST_LEAVES,
-        smallest=min(25 * customers.unit, total / 20)
-        if min_leaf is None
-        else check_number("min_leaf", min_leaf, POSITIVE),
-        p_value=later,
-        first_p_value=first,
-    )
-    if min_leaf is not None and size.smallest < 1 and sample.weight is None:
-        raise InputError(
-            f"{say().argument('min_leaf')} counts customers, and {size.smallest:g} is less than one. That "
-            f"share of these is {size.smallest * total:,.0f}."
-        )
-    nodes = grow(customers, customers.usable, size)
+    depth = 5 if max_depth is None else check_count("max_depth", max_depth, 0, MOST_DEPTH)
+    if max_leaves is None:
+        max_leaves = 12 if max_depth is None else MOST_LEAVES
+    leaves = check_count("max_leaves", max_leaves, 1, MOST_LEAVES)
+    if min_leaf is None:
+        smallest = min(25 * customers.unit, total / 20)
+    else:
+        smallest = check_number("min_leaf", min_leaf, POSITIVE)
+        if smallest < 1 and sample.weight is None:
+            raise InputError(
+                f"{say().argument('min_leaf')} counts customers, and {smallest:g} is less than one. That "
+                f"share of these is {smallest * total:,.0f}."
+            )
+    nodes = grow(customers, TreeLimits(depth, leaves, smallest, p_value=later, first_p_value=first))
     population = sample.population or (total if sample.weight is None else float(sample.weight.sum()))
-    left_out = tuple(customers.left_out.items())
+    rows, left_out = len(sample.positive), tuple(customers.left_out.items())
     return SegmentTree(
-        tuple(nodes),
-        sample.origin,
-        sample.prior,
-        population,
-        len(sample.positive),
-        left_out,
-        customers.column_names,
+        tuple(nodes), sample.origin, sample.prior, population, rows, left_out, customers.column_names
     )
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class SegmentTree:
+class SegmentTree(Result):
     """Segments of customers, as made by `segment`. They are numbered from 1, the likeliest first."""
 
-    nodes: tuple[Node, ...]
+    _internal = (
+        "nodes",
+        "origin",
+        "prior",
+        "population",
+        "rows",
+        "column_names",
+        "attributes",
+        "chance",
+        "leaves",
+    )
+
+    nodes: tuple[TreeNode, ...]
     origin: Origin
     prior: float | None
     population: float
@@ -154,11 +164,11 @@ class SegmentTree:
         return self.origin.dropped
 
     @property
-    def attributes(self) -> dict[Any, Known]:
+    def attributes(self) -> dict[Any, KnownAttribute]:
         """Those that it asks about, the most informative first."""
         return {node.path[-1].attribute.name: node.path[-1].attribute for node in self.nodes[1:]}
 
-    def chance(self, node: Node) -> float:
+    def chance(self, node: TreeNode) -> float:
         """Laplace's (n + 1) / (n + m + 2). A prior reweights n and m, and is the rate of the two added."""
         if self.prior is None:
             return (node.sizes[0] + 1) / (sum(node.sizes) + 2)
@@ -232,30 +242,47 @@ class SegmentTree:
             For ``data``. By default, the columns that the tree was grown with.
         """
         if data is not None:
-            tallies = tally(
-                self.assign(data) - 1,
-                len(self.leaves),
-                self.origin,
-                cost_benefit,
-                data,
-                target,
-                sample_weight,
-                drop_missing,
-            )
+            segments = self.assign(data) - 1
+            target = self.origin.label if target is None else target
+            if target is None:
+                raise InputError(
+                    "The tree's target had no column's name. Give the outcomes of data as target=."
+                )
+            weight = self.origin.weight if sample_weight is None else sample_weight
+            spec = SampleSpec(target, data, self.origin.positive, weight, drop_missing=drop_missing)
+            totals = SegmentTotals.of_rows(spec, segments, len(self.leaves), cost_benefit)
         elif target is not None or sample_weight is not None or drop_missing:
             raise InputError(
                 "target, sample_weight and drop_missing describe other rows. Give those as data=."
             )
         else:
-            tallies = Tallies.of_counts(
-                np.array([self.nodes[place].sizes for place in self.leaves]), cost_benefit, self.dropped
-            )
+            counts = np.array([self.nodes[place].sizes for place in self.leaves])
+            totals = SegmentTotals.of_counts(counts, cost_benefit, self.dropped)
         if cost_benefit is not None:
             positives, negatives = self.nodes[0].sizes
             require_stated_default(cost_benefit, self.origin, positives / (positives + negatives))
-        return rule_table(
-            list(map(self._words, self.leaves)), self._chances, tallies, self.prior, self.population
-        )
+        return self._rule_table(totals)
+
+    def _rule_table(self, totals: SegmentTotals) -> pd.DataFrame:
+        rules, chances, population = list(map(self._words, self.leaves)), self._chances, self.population
+        by_class = totals.counts.sum(axis=0)
+        scales = np.array(class_scales(by_class.tolist(), self.prior, population))
+        counts = totals.counts * scales
+        sizes = counts.sum(axis=1)
+        rates = ratio(counts[:, 0], sizes)
+        columns: Columns = {"rule": rules, "size": sizes, "share": sizes / population, "rate": rates}
+        columns |= {"lift": rates / (counts[:, 0].sum() / population), "probability": chances}
+        if totals.gains is not None:
+            # Where a segment has no row of a class, that class is worth what it is worth overall.
+            each = np.where(
+                totals.counts > 0, ratio(totals.gains, totals.counts), totals.gains.sum(axis=0) / by_class
+            )
+            expected, made = each * np.column_stack([chances, 1 - chances]), totals.gains * scales
+            value, profit = (
+                settled(terms.sum(axis=1), ROUNDING * np.abs(terms).sum(axis=1)) for terms in (expected, made)
+            )
+            columns |= {"value": value, "target": value > 0, "profit": profit}
+        return as_frame(columns, totals.dropped, ("segment", range(1, len(rules) + 1)))
 
     def sql(
         self, result: Literal["probability", "segment"] = "probability", *, dialect: str = DEFAULT_DIALECT
@@ -272,35 +299,65 @@ class SegmentTree:
         """
         return tree_sql(self, result, dialect, {})
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: Axes | None = None) -> Axes:
         """Draw the tree, with a bar for each segment's probability."""
-        from evtools.present.plots.tree import plot_tree
+        from evtools.present.plots.segments import plot_tree
 
         return plot_tree(self, ax)
 
-    def plot_regions(self, ax: "Axes | None" = None, *, x: Any = None, y: Any = None) -> "Axes":
+    def plot_regions(self, ax: Axes | None = None, *, x: Any = None, y: Any = None) -> Axes:
         """Draw the segments over two attributes, by default the first two. Splits on others are not drawn."""
-        from evtools.present.plots.regions import plot_regions
+        from evtools.present.plots.segments import plot_regions
 
         return plot_regions(self, ax, x, y)
 
-    def _lines(self) -> tuple[str, list[tuple[str, str]]]:
+    def findings(self) -> Findings:
         rules = self.rules()
+        segments = "1 segment" if len(rules) == 1 else f"{len(rules)} segments"
         caption = [
-            f"{len(rules)} segment{'s' * (len(rules) > 1)} from {display.rows(self.rows)}",
+            f"{segments} from {display.rows(self.rows)}",
             *(f"{display.printable(str(name))} is left out, being {note}" for name, note in self._left_out),
             *how_to_overrule(self.left_out, "attributes="),
             *display.dropped_rows(self.dropped),
         ]
-        sizes = zip(rules["rate"], rules["size"], rules["rule"], strict=True)
-        return ". ".join(caption), [
-            (f"{display.percent(rate)} of {display.count(size)}", rule) for rate, size, rule in sizes
+        figures = [
+            f"{display.percent(rate)} of {display.count(size)}"
+            for rate, size in zip(rules["rate"], rules["size"], strict=True)
         ]
+        width = max(map(len, figures))
+        lines = [(each.rjust(width), rule) for each, rule in zip(figures, rules["rule"], strict=True)]
+        return [". ".join(caption), Facts(lines)]
 
-    def __repr__(self) -> str:
-        caption, lines = self._lines()
-        width = max(len(figures) for figures, _ in lines)
-        return "\n".join([caption, *(f"{figures:>{width}}: {rule}" for figures, rule in lines)])
 
-    def _repr_html_(self) -> str:
-        return display.html_table(*self._lines())
+class SegmentTotals(NamedTuple):
+    """A row for each segment, and a column for its positives and its negatives."""
+
+    counts: Floats
+    #: What targeting them earns above leaving them alone.
+    gains: Floats | None
+    dropped: int
+
+    @classmethod
+    def of_counts(cls, counts: Floats, money: CostBenefit | None, dropped: int) -> Self:
+        if money is None:
+            return cls(counts, None, dropped)
+        if require_cost_benefit(money).per_row:
+            raise InputError("The tree keeps no rows, so amounts that differ by row need them as data=.")
+        each = [expected_gain(chance, *money.payoffs({})) for chance in (1.0, 0.0)]
+        return cls(counts, counts * np.array(each), dropped)
+
+    @classmethod
+    def of_rows(cls, spec: SampleSpec, segments: Integers, size: int, money: CostBenefit | None) -> Self:
+        """From a sample, and each of its rows' place among ``size`` segments."""
+        amounts = None if money is None else require_cost_benefit(money).columns(spec.data)
+        sample = check_sample(spec, amounts=amounts, beside=[Column("data", segments)])
+        cells = 2 * (segments if sample.kept is None else segments[sample.kept]) + ~sample.positive
+
+        def sums(values: Any) -> Floats:
+            terms = np.broadcast_to(values, len(cells)) * (1.0 if sample.weight is None else sample.weight)
+            return np.bincount(cells, terms, 2 * size).reshape(-1, 2).astype(float)
+
+        gains = None
+        if money is not None:
+            gains = sums(expected_gain(sample.positive.astype(float), *money.payoffs(sample.amounts)))
+        return cls(sums(1.0), gains, sample.origin.dropped)

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from evtools.segments.significance import after_search, most_after_search
+from evtools.segments.information import after_search, most_after_search
 
 
 @pytest.mark.parametrize("statistic", [0.0, 0.5, 1.01, 6.0, 40.0, 900.0])
