@@ -13,13 +13,11 @@ from evtools.core.cells import as_text, is_text_series, may_be_rounded, numbers_
 from evtools.core.errors import InputError, quoted, say
 from evtools.files.grid import gaps_of
 from evtools.files.notation import MISSING
+from evtools.files.scan import connect
 from evtools.sample.columns import Column, where
 
-_ODD = np.uint64(0x9E3779B97F4A7C15)
-_FIRST_BYTES = np.array([(1 << 8 * count) - 1 for count in range(9)], dtype=np.uint64)
-
-#: So many bytes of an identifier enter its key, which bounds what one very long cell can cost.
-_KEYED = 128
+#: From here on, DuckDB's quicker hashing makes up for the time that it takes to start.
+_MANY_ROWS = 300_000
 
 #: What exports write for a missing identifier, in the letter cases that they use.
 _NO_IDENTIFIER = frozenset(
@@ -39,6 +37,7 @@ class Identifiers(NamedTuple):
     missing: Mask | None
 
     def texts(self, rows: Integers | slice = slice(None)) -> list[str]:
+        """The identifiers of some rows, as they are written on a list."""
         values = np.asarray(self.values[rows])
         return list(values.tolist() if values.dtype == object else map(str, values.tolist()))
 
@@ -54,7 +53,7 @@ class Identifiers(NamedTuple):
 
 
 def read_identifiers(column: Column) -> Identifiers:
-    """Refuse a column in which two rows have the same, or one has lost digits."""
+    """A column's identifiers. It is refused if two rows have the same, or one has lost digits."""
     values, missing = _stripped(column), None
     if values.dtype.kind not in "iu":
         gaps = _gaps(values)
@@ -65,6 +64,7 @@ def read_identifiers(column: Column) -> Identifiers:
 
 
 def _stripped(column: Column) -> Any:
+    """The column as an array of whole numbers, or of texts without the spaces around them."""
     if is_text_series(column.values):
         return column.values.fillna("").str.strip().array
     values = numbers_or_text(column.values)
@@ -126,7 +126,8 @@ def _refuse_rounded_texts(column: Column, values: Any) -> None:
 
 
 def _refuse_duplicates(column: Column, values: Any, missing: Mask | None) -> None:
-    """Sorting numbers is far quicker than a set of texts, so only rows that share a key are compared."""
+    """Name the first identifier that comes twice."""
+    # Sorting numbers is far quicker than a set of texts, so only rows that share a key are compared.
     keys = _keys(values)
     ordered = np.sort(keys if missing is None else keys[~missing])
     repeated = ordered[1:][ordered[1:] == ordered[:-1]]
@@ -148,21 +149,10 @@ def _keys(values: Any) -> NDArray[Any]:
         return np.asarray(values)
     if getattr(values.dtype, "storage", None) != "pyarrow":
         return np.fromiter(map(hash, np.asarray(values)), np.int64, len(values))
-    texts = values.__arrow_array__().cast("large_string").combine_chunks()
-    _, offsets, letters = texts.buffers()
-    edges = np.frombuffer(offsets, np.int64)[texts.offset :][: len(texts) + 1]
-    parts = (edges[start : start + CHUNK + 1] for start in range(0, len(texts), CHUNK))
-    return np.concatenate([_mixed(letters[part[0] : part[-1]], part - part[0]) for part in parts])
+    if len(values) < _MANY_ROWS:
+        return np.asarray(values.factorize()[0])
+    import pyarrow as pa
 
-
-def _mixed(letters: Any, edges: Integers) -> NDArray[np.uint64]:
-    """A hash of the bytes between each two edges, taken eight at a time."""
-    words = np.ndarray(len(letters) + 1, "<u8", bytes(letters) + bytes(8), strides=1)
-    starts, sizes = edges[:-1], np.diff(edges)
-    keys = np.zeros(len(sizes), dtype=np.uint64)
-    for done in range(0, min(int(sizes.max()), _KEYED), 8):
-        word = words[np.minimum(starts + done, edges[1:])] & _FIRST_BYTES[(sizes - done).clip(0, 8)]
-        # A word of zeros adds nothing, so a key does not depend on the length of its neighbours.
-        word *= _ODD + np.uint64(2 * done)
-        keys += (word ^ (word >> 32)) * _ODD
-    return keys
+    with connect() as engine:
+        (keys,) = engine.from_arrow(pa.table({"id": values})).select("hash(id)").fetchnumpy().values()
+    return np.asarray(keys)

@@ -26,6 +26,7 @@ class ScoreScale(NamedTuple):
 
     @classmethod
     def of(cls, ladder: Ladder) -> Self:
+        """The scale of a ranking's scores."""
         low, high = ladder.score_range
         # An engine's buckets blur these two cuts a little, which a share in two digits can bear.
         start, end = sorted(oriented(each, ladder.direction) for each in (0.0, 1.0))
@@ -45,21 +46,21 @@ class ScoreScale(NamedTuple):
 
         if were_probabilities and (low < -_STRAY or high > 1 + _STRAY):
             far = (scores.values < -_STRAY) | (scores.values > 1 + _STRAY)
-            raise self._other(scores, f"has {scores.values[far.argmax()]:g} in {where(far)}")
+            raise self._error(scores, f"has {scores.values[far.argmax()]:g} in {where(far)}")
 
         if (self.low < -_STRAY or self.high > 1 + _STRAY) and low >= 0 and high <= 1:
             chance = max(self.within_0_to_1, min(0.05, 1 / max(holdout_rows, 1))) ** len(values)
             if chance < _UNLIKELY and ((values > 0) & (values < 1)).any():
-                raise self._other(scores, "lies from 0 to 1 in every row")
+                raise self._error(scores, "lies from 0 to 1 in every row")
 
         # A few rows, on either side, say little about a range. Probabilities may move far within theirs.
         widths = (2 if were_probabilities else 0.25) + 10 / max(1, min(holdout_rows, len(values)))
         margin = widths * ((self.high - self.low) or abs(self.high) or 1.0)
         floor, ceiling = np.float64(self.low - margin), np.float64(self.high + margin)
         if (low < floor or high > ceiling) and ((values < floor) | (values > ceiling)).mean() > 0.5:
-            raise self._other(scores, f"runs from {low:g} to {high:g}")
+            raise self._error(scores, f"runs from {low:g} to {high:g}")
 
-    def _other(self, scores: Column, finding: str) -> InputError:
+    def _error(self, scores: Column, finding: str) -> InputError:
         return InputError(
             f"{scores} {finding}, but the policy was made on scores from {display.exact(self.low)} to "
             f"{display.exact(self.high)}. Its threshold means nothing on another scale. Convert the scores, "
@@ -69,6 +70,6 @@ class ScoreScale(NamedTuple):
 
 
 def _rounded(score: float, rounding: str) -> float:
-    """In three digits, since a policy should tell as little as it can of single customers."""
+    """A score in three digits, since a policy should tell as little as it can of single customers."""
     rounded = float(Context(3, rounding).plus(Decimal(repr(score)))) + 0.0
     return rounded if np.isfinite(rounded) else score

@@ -137,8 +137,9 @@ def test_any_table_and_type_of_identifier_gives_the_same_draw(table, spell):
 
 
 @pytest.mark.parametrize("dtype", [object, "string[python]", "string[pyarrow]", pd.ArrowDtype(pa.string())])
-def test_texts_of_any_storage_and_length_are_told_apart_and_their_twins_found(dtype):
-    names = ["Zoë", "x" * 300 + "a", "x" * 300 + "b", "#N/A", None, *(f"c{row}" for row in range(70_000))]
+@pytest.mark.parametrize("size", [70_000, 300_000])
+def test_texts_of_any_storage_and_length_are_told_apart_and_their_twins_found(dtype, size):
+    names = ["Zoë", "x" * 300 + "a", "x" * 300 + "b", "#N/A", None, *(f"c{row}" for row in range(size))]
 
     def target(last):
         ids = pd.concat(
@@ -146,9 +147,11 @@ def test_texts_of_any_storage_and_length_are_told_apart_and_their_twins_found(dt
         )
         return policy().target(pd.DataFrame({"id": ids, "p": 0.1})[1:], id="id", drop_missing=True)
 
-    assert (target("Zoe").rows, target("\xa0").dropped) == (70_004, 3)
-    for row in (0, 2, 70_004):
-        with pytest.raises(ev.InputError, match=f"duplicate: .* rows {row:,} and 70,005".replace(",", ",?")):
+    assert (target("Zoe").rows, target("\xa0").dropped) == (size + 4, 3)
+    for row in (0, 2, size + 4):
+        with pytest.raises(
+            ev.InputError, match=f"duplicate: .* rows {row:,} and {size + 5:,}".replace(",", ",?")
+        ):
             target(f" {names[row]}\u3000")
 
 
