@@ -35,7 +35,7 @@ _MOST_VALUES = 16
 
 
 def _size_in_points(ax: Axes) -> Floats:
-    return np.asarray(ax.bbox.size * 72 / ax.figure.dpi)
+    return np.asarray(np.array(ax.bbox.size) * 72 / ax.figure.dpi)
 
 
 def plot_information_gains(table: pd.DataFrame, ax: Axes | None) -> Axes:
