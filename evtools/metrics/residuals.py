@@ -92,7 +92,7 @@ def regression(
     r2           0.9600      0
     adjusted_r2  0.9400      0
     """
-    from evtools.metrics.series import Scorecard
+    from evtools.metrics.series import as_scorecard
 
     if by is None and ranges is not None:
         raise InputError(
@@ -108,7 +108,7 @@ def regression(
         return as_frame(
             amounts.by_slice(0, groups, n_features), kept.dropped, (column.name or "slice", groups.shown)
         )
-    return Scorecard.of(amounts.card(0, n_features), kept.dropped)
+    return as_scorecard(amounts.card(0, n_features), kept.dropped)
 
 
 class PredictedAmounts(NamedTuple):

@@ -75,11 +75,11 @@ def classification(
     >>> float(card["accuracy"]), float(card.baseline["accuracy"])
     (0.6, 0.6)
     """
-    from evtools.metrics.series import Scorecard
+    from evtools.metrics.series import as_scorecard
 
     spec = SampleSpec(y_true, data, pos_label, sample_weight, prior, population, drop_missing)
     (scored,) = sort_scores(spec, [y_score], one_class_will_do=True)
-    return Scorecard.of(score_card(scored, threshold, beta, severity_ratio), scored.ranking.dropped)
+    return as_scorecard(score_card(scored, threshold, beta, severity_ratio), scored.ranking.dropped)
 
 
 def score_card(

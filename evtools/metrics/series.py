@@ -1,7 +1,7 @@
-"""Metrics as pandas objects."""
+"""A model's metrics as a pandas Series. It stands apart so that commands need not wait for pandas."""
 
 from html import escape
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -21,13 +21,6 @@ class Scorecard(_Series):
     _metadata: ClassVar[list[str]] = ["_name", "_card"]
     _card: ModelFigures
 
-    @classmethod
-    def of(cls, card: ModelFigures, dropped: int) -> Self:
-        series = cls(np.array(list(card.figures.values())), index=list(card.figures), name="model")
-        series._card = card
-        series.attrs["dropped"] = dropped
-        return series
-
     @property
     def _constructor(self) -> Any:
         return pd.Series
@@ -41,9 +34,9 @@ class Scorecard(_Series):
         """The model and the baseline as two columns."""
         return pd.concat([self, self.baseline], axis=1)
 
-    def __deepcopy__(self, memo: object = None) -> Self:
+    def __deepcopy__(self, memo: object = None) -> "Scorecard":
         figures = {str(name): value for name, value in self.items()}
-        return self.of(self._card._replace(figures=figures), self.attrs["dropped"])
+        return as_scorecard(self._card._replace(figures=figures), self.attrs["dropped"])
 
     __copy__ = __deepcopy__
 
@@ -59,3 +52,10 @@ class Scorecard(_Series):
 
     def _repr_html_(self) -> str:
         return "".join([self._shown().to_html(), *(f"<p>{escape(note)}</p>" for note in self._notes)])
+
+
+def as_scorecard(card: ModelFigures, dropped: int) -> Scorecard:
+    series = Scorecard(np.array(list(card.figures.values())), index=list(card.figures), name="model")
+    series._card = card
+    series.attrs["dropped"] = dropped
+    return series

@@ -21,6 +21,7 @@ from evtools.segments.conditions import Condition, KnownAttribute, remember
 from evtools.segments.information import (
     after_search,
     chi_square_tail,
+    class_counts,
     disorder,
     g_statistic,
     most_after_search,
@@ -191,9 +192,8 @@ def _by_values(
 ) -> Split | None:
     """For two classes, the best two groups of values lie on either side of a cut in their order by rate."""
     gap = len(attribute.texts)
-    counts = (
-        np.bincount(2 * codes + ~parent.positive, parent.weight, 2 * gap + 4).reshape(-1, 2).astype(float)
-    )
+    # After the categories come the gaps, and then a row for all rare values together.
+    counts = class_counts(codes, gap + 2, parent.positive, parent.weight)
     sizes = np.add(*counts.T)
     if np.count_nonzero(sizes) > _MANY_VALUES:
         rare = np.flatnonzero(sizes[:gap] < _RARE * parent.unit * (1 - SAME_GAIN))

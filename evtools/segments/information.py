@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from evtools.core.arrays import CHUNK, ROUNDING, Floats, settled
+from evtools.core.arrays import CHUNK, ROUNDING, Floats, Mask, settled
 from evtools.core.errors import InputError
 from evtools.sample.columns import PerRow, find_column
 from evtools.sample.groups import by_label, by_value
@@ -79,8 +79,15 @@ def disorder(*sizes: Any) -> Any:
     return spread(reduce(add, sizes)) - reduce(add, map(spread, sizes))
 
 
+def class_counts(groups: Any, size: int, positive: Mask, weight: Floats | None) -> Floats:
+    """A row for each of ``size`` groups, with its positives and negatives, from each customer's group."""
+    cells = 2 * groups
+    cells += ~positive
+    return np.bincount(cells, weight, 2 * size).reshape(-1, 2).astype(float, copy=False)
+
+
 def table_gain(counts: Floats) -> float:
-    """From a row for each group and a column for each class."""
+    """The information gain of a table with a row for each group and a column for each class."""
     return _gain(counts.sum(axis=1), counts.sum(axis=0), counts)
 
 

@@ -24,6 +24,7 @@ from evtools.segments.growing import best_threshold, rank_values, roundest, size
 from evtools.segments.information import (
     chi_square,
     chi_square_tail,
+    class_counts,
     combine_p_values,
     disorder,
     g_statistic,
@@ -107,10 +108,8 @@ def _filled(names: list[str], counts: Floats) -> AttributeGroups:
 
 
 def _counted(groups: Groups, customers: Customers) -> AttributeGroups:
-    cells = 2 * groups.codes
-    cells += ~customers.sample.positive
-    counts = np.bincount(cells, customers.weight, 2 * len(groups.names))
-    return _filled(groups.shown, counts.reshape(-1, 2).astype(float))
+    counts = class_counts(groups.codes, len(groups.names), customers.sample.positive, customers.weight)
+    return _filled(groups.shown, counts)
 
 
 def _range_names(attribute: Attribute, edges: list[float]) -> list[str]:

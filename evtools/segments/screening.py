@@ -16,7 +16,7 @@ from evtools.sample.checked import SampleSpec
 from evtools.sample.columns import PerRow
 from evtools.segments.attributes import Attribute, Customers, check_customers
 from evtools.segments.conditions import value_words
-from evtools.segments.information import g_statistic, table_gain
+from evtools.segments.information import class_counts, g_statistic, table_gain
 
 _NAMED_AS_IDENTIFIER = re.compile(
     r"(?<!pa)(?<!val)(?<!b)id$|^id[\W_]|^(index|row|rownames|serial|account|unnamed: 0)$"
@@ -225,8 +225,7 @@ class _OutcomeCounter:
         """Look for a status from which the outcome was worked out: paid or current, against late or lost."""
         if attribute.ordered or self._observations < max(_FEWEST_FOR_CATEGORIES, 20 * len(attribute.texts)):
             return False
-        cells = 2 * attribute.values + ~self._positive
-        counts = np.bincount(cells, self._weight, 2 * len(attribute.texts) + 2).reshape(-1, 2)[:-1]
+        counts = class_counts(attribute.values, len(attribute.texts) + 1, self._positive, self._weight)[:-1]
         if counts.min(axis=1).any() or counts.sum() / self._unit < _FEWEST_FOR_CATEGORIES:
             return False
         return bool(counts.sum(axis=0).min() / self._unit >= max(20, len(attribute.texts)))

@@ -24,6 +24,7 @@ from evtools.sample.numbers import POSITIVE, SHARE, check_count, check_number
 from evtools.segments.attributes import Customers, check_customers, columns_of
 from evtools.segments.conditions import KnownAttribute, read_like, simplified
 from evtools.segments.growing import TreeLimits, TreeNode, grow
+from evtools.segments.information import class_counts
 from evtools.segments.screening import how_to_overrule, screened
 from evtools.segments.sql import tree_sql
 
@@ -351,13 +352,13 @@ class SegmentTotals(NamedTuple):
         """From a sample, and each of its rows' place among ``size`` segments."""
         amounts = None if money is None else require_cost_benefit(money).columns(spec.data)
         sample = check_sample(spec, amounts=amounts, beside=[Column("data", segments)])
-        cells = 2 * (segments if sample.kept is None else segments[sample.kept]) + ~sample.positive
-
-        def sums(values: Any) -> Floats:
-            terms = np.broadcast_to(values, len(cells)) * (1.0 if sample.weight is None else sample.weight)
-            return np.bincount(cells, terms, 2 * size).reshape(-1, 2).astype(float)
-
+        if sample.kept is not None:
+            segments = segments[sample.kept]
         gains = None
         if money is not None:
-            gains = sums(expected_gain(sample.positive.astype(float), *money.payoffs(sample.amounts)))
-        return cls(sums(1.0), gains, sample.origin.dropped)
+            each = expected_gain(sample.positive.astype(float), *money.payoffs(sample.amounts))
+            weighted = np.broadcast_to(each, len(segments)) * (
+                1.0 if sample.weight is None else sample.weight
+            )
+            gains = class_counts(segments, size, sample.positive, weighted)
+        return cls(class_counts(segments, size, sample.positive, sample.weight), gains, sample.origin.dropped)

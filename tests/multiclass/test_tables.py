@@ -181,3 +181,9 @@ def test_stray_predictions_are_named_and_never_predicting_a_class_does_not_flatt
 
 def test_probabilities_written_to_two_decimals_are_scaled():
     assert LOANS.expected_values(dict.fromkeys(LOANS.outcomes, 0.33)).loc[0, "check"] == pytest.approx(3)
+
+
+def test_a_notebook_keeps_the_spacing_of_a_table_and_shows_its_labels_as_text():
+    payoffs = ev.PayoffTable({"<lend>": {"good": 100, "bad": -400}})
+    assert repr(payoffs).splitlines()[-1].split() == ["<lend>", "100", "-400"]
+    assert f"<pre>{repr(payoffs).replace('<', '&lt;').replace('>', '&gt;')}</pre>" in payoffs._repr_html_()
