@@ -16,7 +16,7 @@ from evtools.core.arrays import Coded, Floats, Mask
 from evtools.core.cells import numbers_or_text
 from evtools.core.errors import InputError, quoted, say
 from evtools.core.names import loosely
-from evtools.core.sql import Written
+from evtools.core.sql import WrittenColumn
 from evtools.files.notation import means_missing
 from evtools.files.table import InputTable, as_typed
 from evtools.sample.numbers import Range, Seed, check_number, check_rng
@@ -81,10 +81,10 @@ def _column(cells: Any, kind: Kind) -> Any:
     return column
 
 
-def as_written(table: InputTable, columns: pd.DataFrame) -> dict[str, Written]:
+def as_written(table: InputTable, columns: pd.DataFrame) -> dict[str, WrittenColumn]:
     """What SQL must know to get some columns of `read_raw` from the cells of the file itself."""
     places = {name: table.find("attribute", name) for name in columns.columns}
-    written = {name: Written(table.names[place]) for name, place in places.items()}
+    written = {name: WrittenColumn(table.names[place]) for name, place in places.items()}
     # Only numbers and gaps can be spelled otherwise than they were read.
     respelled = [name for name in places if columns[name].dtype.kind in "if" or columns[name].hasnans]
     fetched = table.grid.fetch([(places[name], "text") for name in respelled]) if respelled else []

@@ -92,7 +92,8 @@ class Dialect:
         return f"ev.Score({'...' if column is None else quoted(column)}, positive={direction!r})"
 
     def rows(self, first: Sequence[int], total: int) -> str:
-        return f"row{'s' * (total > 1)} {listing(first, len(first), total)} (counting from 0)"
+        rows = "rows" if total > 1 else "row"
+        return f"{rows} {listing(first, len(first), total)} (counting from 0)"
 
     def where(self, rows: "Mask") -> str:
         places = rows.nonzero()[0]
@@ -100,7 +101,7 @@ class Dialect:
 
     def unplaced(self, total: int) -> str:
         """Rows that an engine has counted, and cannot point at."""
-        return f"{total:,} row{'s' * (total > 1)}"
+        return f"{total:,} rows" if total > 1 else f"{total} row"
 
 
 _PYTHON = Dialect()

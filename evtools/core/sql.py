@@ -24,7 +24,7 @@ _EXAMPLES = "duckdb, sqlite, spark, postgres, bigquery or snowflake"
 _UNSAFE_IN_QUOTES = re.compile(r"([\x00-\x1f]|\$(?=\{))")
 
 
-class Written(NamedTuple):
+class WrittenColumn(NamedTuple):
     """A column's name, and what is peculiar about its cells."""
 
     name: str
@@ -43,7 +43,7 @@ class SqlWriter:
     def __init__(self, dialect: str) -> None:
         self.dialect = dialect
 
-    def name(self, column: Written) -> str:
+    def name(self, column: WrittenColumn) -> str:
         from sqlglot import exp
 
         return self._write(exp.column(column.name, quoted=True))
@@ -80,31 +80,31 @@ class SqlWriter:
         amount = exp.Literal.string(int(microseconds))
         return self._write(exp.Interval(this=amount, unit=exp.var("MICROSECOND")))
 
-    def text(self, column: Written) -> str:
+    def text(self, column: WrittenColumn) -> str:
         """The cell as a text without the spaces around it; NULL if that leaves nothing."""
         return f"NULLIF({self._trimmed(column)}, '')"
 
-    def number(self, column: Written) -> str:
+    def number(self, column: WrittenColumn) -> str:
         """The cell as a double; NULL for a gap or NaN."""
         return self._cast(self._unless_gap(column, self._plain_number(column, self.name(column))), "DOUBLE")
 
-    def time(self, column: Written, zoned: bool) -> str:
+    def time(self, column: WrittenColumn, zoned: bool) -> str:
         """The cell as something to compare with a `time_value`; NULL for a gap."""
         cell = self._unless_gap(column, self.name(column))
         return self._cast(cell, "TIMESTAMPTZ" if zoned else self._local_time)
 
-    def duration(self, column: Written) -> str:
+    def duration(self, column: WrittenColumn) -> str:
         return self.name(column)
 
-    def clock(self, column: Written) -> str:
+    def clock(self, column: WrittenColumn) -> str:
         """A time of day as a text that starts with its hours and minutes."""
         return self.text(column)
 
-    def is_unreadable(self, column: Written, read: str) -> str | None:
+    def is_unreadable(self, column: WrittenColumn, read: str) -> str | None:
         """Whether a cell is no gap and yet is ``read`` as NULL; None where such a cell raises an error."""
         return None
 
-    def is_typed(self, column: Written) -> str | None:
+    def is_typed(self, column: WrittenColumn) -> str | None:
         """Whether the engine holds the cell as something other than a text; None if SQL cannot ask that."""
         return None
 
@@ -136,19 +136,19 @@ class SqlWriter:
 
         return self._write(exp.Cast(this=exp.Var(this=sql), to=exp.DataType.build(to)))
 
-    def _as_text(self, column: Written) -> str:
+    def _as_text(self, column: WrittenColumn) -> str:
         return self._cast(self.name(column), "NVARCHAR(MAX)" if self.dialect == "tsql" else "TEXT")
 
-    def _trimmed(self, column: Written) -> str:
+    def _trimmed(self, column: WrittenColumn) -> str:
         return f"TRIM({self._as_text(column)})"
 
-    def _is_no_gap(self, column: Written) -> str:
+    def _is_no_gap(self, column: WrittenColumn) -> str:
         return f"{self.text(column)} NOT IN {self.text_values([*GAP_SPELLINGS, *column.gaps])}"
 
-    def _unless_gap(self, column: Written, sql: str) -> str:
+    def _unless_gap(self, column: WrittenColumn, sql: str) -> str:
         return f"CASE WHEN {self._is_no_gap(column)} THEN {sql} END"
 
-    def _plain_number(self, column: Written, otherwise: str) -> str:
+    def _plain_number(self, column: WrittenColumn, otherwise: str) -> str:
         """The cell without its currency and grouping, if it has any."""
         if not column.replacements:
             return otherwise
@@ -171,45 +171,45 @@ class SqlWriter:
 
 
 class _Postgres(SqlWriter):
-    def number(self, column: Written) -> str:
+    def number(self, column: WrittenColumn) -> str:
         plain = self._plain_number(column, self._trimmed(column))
         return self._cast(self._unless_gap(column, plain), "DOUBLE")
 
-    def is_typed(self, column: Written) -> str:
+    def is_typed(self, column: WrittenColumn) -> str:
         return f"CAST(PG_TYPEOF({self.name(column)}) AS TEXT) ~ '^(bool|date|time|numeric|real|double)|int'"
 
-    def _trimmed(self, column: Written) -> str:
+    def _trimmed(self, column: WrittenColumn) -> str:
         return f"BTRIM({self._as_text(column)}, E'{_escaped(BLANKS)}')"
 
 
 class _NullIfUnreadable(SqlWriter):
     """An engine that turns a cell that it cannot read into NULL."""
 
-    def is_unreadable(self, column: Written, read: str) -> str:
+    def is_unreadable(self, column: WrittenColumn, read: str) -> str:
         return f"{read} IS NULL AND {self._is_no_gap(column)}"
 
 
 class _DuckDB(_NullIfUnreadable):
-    def number(self, column: Written) -> str:
+    def number(self, column: WrittenColumn) -> str:
         # By way of its text, a single-precision 0.7 is 0.7, and not 0.699999988.
         # This TRIM takes spaces of every width, and the cast takes tabs and line ends.
         plain = self._plain_number(column, f"TRIM({self._as_text(column)})")
         return f"NULLIF(TRY_CAST({plain} AS DOUBLE), 'NaN')"
 
-    def time(self, column: Written, zoned: bool) -> str:
+    def time(self, column: WrittenColumn, zoned: bool) -> str:
         return f"TRY_CAST({self._trimmed(column)} AS {'TIMESTAMPTZ' if zoned else 'TIMESTAMP'})"
 
-    def duration(self, column: Written) -> str:
+    def duration(self, column: WrittenColumn) -> str:
         return f"TRY_CAST({self._trimmed(column)} AS INTERVAL)"
 
-    def is_typed(self, column: Written) -> str:
+    def is_typed(self, column: WrittenColumn) -> str:
         return f"TYPEOF({self.name(column)}) NOT SIMILAR TO '(?s)VARCHAR|ENUM.*'"
 
-    def _trimmed(self, column: Written) -> str:
+    def _trimmed(self, column: WrittenColumn) -> str:
         blanks = BLANKS.encode().decode("latin-1").encode("unicode_escape").decode()  # as UTF-8's bytes
         return f"TRIM({self._as_text(column)}, E'{blanks}')"
 
-    def _as_text(self, column: Written) -> str:
+    def _as_text(self, column: WrittenColumn) -> str:
         # Without TRY, DuckDB takes short cuts by a Parquet file's statistics, which leave NaN out.
         return f"TRY({super()._as_text(column)})"
 
@@ -217,32 +217,32 @@ class _DuckDB(_NullIfUnreadable):
 class _Spark(_NullIfUnreadable):
     _local_time = "TIMESTAMPNTZ"
 
-    def number(self, column: Written) -> str:
+    def number(self, column: WrittenColumn) -> str:
         return f"NULLIF(TRY_CAST({self._plain_number(column, self._trimmed(column))} AS DOUBLE), 'NaN')"
 
-    def time(self, column: Written, zoned: bool) -> str:
+    def time(self, column: WrittenColumn, zoned: bool) -> str:
         if zoned:  # its text would have no offset, and so be ambiguous when the clocks go back
             return f"TRY_CAST({self.name(column)} AS TIMESTAMP)"
         return f"TRY_CAST({self._trimmed(column)} AS TIMESTAMP_NTZ)"
 
-    def duration(self, column: Written) -> str:
+    def duration(self, column: WrittenColumn) -> str:
         return f"TRY_CAST({self.name(column)} AS INTERVAL DAY TO SECOND)"
 
-    def clock(self, column: Written) -> str:
+    def clock(self, column: WrittenColumn) -> str:
         # Spark reads a time of day as that time today.
         return f"REGEXP_REPLACE({self.text(column)}, '^[0-9]+-[0-9]+-[0-9]+ ', '')"
 
-    def is_typed(self, column: Written) -> str:
+    def is_typed(self, column: WrittenColumn) -> str:
         return f"TYPEOF({self.name(column)}) NOT RLIKE '^(string|varchar|char)'"
 
-    def _trimmed(self, column: Written) -> str:
+    def _trimmed(self, column: WrittenColumn) -> str:
         return f"BTRIM({self._as_text(column)}, '{_escaped(BLANKS)}')"
 
 
 class _SQLite(_NullIfUnreadable):
     """It has no type for times, so they are compared as texts in one form."""
 
-    def name(self, column: Written) -> str:
+    def name(self, column: WrittenColumn) -> str:
         # In double quotes, the name of a column that is not there would pass for a text.
         return SqlWriter("mysql").name(column)
 
@@ -251,14 +251,14 @@ class _SQLite(_NullIfUnreadable):
         text = time_text(microseconds)
         return self.text_value(text.rstrip("0") if "." in text else re.sub(r"( 00)?(:00)*$", "", text))
 
-    def number(self, column: Written) -> str:
+    def number(self, column: WrittenColumn) -> str:
         # A cast alone would make 0 of any text. The comparison holds only for a well-formed number.
         cell = self._plain_number(column, self.name(column))
         name = self.name(column)
         infinite = f"WHEN {name} LIKE 'inf%' THEN 9e999 WHEN {name} LIKE '-inf%' THEN -9e999"
         return f"CASE WHEN CAST({cell} AS NUMERIC) = {cell} THEN CAST({cell} AS REAL) {infinite} END"
 
-    def time(self, column: Written, zoned: bool) -> str:
+    def time(self, column: WrittenColumn, zoned: bool) -> str:
         text = self._trimmed(column)
         if not zoned:
             return f"CASE WHEN {text} GLOB '[0-9][0-9][0-9][0-9]-??-??*' THEN REPLACE({text}, 'T', ' ') END"
@@ -269,15 +269,15 @@ class _SQLite(_NullIfUnreadable):
         fraction = f"SUBSTR({text}, 20, LENGTH({tail}) - LENGTH({offset}))"
         return f"COALESCE(DATETIME({seconds} || {offset}), DATETIME({seconds} || {with_colon})) || {fraction}"
 
-    def duration(self, column: Written) -> str:
+    def duration(self, column: WrittenColumn) -> str:
         raise InputError(
             f"SQLite has no durations. Turn {quoted(column.name)} into a number, such as of days."
         )
 
-    def is_typed(self, column: Written) -> str:
+    def is_typed(self, column: WrittenColumn) -> str:
         return f"TYPEOF({self.name(column)}) <> 'text'"
 
-    def _trimmed(self, column: Written) -> str:
+    def _trimmed(self, column: WrittenColumn) -> str:
         return f"TRIM({self.name(column)}, CHAR({', '.join(str(ord(each)) for each in BLANKS)}))"
 
 

@@ -9,7 +9,6 @@ import os
 import re
 import shutil
 import sys
-import tempfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator, Sequence
@@ -114,6 +113,8 @@ class Source:
 
     @cached_property
     def _folder(self) -> Path:
+        import tempfile  # `evtools --help` imports this module, and should not wait for it
+
         return Path(self.stack.enter_context(tempfile.TemporaryDirectory(prefix="evtools-")))
 
     def scratch(self) -> Path:

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 from evtools.core.errors import InputError, quoted
-from evtools.core.sql import GAP_SPELLINGS, SqlWriter, Written, sql_writer
+from evtools.core.sql import GAP_SPELLINGS, SqlWriter, WrittenColumn, sql_writer
 from evtools.segments.attributes import ORDERED, boundary
 from evtools.segments.conditions import TRUTHS, Condition, KnownAttribute, meaning, simplified
 
@@ -20,13 +20,13 @@ _MAY_BE_TYPED = re.compile(r"[-+.]?\d[\d :./TZeE+-]*", re.ASCII)
 _SURVIVES_TYPING = re.compile(r"0|-?[1-9]\d{0,17}|-?[1-8]\d{18}|\d{4}-\d\d-\d\d( \d\d:\d\d:\d\d)?", re.ASCII)
 
 
-def tree_sql(tree: SegmentTree, result: str, dialect: object, written: Mapping[Any, Written]) -> str:
+def tree_sql(tree: SegmentTree, result: str, dialect: object, written: Mapping[Any, WrittenColumn]) -> str:
     """The SQL of `SegmentTree.sql`, given how some attributes are ``written`` in the tree's file."""
     if result not in ("probability", "segment"):
         raise InputError(f"result must be 'probability' or 'segment', not {quoted(result)}.")
     sql = sql_writer(dialect)
     columns = {
-        name: _SqlAttribute(sql, known, written.get(name, Written(str(name))))
+        name: _SqlAttribute(sql, known, written.get(name, WrittenColumn(str(name))))
         for name, known in tree.attributes.items()
     }
     lines = ["CASE"]
@@ -60,7 +60,7 @@ def _leaves_with_gaps_last(tree: SegmentTree, place: int) -> Iterator[int]:
 class _SqlAttribute:
     """One attribute in SQL."""
 
-    def __init__(self, sql: SqlWriter, known: KnownAttribute, written: Written) -> None:
+    def __init__(self, sql: SqlWriter, known: KnownAttribute, written: WrittenColumn) -> None:
         self.sql, self.known, self.written = sql, known, written
         self._text = sql.text(written)
         self._read = self._reader()
