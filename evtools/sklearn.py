@@ -14,12 +14,12 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from evtools.analysis.holdout import ProfitCurve, profit_curve
 from evtools.core.arrays import Floats
 from evtools.core.errors import InputError, quoted
+from evtools.decision.limits import NO_LIMITS, Limits
 from evtools.economics.cost_benefit import CostBenefit, require_cost_benefit
 from evtools.economics.formulas import FORMULAS
-from evtools.profit.curve import ProfitCurve, profit_curve
-from evtools.profit.limits import NO_LIMITS, Given
 from evtools.sample.columns import find_column
 from evtools.sample.labels import positive_label, read_labels
 from evtools.sample.score import Score
@@ -100,7 +100,7 @@ class _ProfitScorer:
     pos_label: object
     prior: float | None
     population: float | None
-    limits: Given
+    limits: Limits
     decisions: bool
 
     def __call__(
@@ -111,7 +111,8 @@ class _ProfitScorer:
             return self._score_func(y_true, estimator.predict(X), self.pos_label, **metadata)
         method, positive = _method(estimator), _positive(estimator.classes_, self.pos_label)
         scores = _scores(getattr(estimator, method)(X), positive)
-        return self._curve(y_true, scores, estimator.classes_[positive], metadata).best(*self.limits).profit
+        curve = self._curve(y_true, scores, estimator.classes_[positive], metadata)
+        return curve.gains.solve(self.limits).cutoff.profit
 
     def _curve(self, y_true: Any, scores: Floats, label: object, metadata: dict[str, Any]) -> ProfitCurve:
         sample = {"pos_label": label, "prior": self.prior, "population": self.population}
@@ -163,7 +164,7 @@ def profit_scorer(
     A budget or a capacity needs the ``population`` that it is for, since folds differ in size. Returns a
     function of a fitted classifier, X and y, as scikit-learn's own scorers are.
     """
-    limits = (budget, capacity, max_share)
+    limits = Limits.of(budget, capacity, max_share)
     if _metadata(cost_benefit) and not get_config()["enable_metadata_routing"]:
         raise InputError(
             "Per-row amounts travel as metadata. First call sklearn.set_config(enable_metadata_routing=True)."
@@ -176,13 +177,13 @@ def profit_scorer(
     return _ProfitScorer(cost_benefit, pos_label, prior, population, limits, decisions)
 
 
-def _check_options(money: CostBenefit, prior: float | None, population: float | None, limits: Given) -> None:
+def _check_options(money: CostBenefit, prior: float | None, population: float | None, limits: Limits) -> None:
     """At once, on two made-up rows, since inside a search an error would only turn every score into NaN."""
-    if population is None and limits[:2] != (None, None):
+    if population is None and limits.stated.keys() & {"budget", "capacity"}:
         raise InputError("A budget or a capacity needs the population that it is for. Give population=.")
     money.require_certain()
     stand_in = CostBenefit(spend=0 if money.terms.keys() & FORMULAS[money.kind].paid else None)
-    profit_curve([1, 0], [1, 0], stand_in, prior=prior, population=population).best(*limits)
+    profit_curve([1, 0], [1, 0], stand_in, prior=prior, population=population).gains.solve(limits)
 
 
 def _check_binary(y: Any) -> None:
@@ -250,7 +251,7 @@ class ProfitCutoffClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
 
     def fit(self, X: Any, y: Any, **params: Any) -> Self:
         """``params`` are ``sample_weight``, per-row amounts, and those of the estimator and ``cv``."""
-        limits, amounts = (self.budget, self.capacity, self.max_share), _metadata(self.cost_benefit)
+        limits, amounts = Limits.of(self.budget, self.capacity, self.max_share), _metadata(self.cost_benefit)
         _check_options(self.cost_benefit, self.prior, self.population, limits)
         y = column_or_1d(y, warn=True)
         _check_binary(y)
@@ -280,7 +281,7 @@ class ProfitCutoffClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
             prior=self.prior,
             population=self.population,
         )
-        self.cutoff_ = self.curve_.best(*limits)
+        self.cutoff_ = self.curve_.gains.solve(limits).cutoff
         threshold = self.cutoff_.threshold
         self.threshold_ = threshold if self.cutoff_.tie_share == 1 else math.nextafter(threshold, math.inf)
         return self

@@ -149,7 +149,7 @@ def as_if_large(active=True):
     with ExitStack() as stack:
         if active:
             stack.enter_context(patch("evtools.ranking.ladder.Side.stride", 3))
-            stack.enter_context(patch("evtools.profit.search._BATCH", 2))
+            stack.enter_context(patch("evtools.gains.ledger._BATCH", 2))
             stack.enter_context(patch("evtools.core.arrays.THREADED_FROM", 4))
             stack.enter_context(patch("evtools.ranking.sorting.CHUNK", 4))
             stack.enter_context(patch("evtools.ranking.tally.CHUNK", 4))

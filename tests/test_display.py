@@ -1,6 +1,8 @@
 """Every kind of result prints, and shows in a notebook."""
 
 import inspect
+import re
+from pkgutil import resolve_name
 
 import numpy as np
 import pandas as pd
@@ -8,6 +10,7 @@ import pytest
 from scipy import stats
 
 import evtools as ev
+from tests import api_reference
 
 P, LUCK, ARM = np.random.default_rng(0).random((3, 400))
 DATA = pd.DataFrame({"y": LUCK < P, "<p>": P, "q": P + ARM, "arm": ARM < 0.5, "id": range(400)})
@@ -55,3 +58,29 @@ def test_every_result_prints_and_shows_with_names_as_text(results):
             html = result._repr_html_()
             assert "<table" in html
             assert html.count("<p>") == html.count("</p>")
+
+
+def test_tab_completion_offers_only_what_the_reference_lists(results):
+    for result in results:
+        if isinstance(result, pd.Series):  # a scorecard has all that pandas documents
+            continue
+        listed = {name for found in api_reference.members(type(result)) for name in found}
+        assert {name for name in dir(result) if not name.startswith("_")} <= listed, type(result)
+    assert not {"gains", "findings", "named"} & set(dir(results[5]))
+
+
+def test_every_signature_can_be_read_in_help():
+    for name in api_reference.names():
+        thing = resolve_name(f"evtools.{name}")
+        shown = api_reference.members(thing)[1] if inspect.isclass(thing) else []
+        for each in (thing, *(getattr(thing, member) for member in shown)):
+            if callable(each) and each is not ev.InputError:
+                assert not re.search(r"numpy\.|typing\.|evtools\.", str(inspect.signature(each))), (
+                    name,
+                    each,
+                )
+
+
+def test_an_estimate_is_its_value_as_a_number():
+    estimate = ev.Estimate(1234.5, 1000.0, 1500.0)
+    assert (float(estimate), f"{estimate:,.2f}", f"{estimate}") == (1234.5, "1,234.50", repr(estimate))

@@ -1,24 +1,37 @@
 """``evtools cutoff``: from a file of scored customers to the most profitable cutoff."""
 
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
 from functools import partial
-from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from evtools.cli.campaign import save_chart
-from evtools.cli.decision import forecast_options, limit_options, source_of
-from evtools.cli.engine import engine_option, on_rows_or_sums
+from evtools.cli.campaign import Campaign, takes_campaign
+from evtools.cli.decision import answer_options, check_report, limit_options, save_answer, wants_sensitivity
 from evtools.cli.money import money_options, money_to_rank_by, named_columns, read_money
-from evtools.cli.numbers import TOTAL
-from evtools.cli.output import announce, json_option
-from evtools.cli.progress import showing_progress
-from evtools.cli.reading import PATH, file_options, reading
-from evtools.cli.reporting import check_report, report_options, save_report
+from evtools.cli.reading import file_options
 from evtools.cli.sample import Scores, sample_columns, sample_options, score_options, slice_columns
-from evtools.core.errors import InputError, beyond_sums
+from evtools.core.errors import BeyondSumsError, InputError, beyond_sums
+from evtools.core.findings import Answer
 from evtools.core.progress import working
-from evtools.files.output import CHART_ENDINGS, POLICY_ENDINGS, REPORT_ENDINGS, TABLE_ENDINGS, check_targets
+
+if TYPE_CHECKING:
+    from evtools.economics.cost_benefit import CostBenefit
+    from evtools.files.grid import Kind
+    from evtools.files.table import InputTable
+
+#: Up to here, loading is at least as quick as summing, and takes well under 1 GB.
+LARGE = 10_000_000
+
+engine_option = click.option(
+    "--in-memory/--in-engine",
+    default=None,
+    help=f"Load the rows, or only sum them by score. By default, over {LARGE:,} rows are summed.",
+)
+
+T = TypeVar("T")
 
 
 @click.command(short_help="Find the most profitable cutoff for a file of scored customers.")
@@ -35,69 +48,13 @@ from evtools.files.output import CHART_ENDINGS, POLICY_ENDINGS, REPORT_ENDINGS, 
 @file_options
 @engine_option
 @click.option("--gains", is_flag=True, help="Add the best model's table of deciles.")
-@click.option("--sensitivity", is_flag=True, help="Add how each assumption moves the profit and the winner.")
-@click.option(
-    "--data-value",
-    type=(str, str, TOTAL),
-    metavar="WITH WITHOUT PRICE",
-    help="Is the data behind one of the scores worth its price, against another that lacks it?",
-)
-@forecast_options
-@json_option
-@click.option("--plot", type=PATH, metavar="FILE", help="Save the profit chart as .png, .svg or .pdf.")
-@click.option(
-    "--plot-budgets", type=PATH, metavar="FILE", help="Save the chart of who leads at which budget."
-)
-@click.option(
-    "--plot-sensitivity", type=PATH, metavar="FILE", help="Save the tornado chart; implies --sensitivity."
-)
-@click.option(
-    "--save-policy", type=PATH, metavar="FILE", help="Save the decision as .json, for evtools target."
-)
-@click.option("--save-curve", type=PATH, metavar="FILE", help="Save the best model's curve as .csv or .xlsx.")
-@click.option("--save-gains", type=PATH, metavar="FILE", help="Save its table of deciles as .csv or .xlsx.")
-@report_options
+@answer_options
 @click.option(
     "--by", multiple=True, metavar="COL", help="Add this column's slices to the report; repeat for more."
 )
 @click.option("--ranges", type=int, metavar="N", help="Cut the numbers of --by into so many ranges.")
-def cutoff(
-    file: Path,
-    label: str,
-    scores: Scores,
-    positive: str | None,
-    weight: str | None,
-    prior: float | None,
-    population: float | None,
-    budget: float | None,
-    capacity: float | None,
-    max_share: float | None,
-    rank_value: str | None,
-    sheet: str | None,
-    encoding: str | None,
-    decimal: str | None,
-    drop_missing: bool,
-    in_memory: bool | None,
-    gains: bool,
-    sensitivity: bool,
-    data_value: tuple[str, str, float] | None,
-    confidence: float,
-    resamples: int,
-    seed: int,
-    as_json: bool,
-    plot: Path | None,
-    plot_budgets: Path | None,
-    plot_sensitivity: Path | None,
-    save_policy: Path | None,
-    save_curve: Path | None,
-    save_gains: Path | None,
-    report: Path | None,
-    title: str | None,
-    currency: str | None,
-    by: tuple[str, ...],
-    ranges: int | None,
-    **money: str | None,
-) -> None:
+@takes_campaign
+def cutoff(campaign: Campaign) -> Answer:
     """Say whom to target, what it costs, what it will earn, and how that compares with having no model.
 
     FILE holds customers whose outcome is known, scored by models that were not trained on them. It is CSV,
@@ -115,101 +72,85 @@ def cutoff(
     For example:
       evtools cutoff holdout.csv --label bought --score p --revenue 80 --cost 5 --budget 10000
     """
-    from evtools.cli.answer import Answer
-    from evtools.economics.expected_value import ExpectedValue, value_name
-    from evtools.sample.columns import require_distinct
-    from evtools.uncertainty.comparison import compare
+    from evtools.analysis.comparison import compare_scores
+    from evtools.decision.estimate import check_resampling
+    from evtools.decision.limits import Limits
+    from evtools.present.answers import HoldoutAnswer
 
-    outputs = {
-        "chart": (plot, CHART_ENDINGS),
-        "budget chart": (plot_budgets, CHART_ENDINGS),
-        "tornado chart": (plot_sensitivity, CHART_ENDINGS),
-        "curve": (save_curve, TABLE_ENDINGS),
-        "gains table": (save_gains, TABLE_ENDINGS),
-        "policy": (save_policy, POLICY_ENDINGS),
-        "report": (report, REPORT_ENDINGS),
-    }
-    check_report(report, title=title, currency=currency, by=by)
-    if ranges is not None and not by:
+    check_report(campaign)
+    by, ranges = campaign["by"] if campaign["report"] else (), campaign["ranges"]
+    if "ranges" in campaign.given and not by:
         raise InputError("--ranges needs --by.")
-    check_targets(outputs.values(), inputs=[file])
-    sensitivity |= plot_sensitivity is not None
-    if in_memory is False and (by or rank_value):
-        raise beyond_sums("--by" if by else "--rank-value")
-    if in_memory is None and any([by, rank_value, sensitivity, save_curve, report]):
-        in_memory = True  # sums would give less of these
+    in_memory = _in_memory(campaign, by)
+    limits, plan = Limits.of(**campaign.limits), check_resampling(**campaign.resampling)
 
-    wanted = [
-        label,
-        *scores,
-        *named_columns(money | {"rank_value": rank_value}),
-        *filter(None, [weight]),
-        *by,
-    ]
-    with showing_progress(), reading(file, wanted, sheet, encoding, decimal) as table:
-        cost_benefit = read_money(money, table.names)
-        known = None if rank_value is None else money_to_rank_by(money, rank_value, table.names)
-        columns = sample_columns(label, scores, weight, cost_benefit)
-        columns += [] if known is None else sample_columns(label, (), None, known)
-        by_value = {}
-        if known is not None:
-            for name, score in scores.items():
-                rule = ExpectedValue(score, known).under(budget is not None)
-                by_value[value_name(name, rule.per_spend)] = rule
-        require_distinct("y_score", [*scores, *by_value])
-        models: dict[str, Any] = scores | by_value
-        sample: dict[str, Any] = {
-            "pos_label": positive,
-            "sample_weight": weight,
-            "prior": prior,
-            "population": population,
-            "drop_missing": drop_missing,
-        }
+    label, weight = campaign["label"], campaign["weight"]
+    amounts = named_columns(campaign.money | {"rank_value": campaign["rank_value"]})
+    with campaign.open([label, *campaign.scores, *amounts, weight, *by]) as table:
+        money = read_money(campaign.money, table.names)
+        columns = sample_columns(label, campaign.scores, weight, money)
+        models: dict[str, Any] = dict(campaign.scores)
+        if campaign["rank_value"] is not None:
+            known = money_to_rank_by(campaign.money, campaign["rank_value"], table.names)
+            columns += sample_columns(label, (), None, known)
+            models |= _by_value(campaign.scores, known, limits.has_budget)
 
-        def decide(data: Any) -> tuple[Answer, Any]:
+        def work(data: Any) -> tuple[HoldoutAnswer, Any]:
             with working("Finding the best cutoff"):
-                comparison = compare(
-                    label,
-                    models,
-                    cost_benefit,
-                    data=data,
-                    **sample,
-                    budget=budget,
-                    capacity=capacity,
-                    max_share=max_share,
-                    confidence=confidence,
-                    n_resamples=resamples,
-                    rng=seed,
-                )
-                return Answer(comparison, gains, sensitivity, data_value), data
+                comparison = compare_scores(campaign.sample(data), models, money, limits, plan)
+                asked = wants_sensitivity(campaign), campaign["data_value"], campaign["gains"]
+                return HoldoutAnswer(comparison, *asked), data
 
-        load = partial(table.read_named, columns, drop_missing, slice_columns(by, ranges))
-        answer, data = on_rows_or_sums(decide, table, columns, load, in_memory)
-        comparison = answer.comparison
-        # The curve comes first: if it is refused for its length, nothing should have changed.
-        if save_curve is not None:
-            answer.save_table(save_curve, gains=False)
-        if save_gains is not None:
-            answer.save_table(save_gains, gains=True)
-        if plot is not None:
-            save_chart(comparison.plot, plot)
-        if plot_budgets is not None:
-            save_chart(comparison.plot_budgets, plot_budgets)
-        if plot_sensitivity is not None and answer.sensitivity is not None:
-            save_chart(answer.sensitivity.plot, plot_sensitivity)
-        if report is not None:
+        load = partial(table.read_named, columns, campaign["drop_missing"], slice_columns(by, ranges))
+        answer, data = on_rows_or_sums(work, table, columns, load, in_memory)
+        slices = []
+        if by:
             from evtools.metrics.slicing import slices_of_winner
-            from evtools.sample.checked import SampleSpec
 
-            slices = slices_of_winner(comparison, SampleSpec(label, data, **sample), models, by, ranges)
-            save_report(comparison, report, title, currency, slices=slices)
-        if save_policy is not None:
-            answer.save_policy(save_policy, source_of(file, table.title))
+            slices = slices_of_winner(answer.comparison, campaign.sample(data), models, by, ranges)
+        save_answer(campaign, answer, table, slices)
+    return answer
 
-    if as_json:
-        click.echo(answer.to_json())
-    else:
-        from evtools.cli.terminal import show
 
-        show(answer)
-    announce(outputs, as_json)
+def _in_memory(campaign: Campaign, by: Sequence[str]) -> bool | None:
+    """Whether to load the rows; None to let their number decide."""
+    in_memory: bool | None = campaign["in_memory"]
+    if in_memory is False and (by or campaign["rank_value"]):
+        raise beyond_sums("--by" if by else "--rank-value")
+    needs_rows = by or campaign["rank_value"] or campaign["save_curve"] or campaign["report"]
+    if in_memory is None and (needs_rows or wants_sensitivity(campaign)):
+        return True  # sums would give less of these
+    return in_memory
+
+
+def _by_value(scores: Scores, known: CostBenefit, has_budget: bool) -> dict[str, Any]:
+    """For each score, a further model that ranks by expected value."""
+    from evtools.economics.expected_value import ValueRule, value_name
+    from evtools.sample.columns import require_distinct
+
+    rules = {}
+    for name, score in scores.items():
+        rule = ValueRule(score, known).under(has_budget)
+        rules[value_name(name, rule.per_spend)] = rule
+    require_distinct("y_score", [*scores, *rules])
+    return rules
+
+
+def on_rows_or_sums(
+    work: Callable[[Any], T],
+    table: InputTable,
+    columns: Sequence[tuple[str, str, Kind]],
+    load: Callable[[], Any],
+    in_memory: bool | None,
+) -> T:
+    """Do some work on the table as ``data``. Left to choose, what sums cannot do is done in memory."""
+    if in_memory is False or (in_memory is None and getattr(table.grid, "size", 0) > LARGE):
+        from evtools.files.table import as_relation
+
+        try:
+            with as_relation(table, columns) as relation:
+                return work(relation)
+        except BeyondSumsError:
+            if in_memory is False:
+                raise
+    return work(load())

@@ -1,13 +1,21 @@
-"""The options of every command that chooses a cutoff."""
+"""What the commands that choose a cutoff share: their options, and the files that they save."""
 
-import os
-from pathlib import Path
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
 
 import click
 
+from evtools.cli.campaign import Campaign, chart_option, output_option, table_option
 from evtools.cli.numbers import COUNT, SHARE, TOTAL, WHOLE
 from evtools.cli.reading import Command, with_options
-from evtools.files.source import parts_of
+from evtools.core.errors import InputError
+from evtools.files.output import POLICY_ENDINGS, REPORT_ENDINGS
+
+if TYPE_CHECKING:
+    from evtools.files.table import InputTable
+    from evtools.present.answers import ComparisonAnswer
 
 _LIMITS = (
     click.option("--budget", type=TOTAL, metavar="X", help="The most that may be spent."),
@@ -30,18 +38,80 @@ _FORECAST = (
         "--seed", type=click.IntRange(min=0), default=0, metavar="N", help="The seed for the resamples."
     ),
 )
+_ANALYSES = (
+    click.option(
+        "--sensitivity", is_flag=True, help="Add how each assumption moves the profit and the winner."
+    ),
+    click.option(
+        "--data-value",
+        type=(str, str, TOTAL),
+        metavar="WITH WITHOUT PRICE",
+        help="Is the data behind one of the scores worth its price, against another that lacks it?",
+    ),
+    *_FORECAST,
+    chart_option("--plot", "chart", "Save the profit chart as .png, .svg or .pdf."),
+    chart_option("--plot-budgets", "budget chart", "Save the chart of who leads at which budget."),
+    chart_option("--plot-sensitivity", "tornado chart", "Save the tornado chart; implies --sensitivity."),
+    table_option("--save-curve", "curve", "Save the best model's curve as .csv or .xlsx."),
+    table_option("--save-gains", "gains table", "Save its table of deciles as .csv or .xlsx."),
+    output_option(
+        "--save-policy",
+        what="policy",
+        endings=POLICY_ENDINGS,
+        help="Save the decision as .json, for evtools target.",
+    ),
+    output_option(
+        "--report",
+        what="report",
+        endings=REPORT_ENDINGS,
+        help="Save a report for a manager as one .html file.",
+    ),
+    click.option("--title", metavar="TEXT", help="The report's title."),
+    click.option("--currency", metavar="SIGN", help="The report's currency, such as $ or EUR."),
+)
 
 
 def limit_options(command: Command) -> Command:
     return with_options(command, _LIMITS)
 
 
-def forecast_options(command: Command) -> Command:
-    return with_options(command, _FORECAST)
+def answer_options(command: Command) -> Command:
+    """The options that add to the answer, and those that save it."""
+    return with_options(command, _ANALYSES)
 
 
-def source_of(file: Path, title: str) -> str:
-    """A policy gets passed around, and should not tell the folders of this machine."""
-    first = (parts_of(file) or [file])[0]
-    folders = (f"{folder}{os.sep}" for folder in first.parents)
-    return title.removeprefix(next((folder for folder in folders if title.startswith(folder)), ""))
+def check_report(campaign: Campaign) -> None:
+    idle = [name for name in ("title", "currency", "by") if name in campaign.given]
+    if idle and campaign["report"] is None:
+        raise InputError(f"--{idle[0]} is for the report. Give --report FILE.html.")
+
+
+def wants_sensitivity(campaign: Campaign) -> bool:
+    return campaign["sensitivity"] or campaign["plot_sensitivity"] is not None
+
+
+def save_answer(
+    campaign: Campaign, answer: ComparisonAnswer, table: InputTable, slices: Sequence[Any] = ()
+) -> None:
+    """Save each of the files that `answer_options` asks for."""
+    comparison = answer.comparison
+    campaign.save_tables(save_curve=answer.by_threshold, save_gains=answer.deciles)
+    campaign.save_charts(plot=comparison.plot, plot_budgets=comparison.plot_budgets)
+    if answer.sensitivity is not None:
+        campaign.save_charts(plot_sensitivity=answer.sensitivity.plot)
+    if campaign["report"] is not None:
+        from evtools.present.report.writing import write_report
+
+        write_report(
+            comparison,
+            campaign["report"],
+            title=campaign["title"],
+            currency=campaign["currency"] or "",
+            slices=slices,
+            command=campaign.command_line(),
+        )
+    if campaign["save_policy"] is not None:
+        from evtools.targeting.policy import Policy
+
+        policy = Policy.from_curve(answer.curve, **campaign.limits, source=campaign.source_name(table))
+        policy.save(campaign["save_policy"])

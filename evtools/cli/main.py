@@ -1,5 +1,7 @@
 """The entry point, which turns bad input into a short message and exit status 2."""
 
+from collections.abc import Sequence
+from copy import copy
 from typing import Any
 
 import click
@@ -9,12 +11,11 @@ from evtools.cli.allocate import allocate
 from evtools.cli.cutoff import cutoff
 from evtools.cli.demo import demo
 from evtools.cli.dialect import CommandLine
-from evtools.cli.given import refuse_repeats
 from evtools.cli.metrics import metrics
 from evtools.cli.segment import segment
 from evtools.cli.target import target
 from evtools.cli.uplift import uplift
-from evtools.core.errors import InputError, speaking
+from evtools.core.errors import InputError, listing, quoted, speaking
 
 
 class _Refusal(click.ClickException):
@@ -51,3 +52,23 @@ class _Commands(click.Group):
 @click.version_option(__version__, prog_name="evtools")
 def main() -> None:
     """From a model's scores to a money decision. Start with: evtools demo"""
+
+
+def refuse_repeats(command: click.Command, arguments: Sequence[str], context: click.Context) -> None:
+    """Refuse an option of one value that is given two, of which click would keep the last in silence."""
+    single = [each for each in command.params if isinstance(each, click.Option) and not each.multiple]
+    collecting = [copy(each) for each in command.params]
+    for each in collecting:
+        if isinstance(each, click.Option):
+            each.multiple = True
+    lenient = click.Command(command.name, params=collecting)
+    found, _, _ = lenient.make_parser(click.Context(lenient, context, resilient_parsing=True)).parse_args(
+        list(arguments)
+    )
+    for each in single:
+        values = found.get(str(each.name))
+        if isinstance(values, list) and len(set(values)) > 1:
+            if each.secondary_opts:
+                raise InputError(f"{each.opts[0]} and {each.secondary_opts[0]} cannot both be given.")
+            given = listing([quoted(value) for value in dict.fromkeys(values)], most=4)
+            raise InputError(f"{max(each.opts, key=len)} takes one value, but was given {given}. Keep one.")

@@ -14,6 +14,8 @@ from evtools.core.arrays import Columns, Floats
 from evtools.core.errors import InputError, LabelsError
 from evtools.core.findings import Answer, Aside, Details, Facts, FigureTable, Findings, Headline, records
 from evtools.core.progress import working
+from evtools.decision.cutoff import Cutoff, short_threshold
+from evtools.gains.holdout import HoldoutGains
 from evtools.metrics.decision_curve import decision_curve, useful_range
 from evtools.metrics.delong import AucEstimate, auc_difference, auc_estimate
 from evtools.metrics.reliability import calibrate, fit_isotonic, with_corrected_prior
@@ -22,15 +24,11 @@ from evtools.metrics.scorecard import score_card
 from evtools.metrics.scored import Scored, sort_sample
 from evtools.metrics.slicing import by_slice, common_cutoff, slice_rows
 from evtools.metrics.tables import SliceTable, percents, side_by_side, slice_records, stacked, stacked_slices
-from evtools.profit.curve import ProfitCurve
-from evtools.profit.cutoff import Cutoff
-from evtools.profit.decision import short_threshold
 from evtools.sample.checked import check_sample
 from evtools.sample.columns import find_column
 from evtools.sample.groups import Groups
 from evtools.sample.numbers import PROBABILITY, SCORE
 from evtools.sample.score import comparison_sign, oriented
-from evtools.uncertainty.direction import require_fit_for_advice
 
 
 def judge_scores(campaign: Campaign) -> ScoresAnswer:
@@ -165,7 +163,10 @@ class ModelMetrics:
         self.card = score_card(scored, self.threshold, beta, campaign["severity_ratio"])
         if scored.money is not None and scored.ledger is not None:
             # With money, the answer names the most profitable cutoff, and that is advice.
-            require_fit_for_advice(ProfitCurve(scored.ranking, scored.money, scored.ledger, {}, None))
+            source, origin = scored.ranking.source, scored.ranking.origin
+            HoldoutGains(
+                totals=scored.ledger, source=source, origin=origin, money=scored.money
+            ).require_fit_for_advice()
         self.auc: AucEstimate | None = None
         self.rule_names: list[str] = []
         self.rules: Columns = {}

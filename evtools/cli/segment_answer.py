@@ -10,6 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from evtools.analysis.comparison import compare
+from evtools.analysis.holdout import rank
 from evtools.cli.campaign import Campaign
 from evtools.cli.money import named_columns, optional_money
 from evtools.cli.raw_table import as_written, held_out, read_raw
@@ -27,7 +29,6 @@ from evtools.files.export import write_table
 from evtools.files.output import replacing
 from evtools.files.table import InputTable
 from evtools.metrics.tables import percents
-from evtools.ranking.ranking import rank
 from evtools.sample.checked import SampleSpec, check_sample
 from evtools.sample.columns import require_distinct
 from evtools.sample.score import Score
@@ -37,7 +38,6 @@ from evtools.segments.ranked import evidence_table, plot_attributes, plot_entrop
 from evtools.segments.screening import how_to_overrule, list_customers, screened
 from evtools.segments.sql import tree_sql
 from evtools.segments.tree import SegmentTree, grow_tree
-from evtools.uncertainty.comparison import compare
 
 _SHOWN_ATTRIBUTES = 10
 _ATTRIBUTE_HEADINGS = {

@@ -64,7 +64,7 @@ def target(campaign: Campaign) -> Answer:
       evtools target march.csv --policy policy.json --id customer -o list.xlsx --control 0.1
       evtools target march.csv --score p --revenue usual_gift --cost 2 --budget 900 --id donor -o list.csv
     """
-    from evtools.economics.expected_value import ExpectedValue
+    from evtools.targeting.by_value import ExpectedValue
     from evtools.targeting.policy import Policy
 
     scores, identifier, keep = campaign.scores, campaign["identifier"], campaign["keep"]

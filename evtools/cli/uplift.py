@@ -1,39 +1,42 @@
 """``evtools uplift``: from the results of a randomized campaign to whom it pays to treat."""
 
 import re
-from pathlib import Path
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from evtools.cli.campaign import save_chart
-from evtools.cli.decision import forecast_options, limit_options, source_of
+from evtools.cli.campaign import Campaign, chart_option, takes_campaign
+from evtools.cli.decision import answer_options, check_report, limit_options, save_answer, wants_sensitivity
 from evtools.cli.lists import check_list, list_columns_to_read, list_options, save_list
 from evtools.cli.money import named_columns, read_amount
 from evtools.cli.numbers import COUNT
-from evtools.cli.output import announce, json_option, save_columns, to_json
-from evtools.cli.progress import showing_progress
-from evtools.cli.reading import PATH, file_options, reading
-from evtools.cli.reporting import check_report, report_options, save_report
-from evtools.cli.sample import Scores, score_options, weight_column, weight_option
+from evtools.cli.reading import file_options
+from evtools.cli.sample import score_options, weight_column, weight_option
 from evtools.core.errors import InputError, LabelsError, listing, quoted
+from evtools.core.findings import Answer
 from evtools.core.names import loosely
 from evtools.core.progress import working
-from evtools.files.output import CHART_ENDINGS, POLICY_ENDINGS, REPORT_ENDINGS, TABLE_ENDINGS, check_targets
 
 if TYPE_CHECKING:
+    from evtools.analysis.comparison import Comparison
     from evtools.files.grid import Kind
     from evtools.files.table import InputTable
 
 
 @click.command(short_help="Find the profit that targeting causes, from a randomized campaign.")
 @click.option(
-    "--outcome", "--label", required=True, metavar="COL", help="Column of outcomes: yes or no, or an amount."
+    "--outcome",
+    "--label",
+    "label",
+    required=True,
+    metavar="COL",
+    help="Column of outcomes: yes or no, or an amount.",
 )
 @click.option(
     "--treated", metavar="COL", help="Column of arms; by default that of a list from evtools target."
 )
-@score_options("Column of scores; higher is treated first.", required=True, several=False)
+@score_options("Column of scores, whose highest are treated first; repeat to compare models.", required=True)
 @click.option("--value", default="1", metavar="X|COL", help="What a yes, or a unit of the amount, is worth.")
 @click.option("--cost", default="0", metavar="X|COL", help="What treating one customer costs.")
 @click.option("--propensity", metavar="P|COL", help="Each row's chance of being treated, if that differed.")
@@ -46,32 +49,12 @@ if TYPE_CHECKING:
 @click.option("--population", type=COUNT, metavar="N", help="The customers that totals and limits refer to.")
 @limit_options
 @file_options
-@forecast_options
-@json_option
-@click.option(
-    "--plot", type=PATH, metavar="FILE", help="Save the chart of caused profit as .png, .svg or .pdf."
-)
-@click.option("--plot-qini", type=PATH, metavar="FILE", help="Save the Qini curve.")
-@click.option("--plot-deciles", type=PATH, metavar="FILE", help="Save the chart of uplift by decile.")
-@click.option(
-    "--save-policy", type=PATH, metavar="FILE", help="Save the decision as .json, for evtools target."
-)
-@click.option("--save-curve", type=PATH, metavar="FILE", help="Save the curve as .csv or .xlsx.")
-@click.option("--save-gains", type=PATH, metavar="FILE", help="Save the table of deciles as .csv or .xlsx.")
-@report_options
+@answer_options
+@chart_option("--plot-qini", "Qini chart", "Save the Qini curve.")
+@chart_option("--plot-deciles", "decile chart", "Save the chart of uplift by decile.")
 @list_options
-def uplift(
-    file: Path,
-    outcome: str,
-    treated: str | None,
-    scores: Scores,
-    weight: str | None,
-    identifier: str | None,
-    keep: tuple[str, ...],
-    drop_missing: bool,
-    as_json: bool,
-    **options: Any,
-) -> None:
+@takes_campaign
+def uplift(campaign: Campaign) -> Answer:
     """Say whom to treat, and what profit that causes: not what the treated earn, but what they earn more.
 
     FILE holds the customers of a campaign in which chance decided who was treated, such as a list from
@@ -81,102 +64,76 @@ def uplift(
     For example:
       evtools uplift results.csv --outcome stayed --treated group --score p --value 400 --cost 20
     """
-    from evtools.cli.uplift_answer import UpliftAnswer
-    from evtools.uplift.curve import uplift_curve
+    from evtools.present.answers import TrialAnswer
 
-    outputs = {
-        "curve": (options["save_curve"], TABLE_ENDINGS),
-        "gains table": (options["save_gains"], TABLE_ENDINGS),
-        "list": (options["output"], TABLE_ENDINGS),
-        "chart": (options["plot"], CHART_ENDINGS),
-        "Qini chart": (options["plot_qini"], CHART_ENDINGS),
-        "decile chart": (options["plot_deciles"], CHART_ENDINGS),
-        "policy": (options["save_policy"], POLICY_ENDINGS),
-        "report": (options["report"], REPORT_ENDINGS),
-    }
-    check_report(options["report"], title=options["title"], currency=options["currency"])
-    check_targets(outputs.values(), inputs=[file])
-    texts = {name: options[name] for name in ("value", "cost", "propensity") if options[name] is not None}
-    limits = {name: options[name] for name in ("budget", "capacity", "max_share")}
-    labels = {name: options[name] for name in ("treated_label", "control_label")}
-    (score,) = scores
-    named = [outcome, *filter(None, [treated]), score]
-    check_list(options["output"], identifier, keep, [*named, *texts.values()])
-    wanted = [*named, *named_columns(texts), *filter(None, [weight, identifier]), *keep]
+    check_report(campaign)
+    identifier, keep = campaign["identifier"], campaign["keep"]
+    texts = {name: campaign[name] for name in ("value", "cost", "propensity") if campaign[name] is not None}
+    named = [campaign["label"], *filter(None, [campaign["treated"]]), *campaign.scores]
+    check_list(campaign["output"], identifier, keep, [*named, *texts.values()])
 
-    with (
-        showing_progress(),
-        reading(
-            file, wanted, options["sheet"], options["encoding"], options["decimal"], revenue="value"
-        ) as table,
-    ):
+    wanted = [*named, *named_columns(texts), campaign["weight"], identifier, *keep]
+    with campaign.open(wanted, revenue="value") as table:
         terms = {name: read_amount(name, text, table.names) for name, text in texts.items()}
-        kind: Kind = "any" if options["positive"] is None else "label"
-        columns: list[tuple[str, str, Kind]] = [
-            ("outcome", outcome, kind),
-            ("y_score", score, "number"),
-        ]
-        columns += [(name, term, "number") for name, term in terms.items() if isinstance(term, str)]
-        treated = _find_arms(table, **labels) if treated is None else treated
-        beside = [*list_columns_to_read(identifier, keep), ("treated", treated, "label")]
-        data = table.read_named(columns + weight_column(weight), drop_missing, beside)
-        data[treated] = _with_gaps_as_written(table, treated, data[treated])
-        try:
-            curve = uplift_curve(
-                outcome,
-                treated,
-                scores[score],
-                **terms,
-                data=data,
-                pos_label=options["positive"],
-                **labels,
-                sample_weight=weight,
-                population=options["population"],
-                drop_missing=drop_missing,
-            )
-        except LabelsError:
-            # A column of amounts with one bad cell was read as text. Reading it as numbers names that cell.
-            if (
-                kind == "any"
-                and data[outcome].dtype == object
-                and any(cell[:1].isdigit() for cell in data[outcome][:100])
-            ):
-                table.read_named([("outcome", outcome, "number")], drop_missing)
-            raise
-        with working("Forecasting"):
-            answer = UpliftAnswer(curve, limits, options["confidence"], options["resamples"], options["seed"])
-        if options["save_curve"] is not None:
-            save_columns(curve.columns, options["save_curve"])
-        if options["save_gains"] is not None:
-            save_columns(answer.deciles, options["save_gains"])
-        if options["output"] is not None and identifier is not None:
-            chosen = answer.policy(None).target(
-                data, id=identifier, keep=keep, rng=options["seed"], drop_missing=drop_missing
-            )
-            save_list(chosen.columns, keep, identifier, options["output"])
-        for option, draw in answer.charts().items():
-            if options[option] is not None:
-                save_chart(draw, options[option])
-        if options["report"] is not None:
-            resampling = {
-                "confidence": options["confidence"],
-                "n_resamples": options["resamples"],
-                "rng": options["seed"],
-            }
-            save_report(
-                curve, options["report"], options["title"], options["currency"], **limits, **resampling
-            )
-        if options["save_policy"] is not None:
-            answer.policy(source_of(file, table.title)).save(options["save_policy"])
+        comparison, data = _compare(campaign, table, terms)
+        answer = TrialAnswer(comparison, wants_sensitivity(campaign), campaign["data_value"])
+        if campaign["output"] is not None:
+            from evtools.targeting.policy import Policy
 
-    click.echo(to_json(answer.to_dict()) if as_json else "\n".join(answer.lines()))
-    announce(outputs, as_json)
+            chosen = Policy.from_curve(answer.curve, **campaign.limits).target(
+                data, id=identifier, keep=keep, rng=campaign["seed"], drop_missing=campaign["drop_missing"]
+            )
+            save_list(chosen.columns, keep, identifier, campaign["output"])
+        save_answer(campaign, answer, table)
+        campaign.save_charts(
+            plot_qini=partial(_plot_qini, comparison),
+            plot_deciles=partial(answer.curve.plot_bins, confidence=comparison.confidence),
+        )
+    return answer
+
+
+def _compare(
+    campaign: Campaign, table: "InputTable", terms: dict[str, float | str]
+) -> tuple["Comparison", Any]:
+    """Read the trial, and compare its scores. The table that was read comes back too."""
+    from evtools.analysis.uplift import compare_in_trial
+    from evtools.decision.estimate import check_resampling
+    from evtools.decision.limits import Limits
+    from evtools.gains.trial.sample import TrialDesign
+
+    limits, plan = Limits.of(**campaign.limits), check_resampling(**campaign.resampling)
+    outcome, labels = campaign["label"], (campaign["treated_label"], campaign["control_label"])
+    treated = campaign["treated"] or _find_arms(table, *labels)
+    kind: Kind = "any" if campaign["positive"] is None else "label"
+    numbers = [*(("y_score", name) for name in campaign.scores), *terms.items()]
+    columns: list[tuple[str, str, Kind]] = [("outcome", outcome, kind)]
+    columns += [(argument, name, "number") for argument, name in numbers if isinstance(name, str)]
+    beside = [*list_columns_to_read(campaign["identifier"], campaign["keep"]), ("treated", treated, "label")]
+    data = table.read_named(columns + weight_column(campaign["weight"]), campaign["drop_missing"], beside)
+    data[treated] = _with_gaps_as_written(table, treated, data[treated])
+
+    design = TrialDesign(treated, *labels, terms["value"], terms["cost"], terms.get("propensity"))
+    try:
+        with working("Finding the best cutoff"):
+            return compare_in_trial(campaign.sample(data), design, campaign.scores, limits, plan), data
+    except LabelsError:
+        # A column of amounts with one bad cell was read as text. Reading it as numbers names that cell.
+        cells = data[outcome]
+        if kind == "any" and cells.dtype == object and any(cell[:1].isdigit() for cell in cells[:100]):
+            table.read_named([("outcome", outcome, "number")], campaign["drop_missing"])
+        raise
+
+
+def _plot_qini(comparison: "Comparison", ax: Any) -> Any:
+    for curve in comparison.curves.values():
+        curve.plot_qini(ax)
+    return ax
 
 
 def _find_arms(table: "InputTable", treated_label: str | None, control_label: str | None) -> str:
     """The column in which a list marks its control group: group or, where that name was taken, list_group."""
+    from evtools.gains.trial.sample import read_arms
     from evtools.sample.columns import find_column
-    from evtools.uplift.arms import read_arms
 
     def holds_arms(name: str) -> bool:
         cells = table.read_named([], False, [("treated", name, "text")])[name].values

@@ -155,6 +155,11 @@ def rows(number: int) -> str:
     return f"{number:,} {'row' if number == 1 else 'rows'}"
 
 
+def rows_for(described: str, number: int, population: float) -> str:
+    """Some words for so many rows, followed by the customers that they stand for if those are not as many."""
+    return described if population == number else f"{described} for {customers(population)}"
+
+
 def printable(name: str) -> str:
     """A user's name on one line, with control characters spelled out: they steer terminals and break SVG."""
     return re.sub(

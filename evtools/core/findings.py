@@ -48,6 +48,11 @@ class FigureTable(NamedTuple):
     #: A sentence to stand directly under the last row.
     footnote: str = ""
 
+    def without(self, *headings: str) -> "FigureTable":
+        return self._replace(
+            columns={name: each for name, each in self.columns.items() if name not in headings}
+        )
+
     @property
     def headings(self) -> list[str]:
         return [self.corner, *self.columns]

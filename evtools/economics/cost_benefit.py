@@ -1,14 +1,17 @@
 """The money: what each outcome of targeting a customer, or not, is worth."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any, Self, TypeAlias, cast
+from typing import Any, NamedTuple, Self, TypeAlias, cast
 
 import numpy as np
 
 from evtools.core import display
 from evtools.core.arrays import BEYOND_CHANCE, ROUNDING, Values, ratio, read_only
 from evtools.core.errors import InputError, listing, quoted, say
+from evtools.core.findings import Documented, Facts, render_html
 from evtools.economics.distributions import Distribution, Uncertain, check_distribution, is_distribution
 from evtools.economics.formulas import FORMULAS, Payoffs, expected_gain, refuse_sign_slip
 from evtools.ranking.confusion import ConfusionMatrix
@@ -29,7 +32,7 @@ def _owned(column: Column) -> Column:
 
 
 @dataclass(frozen=True, init=False, repr=False, eq=False)
-class CostBenefit:
+class CostBenefit(Documented):
     """The profit of each outcome, for one customer. A cost is negative.
 
     Every amount, here and in the builders, is a number, one value per row, or the name of a column of the
@@ -55,6 +58,8 @@ class CostBenefit:
     #: The builder that made it, or "profits" for the constructor.
     kind: str
     _terms: Mapping[str, _Term]
+
+    _internal = ("of_kind", "columns", "numbers", "uncertain", "require_certain", "payoffs", "knows_spend")
 
     def __init__(
         self, *, tp: Amount = 0, fp: Amount = 0, fn: Amount = 0, tn: Amount = 0, spend: Amount | None = None
@@ -158,10 +163,10 @@ class CostBenefit:
         return {name: term for name, term in self._terms.items() if isinstance(term, Uncertain)}
 
     def require_certain(self) -> None:
-        for name in self.uncertain:
+        if uncertain := list(self.uncertain):
             raise InputError(
-                f"{name} is a distribution, which only expected_max_profit takes. Give one value here, or "
-                f"use .at_means()."
+                f"{uncertain[0]} is a distribution, which only expected_max_profit takes. Give one value "
+                f"here, or use .at_means()."
             )
 
     def at_means(self) -> Self:
@@ -352,7 +357,7 @@ class CostBenefit:
         return f"{self._title}({', '.join(f'{name}={term}' for name, term in self._shown())})"
 
     def _repr_html_(self) -> str:
-        return display.html_table(self._title, self._shown())
+        return render_html([self._title, Facts(self._shown())])
 
 
 def require_cost_benefit(given: object) -> CostBenefit:
@@ -396,3 +401,41 @@ def require_stated_default(money: CostBenefit, origin: Origin, share: float, row
             f"in {display.percent(share)} of the sample, so it may mark the loans that were repaid. Say "
             f"which label marks a default: {choices}."
         )
+
+
+class MoneyTerms(NamedTuple):
+    """A `CostBenefit` without any customer's data."""
+
+    kind: str
+    #: Each term's name with a number, a column's name, or None where it was given as one value per row.
+    terms: tuple[tuple[str, float | str | None], ...]
+
+    @classmethod
+    def of(cls, money: CostBenefit) -> Self:
+        # A series may carry the name of a column that it was only computed from, so that name is not kept.
+        terms = money.terms.items()
+        return cls(
+            money.kind,
+            tuple((name, term if isinstance(term, (float, str)) else None) for name, term in terms),
+        )
+
+    @property
+    def paid(self) -> dict[str, float | str | None]:
+        """The terms on which the spend depends."""
+        return {name: term for name, term in self.terms if name in FORMULAS[self.kind].paid}
+
+    @property
+    def knows_spend(self) -> bool:
+        return bool(self.paid) and None not in self.paid.values()
+
+    @property
+    def columns(self) -> dict[str, str]:
+        """The terms that new customers must bring, with the names of their columns."""
+        return {name: term for name, term in self.paid.items() if isinstance(term, str) and self.knows_spend}
+
+    def spend(self, positive: bool, per_row: Mapping[str, Values]) -> Values:
+        """What targeting a customer of one class pays out."""
+        known: dict[str, Any] = {**self.paid, **per_row}
+        spend = FORMULAS[self.kind].payoffs(lambda name: known.get(name, 0.0), positive).spend
+        assert spend is not None
+        return spend

@@ -1,5 +1,7 @@
 """Amounts that are not known, but have a distribution."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
@@ -10,6 +12,7 @@ import numpy as np
 
 from evtools.core.arrays import Floats
 from evtools.core.errors import InputError, quoted
+from evtools.core.findings import Documented
 from evtools.sample.numbers import AMOUNT, SHARE, Range, check_number, is_number
 
 #: So little probability lies beyond `Uncertain.low` and `Uncertain.high` that a float cannot hold it.
@@ -67,7 +70,7 @@ def check_distribution(name: str, given: Any, allowed: Range) -> Uncertain:
     return Uncertain(given, mean, low, high)
 
 
-class Mixture:
+class Mixture(Documented):
     """A distribution made of numbers and other distributions, each with its probability.
 
     Examples
@@ -78,6 +81,8 @@ class Mixture:
     >>> Mixture([(0.55, 0), (0.1, 1), (0.35, stats.uniform(0, 1))]).mean()
     0.275
     """
+
+    _internal = ("mean", "cdf", "ppf")
 
     def __init__(self, parts: Iterable[tuple[float, float | Distribution]]) -> None:
         try:

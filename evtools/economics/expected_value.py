@@ -1,21 +1,21 @@
 """Rank customers by what targeting each is expected to earn, not by how likely they are."""
 
-from collections.abc import Iterable, Mapping
+from __future__ import annotations
+
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
 
 from evtools.core.arrays import ROUNDING, Floats, Mask, settled
 from evtools.core.errors import InputError, quoted
-from evtools.economics.cost_benefit import CostBenefit, require_cost_benefit
+from evtools.core.findings import Documented
+from evtools.economics.cost_benefit import CostBenefit, MoneyTerms, require_cost_benefit
 from evtools.economics.formulas import FORMULAS, expected_gain
 from evtools.sample.columns import Column, ScoreLike, find_column, require_same_rows
-from evtools.sample.numbers import AMOUNT, LARGEST, PROBABILITY, Seed, check_complete
+from evtools.sample.numbers import AMOUNT, LARGEST, PROBABILITY, check_complete
 from evtools.sample.score import Score, without_direction
-
-if TYPE_CHECKING:
-    from evtools.targeting.target_list import TargetList
 
 #: In classes of so many rows, a leak's pattern is no chance even if a few go against it.
 _TELLING = 20
@@ -30,33 +30,14 @@ class Worth(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class ExpectedValue:
-    """A score made of a probability and each customer's own money, for `profit_curve` and `compare`.
-
-    Parameters
-    ----------
-    probability
-        Each row's chance of being positive, from 0 to 1, or the name of that column.
-    cost_benefit
-        The money as it is known, or predicted, before the outcome. What is realised, such as the gift that a
-        donor made, belongs in the money of the curve, and would leak the outcome here.
-    per_spend
-        Whether to rank by profit per unit of expected spend, which is best under a budget. By default it is,
-        if spend differs by customer, unless there is a capacity or a largest share and no budget, or a
-        comparison or a list is asked for without a budget.
-
-    Examples
-    --------
-    >>> offer = CostBenefit.campaign(revenue=[10, 100, 20], cost=5)
-    >>> ExpectedValue([0.9, 0.2, 0.1], offer).target().to_frame()
-       row  probability  rank  expected_value
-    0    1          0.2     1            15.0
-    1    0          0.9     2             4.0
-    """
+class ValueRule(Documented):
+    """A probability with each customer's own money. `ExpectedValue` is this, and can also make a list."""
 
     probability: ScoreLike
     cost_benefit: CostBenefit
     per_spend: bool | None = None
+
+    _internal = ("depends_on_budget", "under", "without_rows", "worth")
 
     def __post_init__(self) -> None:
         require_cost_benefit(self.cost_benefit).require_certain()
@@ -106,45 +87,38 @@ class ExpectedValue:
         return Worth(value, spend, value / np.maximum(spend, 1 / LARGEST) if self.per_spend else value)
 
     def scores(self, data: Any = None) -> Floats:
-        """What `profit_curve` ranks by, for each row."""
+        """Return what `profit_curve` ranks by, as an array with a value for each row."""
         chance = check_complete(find_column("probability", self.probability, data), PROBABILITY)
         columns = self.cost_benefit.columns(data)
         require_same_rows([chance, *columns.values()])
         amounts = {name: check_complete(column, AMOUNT).values for name, column in columns.items()}
         return self.under(True).worth(chance.values, amounts).score
 
-    def target(
-        self,
-        data: Any = None,
-        *,
-        id: str | None = None,
-        budget: float | None = None,
-        capacity: float | None = None,
-        max_share: float | None = None,
-        keep: str | Iterable[str] = (),
-        control: float = 0.0,
-        rng: Seed = 0,
-        drop_missing: bool = False,
-    ) -> "TargetList":
-        """Without any outcomes: list those for whom targeting pays, best first, down to the first limit.
-
-        The list's ``expected_profit`` is what the probabilities imply, and is only as good as they are. The
-        arguments are those of `Policy.target` and `ProfitCurve.best`; without ``id``, rows are numbered.
-        """
-        from evtools.targeting.by_value import list_by_value
-
-        return list_by_value(self, data, id, (budget, capacity, max_share), keep, control, rng, drop_missing)
-
     def __repr__(self) -> str:
         probability = quoted(self.probability) if isinstance(self.probability, (str, Score)) else "<values>"
         return f"ExpectedValue({probability}, {self.cost_benefit!r}, per_spend={self.per_spend})"
 
 
+#: Whatever a profit curve can rank by.
+Rankable: TypeAlias = ScoreLike | ValueRule
+
+
+class RankBy(NamedTuple):
+    """An `ExpectedValue` without any customer's data."""
+
+    money: MoneyTerms
+    per_spend: bool
+
+    def rule(self, probability: str) -> ValueRule:
+        return ValueRule(
+            probability, CostBenefit.of_kind(self.money.kind, **dict(self.money.terms)), self.per_spend
+        )
+
+
 def value_name(probability: str | None, per_spend: bool | None) -> str:
     """What a threshold on an expected value refers to."""
-    return ("expected value" if probability is None else f"{probability} x value") + " per spend" * bool(
-        per_spend
-    )
+    name = "expected value" if probability is None else f"{probability} x value"
+    return f"{name} per spend" if per_spend else name
 
 
 def refuse_leak(column: Column, values: Floats, positive: Mask) -> None:
@@ -160,8 +134,9 @@ def refuse_leak(column: Column, values: Floats, positive: Mask) -> None:
         )
         if exact or nearly:
             which = f"column {quoted(column.name)}" if column.name else column.argument
+            rows = f"nearly every {name}" if (own != usual).any() else f"every {name}"
             raise InputError(
-                f"The amount to rank by ({which}) is {f'{usual:g}' if usual else 'zero'} for "
-                f"{'nearly ' * bool((own != usual).any())}every {name} and not for the others, so it "
-                f"would leak the outcome. Rank by a value that is known or predicted beforehand."
+                f"The amount to rank by ({which}) is {f'{usual:g}' if usual else 'zero'} for {rows} and not "
+                f"for the others, so it would leak the outcome. Rank by a value that is known or predicted "
+                f"beforehand."
             )

@@ -1,5 +1,7 @@
 """What an incentive is worth, from the chance of the outcome with it and without."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import numpy as np

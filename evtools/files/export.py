@@ -1,5 +1,7 @@
 """Columns to CSV or xlsx, so that text stays text in a spreadsheet and no control group is lost."""
 
+from __future__ import annotations
+
 import codecs
 import math
 import mmap
@@ -38,7 +40,7 @@ RANK, GROUP = "rank", "group"
 TARGET, CONTROL = "target", "control"
 
 
-def write_table(frame: "pd.DataFrame", path: str | os.PathLike[str]) -> None:
+def write_table(frame: pd.DataFrame, path: str | os.PathLike[str]) -> None:
     """Save a table, such as ``curve.to_frame()`` or ``curve.gains_table()``, as .csv or .xlsx.
 
     Text that a spreadsheet would run as a formula stays text. The file is written whole or not at all. The

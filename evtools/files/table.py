@@ -1,5 +1,7 @@
 """The one reader: named columns of any supported file, refusing whatever could be misread."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
@@ -59,7 +61,7 @@ def read_table(
     drop_missing: bool = False,
     hidden_rows: HiddenRows | None = None,
     allow_totals: bool = False,
-) -> "pd.DataFrame":
+) -> pd.DataFrame:
     """Read a CSV, TSV, Excel or Parquet file as people save them, without losing or shifting a row.
 
     A column becomes numbers if all its cells are, in one convention, and none is an identifier such as 007.
@@ -169,7 +171,7 @@ def open_table(
     decimal: str | None = None,
     hidden_rows: HiddenRows | None = None,
     allow_totals: bool = False,
-) -> Iterator["InputTable"]:
+) -> Iterator[InputTable]:
     """Open a file at the first line that holds the ``wanted`` column names."""
     if decimal is not None and decimal not in tuple(MARKS):
         raise InputError(f"{say().argument('decimal')} must be '.' or ',', not {quoted(decimal)}.")
@@ -386,7 +388,7 @@ class InputTable:
 
 
 @contextmanager
-def as_relation(table: InputTable, columns: Sequence[tuple[str, str, Kind]]) -> Iterator["DuckDBPyRelation"]:
+def as_relation(table: InputTable, columns: Sequence[tuple[str, str, Kind]]) -> Iterator[DuckDBPyRelation]:
     """A table too large for memory, as a DuckDB relation of the numbers and labels that `read_named` gives.
 
     Its columns have the names given, and a gap is a null.

@@ -12,10 +12,10 @@ import numpy as np
 from evtools.core import display
 from evtools.core.arrays import ROUNDING, Floats, ratio, settled
 from evtools.core.findings import Findings, Result
+from evtools.decision.estimate import Estimate, normal_reach
 from evtools.metrics.scored import Scored, sort_scores
 from evtools.sample.checked import SampleSpec
 from evtools.sample.columns import PerRow, ScoreLike
-from evtools.uncertainty.estimate import Estimate, normal_reach
 
 
 @dataclass(frozen=True, repr=False)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
+from evtools.analysis.holdout import ProfitCurve
 from evtools.core import display
 from evtools.core.arrays import (
     ROUNDING,
@@ -21,13 +22,13 @@ from evtools.core.arrays import (
 )
 from evtools.core.errors import InputError, quoted, say
 from evtools.core.findings import Details, FigureTable, Findings, Result, records
+from evtools.decision.estimate import normal_reach
 from evtools.economics.cost_benefit import CostBenefit
 from evtools.economics.formulas import expected_gain
 from evtools.metrics.scorecard import class_sums
 from evtools.metrics.scored import Scored, sort_scores
 from evtools.metrics.slicing import even_ends
 from evtools.metrics.tables import as_frame, percents
-from evtools.profit.curve import ProfitCurve
 from evtools.ranking.build import Classes
 from evtools.ranking.ladder import Cuts, Ladder
 from evtools.ranking.ranking import Ranking
@@ -44,7 +45,6 @@ from evtools.sample.numbers import (
     is_number,
 )
 from evtools.sample.score import Direction, oriented, require_direction
-from evtools.uncertainty.estimate import normal_reach
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -207,10 +207,14 @@ def calibrate(
 
 def calibration_of(curve: ProfitCurve, confidence: float) -> Calibration | None:
     """By deciles, which suit any prior. None unless the curve's scores are probabilities."""
-    if curve.rank_by is not None or not curve.ledger.ladder.has_probabilities:
+    if curve.gains.rule is not None or not curve.gains.ladder.has_probabilities:
         return None
     return _binned(
-        curve.ranking, [(None, book.weight) for book in curve.ledger.books], 10, "quantile", confidence
+        curve.ranking,
+        [(None, each.weight) for each in curve.gains.totals.classes],
+        10,
+        "quantile",
+        confidence,
     )
 
 

@@ -10,12 +10,11 @@ import numpy as np
 from evtools.core.arrays import ROUNDING, Columns, Floats, Mask, settled
 from evtools.core.display import exact
 from evtools.core.errors import InputError
+from evtools.decision.cutoff import Cutoff
 from evtools.economics.cost_benefit import CostBenefit
+from evtools.gains.ledger import earnings, most_profitable
 from evtools.metrics.scored import Scored, sort_scores
 from evtools.metrics.tables import as_frame
-from evtools.profit.cutoff import Cutoff
-from evtools.profit.pricing import earnings
-from evtools.profit.search import most_profitable
 from evtools.ranking.ladder import Cuts, Depth
 from evtools.sample.checked import SampleSpec
 from evtools.sample.columns import PerRow, ScoreLike

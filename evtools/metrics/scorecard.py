@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from evtools.analysis.expected_max import upper_envelope
 from evtools.core import display
 from evtools.core.arrays import Floats, Integers, per_run, ratio
 from evtools.core.errors import say
+from evtools.decision.cutoff import Cutoff
 from evtools.metrics.scored import Scored, sort_scores
 from evtools.metrics.tables import ModelFigures
-from evtools.profit.cutoff import Cutoff
 from evtools.ranking.build import Classes
 from evtools.ranking.confusion import ConfusionMatrix
 from evtools.ranking.ladder import Ladder
@@ -21,7 +22,6 @@ from evtools.ranking.steps import Steps, gini
 from evtools.sample.checked import SampleSpec
 from evtools.sample.columns import PerRow, ScoreLike
 from evtools.sample.numbers import POSITIVE, check_number
-from evtools.uncertainty.envelope import upper_envelope
 
 if TYPE_CHECKING:
     from evtools.metrics.series import Scorecard

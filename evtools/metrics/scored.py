@@ -10,9 +10,9 @@ import numpy as np
 
 from evtools.core.arrays import Floats
 from evtools.core.errors import InputError, say
+from evtools.decision.cutoff import Cutoff
 from evtools.economics.cost_benefit import CostBenefit, require_cost_benefit, require_stated_default
-from evtools.profit.cutoff import Cutoff
-from evtools.profit.ledger import Ledger, enter, needs_rows
+from evtools.gains.ledger import Ledger, enter, needs_rows
 from evtools.ranking.build import Classes, build_ladder
 from evtools.ranking.ladder import Cuts, Depth, Ladder
 from evtools.ranking.ranking import Ranking

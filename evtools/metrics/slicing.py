@@ -14,16 +14,17 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from evtools.analysis.comparison import Comparison
 from evtools.core.arrays import ROUNDING, Coded, Columns, Floats, Integers, Mask, are_whole, at_once, per_run
 from evtools.core.errors import InputError, say
+from evtools.decision.cutoff import Cutoff
 from evtools.economics.cost_benefit import CostBenefit
+from evtools.economics.expected_value import Rankable
+from evtools.gains.holdout import check_scores, price
+from evtools.gains.ledger import Ledger, earnings, enter, most_profitable, needs_rows
 from evtools.metrics.scorecard import mean_losses, ranking_figures
 from evtools.metrics.scored import Scored, sort_sample, sort_scores
 from evtools.metrics.tables import as_frame
-from evtools.profit.cutoff import Cutoff
-from evtools.profit.ledger import Ledger, enter, needs_rows
-from evtools.profit.pricing import best, earnings
-from evtools.profit.scores import Rankable, check_scores
 from evtools.ranking.build import Classes
 from evtools.ranking.ladder import Cuts, Depth, Ladder, Side
 from evtools.ranking.sorting import gather, sort_class
@@ -33,7 +34,6 @@ from evtools.sample.checked import SampleSpec
 from evtools.sample.columns import Column, PerRow, ScoreLike, find_column
 from evtools.sample.groups import Groups, by_value
 from evtools.sample.numbers import SCORE, check_count, check_numbers
-from evtools.uncertainty.comparison import Comparison
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -133,7 +133,11 @@ def _frame(
 def common_cutoff(scored: Scored, threshold: float | Cutoff | None) -> float | Cutoff | None:
     if threshold is not None:
         return threshold
-    return scored.customary_threshold if scored.ledger is None else best(scored.ledger, None, None, None)
+    return (
+        scored.customary_threshold
+        if scored.ledger is None
+        else price(scored.ledger, most_profitable(scored.ledger, None))
+    )
 
 
 def by_slice(scored: Scored, groups: Groups, threshold: float | Cutoff | None, beta: Any) -> Columns:

@@ -14,7 +14,7 @@ from evtools.sample.score import Direction
 Classes: TypeAlias = list[tuple[Integers | None, Floats | None]]
 
 
-class Rows(NamedTuple):
+class SortedClass(NamedTuple):
     """A class's rows, best first, for summing per-row amounts."""
 
     side: Side

@@ -50,6 +50,10 @@ class Depth(NamedTuple):
         """The place at the end of a block, where there is nothing to interpolate."""
         return cls(cuts, cuts, 1.0)
 
+    def one(self, index: int) -> "Depth":
+        """One of several places."""
+        return Depth(self.before.one(index), self.after.one(index), self.part[index])
+
     def read(self, measure: Measure) -> Any:
         """Any sum over rows, at this place."""
         if self.before is self.after:

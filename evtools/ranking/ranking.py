@@ -1,17 +1,20 @@
 """How well a score ranks, before any money is involved."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, overload
+from typing import TYPE_CHECKING, Any, ClassVar, overload
 
 from evtools.core import display
 from evtools.core.arrays import Floats
-from evtools.ranking.build import build_ladder
+from evtools.core.findings import Findings, Result
 from evtools.ranking.counts import Counts
 from evtools.ranking.ladder import Ladder
 from evtools.ranking.steps import Steps, gini
-from evtools.sample.checked import Origin, SampleSpec, check_sample
-from evtools.sample.columns import PerRow, ScoreLike, find_column, in_engine
+from evtools.ranking.tables import bin_ends, by_bin, by_threshold, frame_of, frame_of_bins
+from evtools.sample.checked import Origin
+from evtools.sample.columns import find_column
 from evtools.sample.numbers import SHARE, check_complete, check_number, is_number
 from evtools.sample.score import ScoreSource
 
@@ -22,68 +25,15 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-def rank(
-    y_true: PerRow,
-    y_score: ScoreLike,
-    *,
-    data: Any = None,
-    pos_label: object = None,
-    sample_weight: PerRow | None = None,
-    prior: float | None = None,
-    population: float | None = None,
-    drop_missing: bool = False,
-) -> "Ranking":
-    """Sort a scored sample once, for ROC AUC, KS, lift, the gains table and their charts.
-
-    Parameters
-    ----------
-    y_true
-        Each row's outcome. 0/1, -1/1, booleans, yes/no and true/false need no ``pos_label``.
-    y_score
-        Each row's score, on any finite scale. Higher means more likely positive, unless a `Score` says
-        otherwise.
-    data
-        A table, when the other arguments name its columns. The rows of a DuckDB relation, a Polars LazyFrame
-        or a PySpark DataFrame stay in their engine: see `Ranking.error_bounds`.
-    pos_label
-        The label of the class that you target.
-    sample_weight
-        How many customers each row stands for. A row of weight zero is absent.
-    prior
-        The population's positive rate, where the sample's differs. It reweights the classes in every output.
-    population
-        The customers that totals refer to. By default, the sum of the weights.
-    drop_missing
-        Leave out incomplete rows instead of refusing them. The result's ``dropped`` counts them.
-
-    Examples
-    --------
-    >>> ranking = rank([1, 0, 1, 0], [0.9, 0.6, 0.4, 0.2])
-    >>> ranking.roc_auc, ranking.lift(0.25)
-    (0.75, 2.0)
-    """
-    options: dict[str, Any] = {
-        "pos_label": pos_label,
-        "sample_weight": sample_weight,
-        "prior": prior,
-        "population": population,
-        "drop_missing": drop_missing,
-    }
-    if in_engine(data):
-        from evtools.engines.ranking import rank_in_engine
-
-        return rank_in_engine(y_true, y_score, data, **options)
-    sample = check_sample(SampleSpec(y_true, data, **options), [y_score])
-    return Ranking(build_ladder(sample)[0], sample.sources[0], sample.origin)
-
-
 @dataclass(frozen=True, eq=False, repr=False)
-class Ranking:
+class Ranking(Result):
     """A scored sample in order, as made by `rank`."""
 
     ladder: Ladder
     source: ScoreSource
     origin: Origin
+
+    _internal: ClassVar[tuple[str, ...]] = ("ladder", "source", "origin", "widest_gap", "describe_sample")
 
     @property
     def name(self) -> str | None:
@@ -161,7 +111,7 @@ class Ranking:
     @overload
     def lift(self, share: float) -> float: ...
     @overload
-    def lift(self, share: "Sequence[float] | Floats") -> Floats: ...
+    def lift(self, share: Sequence[float] | Floats) -> Floats: ...
     def lift(self, share: Any) -> float | Floats:
         """The response rate in the top ``share`` of the population, as a multiple of everyone's.
 
@@ -172,7 +122,7 @@ class Ranking:
         shares = check_complete(find_column("share", share), SHARE).values
         return self._ladder_at(shares).lift(shares)
 
-    def gains_table(self, bins: int = 10) -> "pd.DataFrame":
+    def gains_table(self, bins: int = 10) -> pd.DataFrame:
         """The population in equal bins, best first: by default, deciles.
 
         A block of equal scores that straddles two bins is shared between them in proportion.
@@ -184,56 +134,51 @@ class Ranking:
             ``lift`` and ``capture`` (the part of all positives reached). For the bin alone:
             ``bin_positives``, ``bin_response_rate`` and ``bin_lift``.
         """
-        from evtools.ranking.tables import bin_ends, by_bin
-
         shares = bin_ends(bins)
-        return by_bin(self._ladder_at(shares), shares)[0]
+        return frame_of_bins(by_bin(self._ladder_at(shares), shares)[0])
 
-    def to_frame(self) -> "pd.DataFrame":
+    def to_frame(self) -> pd.DataFrame:
         """A row per threshold, from nobody to everyone.
 
         The columns are ``threshold``, ``share``, ``tp``, ``fp``, ``fn``, ``tn``, ``tpr``, ``fpr``,
         ``precision`` and ``lift``. Counts are customers of the population.
         """
-        from evtools.ranking.tables import by_threshold
+        return frame_of(by_threshold(self.ladder, self.ladder.table(), "tpr", "fpr", "precision", "lift"))
 
-        return by_threshold(self.ladder, self.ladder.table(), "tpr", "fpr", "precision", "lift")
-
-    def rates(self, beta: "float | Sequence[float]" = ()) -> "pd.DataFrame":
+    def rates(self, beta: float | Sequence[float] = ()) -> pd.DataFrame:
         """A row per threshold, from nobody to everyone, with every rate of `ConfusionMatrix.rates`.
 
-        >>> rank([1, 0, 1], [0.9, 0.6, 0.4]).rates()["f1"].round(2).tolist()
+        >>> import evtools as ev
+        >>> ev.rank([1, 0, 1], [0.9, 0.6, 0.4]).rates()["f1"].round(2).tolist()
         [0.0, 0.67, 0.5, 0.8]
         """
-        import pandas as pd
+        return frame_of(self.ladder.rates(beta))
 
-        return pd.DataFrame(self.ladder.rates(beta), copy=False)
-
-    def plot_lift(self, ax: "Axes | None" = None, *, label: str | None = None) -> "Axes":
+    def plot_lift(self, ax: Axes | None = None, *, label: str | None = None) -> Axes:
         """Draw lift against the share targeted. Pass the returned axes to another ranking to add it."""
         from evtools.present.plots.ranking import plot_lift
 
         return plot_lift(self, ax, label)
 
-    def plot_gains(self, ax: "Axes | None" = None, *, label: str | None = None) -> "Axes":
+    def plot_gains(self, ax: Axes | None = None, *, label: str | None = None) -> Axes:
         """Draw the share of positives reached against the share targeted."""
         from evtools.present.plots.ranking import plot_gains
 
         return plot_gains(self, ax, label)
 
-    def plot_roc(self, ax: "Axes | None" = None, *, label: str | None = None) -> "Axes":
+    def plot_roc(self, ax: Axes | None = None, *, label: str | None = None) -> Axes:
         """Draw the ROC curve. `ProfitCurve.plot_roc` adds the best cutoff and its iso-profit line."""
         from evtools.present.plots.ranking import plot_roc
 
         return plot_roc(self, ax, label)
 
-    def plot_precision_recall(self, ax: "Axes | None" = None, *, label: str | None = None) -> "Axes":
+    def plot_precision_recall(self, ax: Axes | None = None, *, label: str | None = None) -> Axes:
         """Draw precision against recall, as the steps whose area is the average precision."""
         from evtools.present.plots.ranking import plot_precision_recall
 
         return plot_precision_recall(self, ax, label)
 
-    def plot_ks(self, ax: "Axes | None" = None, *, label: str | None = None) -> "Axes":
+    def plot_ks(self, ax: Axes | None = None, *, label: str | None = None) -> Axes:
         """Draw how much of each class is reached against the share targeted, and the widest gap."""
         from evtools.present.plots.ranking import plot_ks
 
@@ -241,30 +186,22 @@ class Ranking:
 
     def describe_sample(self) -> str:
         """The rows and the population behind every figure, in a line."""
-        stands_for = f" for {display.customers(self.population)}" * (self.population != self.rows)
-        parts = [f"{self.rows:,} rows{stands_for}", f"{display.percent(self.prior)} positive"]
-        parts += [] if self.buckets is None else [f"summed in {self.buckets:,} score buckets"]
+        parts = [display.rows_for(f"{self.rows:,} rows", self.rows, self.population)]
+        parts += [f"{display.percent(self.prior)} positive", *self._summed_in()]
         return ", ".join(parts + display.dropped_rows(self.dropped))
 
-    def _facts(self) -> list[tuple[str, str]]:
+    def _summed_in(self) -> list[str]:
+        return []
+
+    def findings(self) -> Findings:
         names = {"roc_auc": "ROC AUC", "gini": "Gini", "ks": "KS", "average_precision": "average precision"}
-        bounds = self.error_bounds
-        facts = [
-            (
-                name,
-                f"{getattr(self, key):z.3f}"
-                + f" ± {display.plainly(display.rounded_up(bounds[key]))}" * (bounds[key] > 0),
-            )
-            for key, name in names.items()
-        ]
+        bounds, facts = self.error_bounds, []
+        for key, name in names.items():
+            fact = f"{name} {getattr(self, key):z.3f}"
+            if bounds[key] > 0:
+                fact += f" ± {display.plainly(display.rounded_up(bounds[key]))}"
+            facts.append(fact)
         # Printing a result should not start a query.
-        return (
-            facts if bounds["rates"] else [*facts, ("lift in the top 10%", display.multiple(self.lift(0.1)))]
-        )
-
-    def __repr__(self) -> str:
-        facts = ", ".join(f"{name} {value}" for name, value in self._facts())
-        return f"Ranking of {self.describe_sample()}\n{facts}"
-
-    def _repr_html_(self) -> str:
-        return display.html_table(f"Ranking of {self.describe_sample()}", self._facts())
+        if not bounds["rates"]:
+            facts.append(f"lift in the top 10% {display.multiple(self.lift(0.1))}")
+        return [f"Ranking of {self.describe_sample()}", ", ".join(facts)]

@@ -1,19 +1,31 @@
-"""A ranking as a DataFrame: by threshold, or in equal bins."""
+"""A ranking as a table, by threshold or in equal bins; and as the few cuts that are enough to draw it."""
+
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING
 
 import numpy as np
-import pandas as pd
 
-from evtools.core.arrays import Floats, ratio
-from evtools.ranking.ladder import Cuts, Depth, Ladder
+from evtools.core.arrays import Columns, Floats, ratio
+from evtools.ranking.ladder import Cuts, Depth, Ladder, Side, descending
 from evtools.sample.numbers import check_count
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+#: Steps for each class and spacing: about one for every two pixels of a slide.
+_STEPS = 600
+
 
 MOST_BINS = 1_000_000
 
 
-def by_threshold(ladder: Ladder, cuts: Cuts, *rates: str) -> pd.DataFrame:
+def by_threshold(ladder: Ladder, cuts: Cuts, *rates: str) -> Columns:
     counts = ladder.counts(cuts)
     columns = {name: getattr(counts, name) for name in ("share", "tp", "fp", "fn", "tn", *rates)}
-    return pd.DataFrame({"threshold": ladder.thresholds(cuts), **columns}, copy=False)
+    return {"threshold": ladder.thresholds(cuts), **columns}
 
 
 def bin_ends(bins: int) -> Floats:
@@ -21,7 +33,7 @@ def bin_ends(bins: int) -> Floats:
     return np.arange(1, bins + 1) / bins
 
 
-def by_bin(ladder: Ladder, shares: Floats) -> tuple[pd.DataFrame, Depth]:
+def by_bin(ladder: Ladder, shares: Floats) -> tuple[Columns, Depth]:
     """The gains table, and the place at which each of its bins ends."""
     numbers = np.arange(1, len(shares) + 1)
     edges = ladder.depth(shares)
@@ -39,4 +51,50 @@ def by_bin(ladder: Ladder, shares: Floats) -> tuple[pd.DataFrame, Depth]:
         "bin_response_rate": response_rate,
         "bin_lift": response_rate / counts.prior,
     }
-    return pd.DataFrame(columns, index=pd.Index(numbers, name="bin")), edges
+    return columns, edges
+
+
+def frame_of(columns: Columns) -> pd.DataFrame:
+    import pandas as pd
+
+    return pd.DataFrame(columns, copy=False)
+
+
+def frame_of_bins(columns: Columns) -> pd.DataFrame:
+    """With the bins numbered from 1."""
+    import pandas as pd
+
+    return pd.DataFrame(columns, index=pd.RangeIndex(1, len(columns["share"]) + 1, name="bin"))
+
+
+def numbered_bins(columns: Columns) -> Columns:
+    return {"bin": np.arange(1, len(columns["share"]) + 1), **columns}
+
+
+def outline(ladder: Ladder, *keep: float) -> Cuts:
+    """The cuts to draw, among them those at the thresholds in ``keep``."""
+    given = np.array([math.inf, ladder.lowest, *keep], dtype=ladder.positives.scores.dtype)
+    thresholds = descending([given, *map(_spread, ladder.sides)])
+    # With its neighbours, a large block of equal scores keeps both its corners.
+    return ladder.cuts(descending([thresholds, *(_neighbours(side, thresholds) for side in ladder.sides)]))
+
+
+def _spread(side: Side) -> Floats:
+    """Scores of one class: even in customers, even in score, and dense at the top."""
+    size, sums = len(side.scores), side.customers.sums
+    if size <= 4 * _STEPS:
+        return side.scores
+    steps = np.linspace(0, 1, _STEPS)
+    by_customers = steps * size if sums is None else sums.searchsorted(steps * sums[-1])
+    levels = float(side.scores[0]) * (1 - steps) + float(side.scores[-1]) * steps
+    by_score = side.rows_from(levels.astype(side.scores.dtype))
+    ranks = np.concatenate([by_customers, by_score, size**steps]).astype(np.intp)
+    return side.scores.take(size - ranks, mode="clip")
+
+
+def _neighbours(side: Side, thresholds: Floats) -> Floats:
+    """The nearest scores below and above each threshold, where there are any."""
+    places = np.append(
+        side.scores.searchsorted(thresholds) - 1, side.scores.searchsorted(thresholds, "right")
+    )
+    return side.scores.take(places, mode="clip")

@@ -1,5 +1,7 @@
 """Which end of a score means positive, and which column a score came from."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
 
@@ -33,7 +35,7 @@ class Score:
     'Target the bottom 50.0% (2 customers): score <= 600'
     """
 
-    values: "PerRow"
+    values: PerRow
     positive: Direction
 
     def __post_init__(self) -> None:

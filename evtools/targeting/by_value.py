@@ -1,55 +1,96 @@
 """A list from probabilities and money alone, with no outcomes to learn a cutoff from."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from evtools.core.arrays import ROUNDING
-from evtools.economics.expected_value import ExpectedValue
-from evtools.profit.limits import Given, read_limits
+from evtools.decision.limits import Limits
+from evtools.economics.expected_value import ValueRule
 from evtools.sample.columns import find_column
 from evtools.sample.numbers import PROBABILITY, Seed
-from evtools.targeting.selection import NewCustomers, Prospects, Wishes
+from evtools.targeting.selection import ListOptions, NewCustomers, Prospects
 from evtools.targeting.target_list import TargetList
 
 
-def list_by_value(
-    rule: ExpectedValue,
-    data: Any,
-    id: str | None,
-    given: Given,
-    keep: str | Iterable[str],
-    control: float,
-    rng: Seed,
-    drop_missing: bool,
-) -> TargetList:
-    columns = rule.cost_benefit.columns(data)
-    probability = find_column("probability", rule.probability, data), PROBABILITY
-    customers = NewCustomers(
-        data, probability, columns.values(), Wishes(id, keep, control, rng, drop_missing)
-    )
-    amounts = {name: column.values for name, column in columns.items()}
-    positive, negative = (each.spend for each in rule.cost_benefit.payoffs(amounts))
-    limits, most = read_limits(positive is not None, *given), None
-    if (
-        positive is not None
-        and negative is not None
-        and not np.array_equal(positive, negative, equal_nan=True)
-    ):
-        most = np.broadcast_to(np.maximum(positive, negative), len(customers.score))
+@dataclass(frozen=True, eq=False, repr=False)
+class ExpectedValue(ValueRule):
+    """A score made of a probability and each customer's own money, for `profit_curve` and `compare`.
 
-    def listed(ranked: ExpectedValue) -> tuple[float, TargetList]:
-        value, spend, score = ranked.worth(customers.score.values, amounts)
-        affordable = True if spend is None else spend <= limits.budget * (1 + ROUNDING)
-        rows = customers.lowest_first(score, (value > 0) & affordable)[::-1]
-        prospects = Prospects(
-            rows, None if spend is None else spend[rows], None if most is None else most[rows], value[rows]
+    Parameters
+    ----------
+    probability
+        Each row's chance of being positive, from 0 to 1, or the name of that column.
+    cost_benefit
+        The money as it is known, or predicted, before the outcome. What is realised, such as the gift that a
+        donor made, belongs in the money of the curve, and would leak the outcome here.
+    per_spend
+        Whether to rank by profit per unit of expected spend, which is best under a budget. By default it is,
+        if spend differs by customer, unless there is a capacity or a largest share and no budget, or a
+        comparison or a list is asked for without a budget.
+
+    Examples
+    --------
+    >>> import evtools as ev
+    >>> offer = ev.CostBenefit.campaign(revenue=[10, 100, 20], cost=5)
+    >>> ExpectedValue([0.9, 0.2, 0.1], offer).target().to_frame()
+       row  probability  rank  expected_value
+    0    1          0.2     1            15.0
+    1    0          0.9     2             4.0
+    """
+
+    def target(
+        self,
+        data: Any = None,
+        *,
+        id: str | None = None,
+        budget: float | None = None,
+        capacity: float | None = None,
+        max_share: float | None = None,
+        keep: str | Iterable[str] = (),
+        control: float = 0.0,
+        rng: Seed = 0,
+        drop_missing: bool = False,
+    ) -> TargetList:
+        """Without any outcomes: list those for whom targeting pays, best first, down to the first limit.
+
+        The list's ``expected_profit`` is what the probabilities imply, and is only as good as they are. The
+        arguments are those of `Policy.target` and `ProfitCurve.best`; without ``id``, rows are numbered.
+        """
+        columns = self.cost_benefit.columns(data)
+        probability = find_column("probability", self.probability, data), PROBABILITY
+        customers = NewCustomers(
+            data, probability, columns.values(), ListOptions(id, keep, control, rng, drop_missing)
         )
-        chosen = customers.listed(prospects, limits, None)
-        return math.fsum(value[rows[: len(chosen)]].tolist()), chosen
+        amounts = {name: column.values for name, column in columns.items()}
+        positive, negative = (each.spend for each in self.cost_benefit.payoffs(amounts))
+        limits, most = Limits.of(budget, capacity, max_share), None
+        limits.require_spend(positive is not None)
+        if (
+            positive is not None
+            and negative is not None
+            and not np.array_equal(positive, negative, equal_nan=True)
+        ):
+            most = np.broadcast_to(np.maximum(positive, negative), len(customers.score))
 
-    # Which ranking is best depends on which limit binds, so where that is open, both are tried.
-    rankings = {each.per_spend: each for each in (rule.under(given[0] is not None), rule.under(False))}
-    return max(map(listed, rankings.values()), key=lambda each: each[0])[1]
+        def listed(ranked: ExpectedValue) -> tuple[float, TargetList]:
+            value, spend, score = ranked.worth(customers.score.values, amounts)
+            affordable = True if spend is None else spend <= limits.budget * (1 + ROUNDING)
+            rows = customers.lowest_first(score, (value > 0) & affordable)[::-1]
+            prospects = Prospects(
+                rows,
+                None if spend is None else spend[rows],
+                None if most is None else most[rows],
+                value[rows],
+            )
+            chosen = customers.listed(prospects, limits, None)
+            return math.fsum(value[rows[: len(chosen)]].tolist()), chosen
+
+        # Which ranking is best depends on which limit binds, so where that is open, both are tried.
+        rankings = {each.per_spend: each for each in (self.under(limits.has_budget), self.under(False))}
+        return max(map(listed, rankings.values()), key=lambda each: each[0])[1]

@@ -1,32 +1,38 @@
 """A decision made on a holdout, kept for new customers."""
 
+from __future__ import annotations
+
+import math
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
+
+from evtools.analysis.curve import Curve
 from evtools.core import display
+from evtools.core.arrays import Floats, Integers, Values, in_precision_of
 from evtools.core.errors import InputError, quoted
-from evtools.economics.expected_value import value_name
-from evtools.profit.curve import ProfitCurve
-from evtools.profit.cutoff import Cutoff
-from evtools.profit.limits import Limits, check_limits
-from evtools.sample.numbers import Seed
-from evtools.sample.score import Direction, Score, require_direction
+from evtools.core.findings import Findings, Headline, Result
+from evtools.decision.cutoff import Cutoff, UpliftCutoff
+from evtools.decision.gains import MeasuredOn
+from evtools.decision.limits import Limits
+from evtools.economics.cost_benefit import MoneyTerms
+from evtools.economics.expected_value import RankBy, value_name
+from evtools.economics.formulas import FORMULAS
+from evtools.sample.columns import find_column
+from evtools.sample.numbers import PROBABILITY, SCORE, Seed, check_numbers
+from evtools.sample.score import Direction, Score, oriented, require_direction
 from evtools.targeting import policy_file
-from evtools.targeting.basis import basis_of_holdout, basis_of_trial, require_named
-from evtools.targeting.by_policy import list_by_policy
 from evtools.targeting.scale import ScoreScale
-from evtools.targeting.selection import Wishes
+from evtools.targeting.selection import ListOptions, NewCustomers, Prospects
 from evtools.targeting.target_list import TargetList
-from evtools.targeting.terms import Holdout, Money, RankBy
-from evtools.uplift.curve import UpliftCurve
-from evtools.uplift.cutoff import UpliftCutoff
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class Policy:
+class Policy(Result):
     """Whom to target, within which limits, and what that earned on the holdout.
 
     Attributes
@@ -61,14 +67,14 @@ class Policy:
     scale: ScoreScale | None = field(compare=False)
     cutoff: Cutoff | UpliftCutoff
     rank_by: RankBy | None
-    money: Money
+    money: MoneyTerms
     limits: Limits
-    measured_on: Holdout
+    measured_on: MeasuredOn
 
     @classmethod
     def from_curve(
         cls,
-        curve: ProfitCurve | UpliftCurve,
+        curve: Curve[Any],
         *,
         budget: float | None = None,
         capacity: float | None = None,
@@ -86,38 +92,41 @@ class Policy:
         source
             A note on where the holdout came from, such as its file's name.
         """
-        if not isinstance(curve, (ProfitCurve, UpliftCurve)):
+        if not isinstance(curve, Curve):
             raise InputError(
                 f"curve must come from profit_curve or uplift_curve, but is a {type(curve).__name__}."
             )
         if source is not None and not isinstance(source, str):
             raise InputError(f"source must be a text, not {quoted(source)}.")
-        if isinstance(curve, UpliftCurve):
-            basis = basis_of_trial(curve)
-        else:
-            basis = basis_of_holdout(curve.exact_within((budget, capacity, max_share)))
-        if score is None and basis.score.column is None:
+        solution = curve.gains.solve(Limits.of(budget, capacity, max_share))
+        gains = solution.gains
+        gains.require_fit_for_advice()
+        if gains.rank_by is not None:
+            need = "To rank by expected value, a policy must know new customers' amounts"
+            _require_named(dict(gains.rank_by.money.terms), need)
+        if score is None and gains.source.column is None:
             raise InputError(
                 "The curve's scores were given as values, and nothing shows that they are a column as it "
                 "stands: one that is computed, such as 1 - p, keeps the name p. With score=, name the column "
                 "that will hold new customers' scores on this very scale. Or make the curve from a column of "
                 "data=, as ev.Score(column, positive='low') if its low values mean positive."
             )
-        ladder = basis.spending.ladder
-        column = _column_name(basis.score.column if score is None else score, ladder.direction)
-        limits = check_limits(basis.spending, budget, capacity, max_share)
-        if budget is not None:
-            require_named(basis.money.paid, "To hold a budget, a policy must know what new customers cost")
+        ladder = gains.ladder
+        column = _column_name(gains.source.column if score is None else score, ladder.direction)
+        if solution.limits.has_budget:
+            _require_named(
+                gains.money_terms.paid, "To hold a budget, a policy must know what new customers cost"
+            )
         return cls(
             score=column,
             single_precision=ladder.positives.scores.itemsize == 4,
             # An expected value is worked out anew from probabilities, which have only one scale.
-            scale=ScoreScale.of(ladder) if basis.rank_by is None else None,
-            cutoff=replace(curve.best(budget, capacity, max_share), next_score=float("inf")),
-            rank_by=basis.rank_by,
-            money=basis.money,
-            limits=limits,
-            measured_on=basis.measured_on._replace(source=source),
+            scale=ScoreScale.of(ladder) if gains.rank_by is None else None,
+            cutoff=replace(solution.cutoff, next_score=math.inf),
+            rank_by=gains.rank_by,
+            money=gains.money_terms,
+            limits=solution.limits,
+            measured_on=gains.measured_on()._replace(source=source),
         )
 
     @property
@@ -168,29 +177,25 @@ class Policy:
         drop_missing
             Leave out incomplete rows instead of refusing them. The list's ``dropped`` counts them.
         """
-        wishes = Wishes(id, keep, control, rng, drop_missing)
+        options = ListOptions(id, keep, control, rng, drop_missing)
         column = _column_name(self.score if score is None else score, self.cutoff.direction)
-        return list_by_policy(self, data, column, wishes)
+        return _list_by_policy(self, data, column, options)
 
-    @property
-    def _ranked(self) -> str:
-        return self.score if self.rank_by is None else value_name(self.score, self.rank_by.per_spend)
+    def findings(self) -> Findings:
+        ranked = self.score if self.rank_by is None else value_name(self.score, self.rank_by.per_spend)
+        measured = f"Measured on {self.measured_on.rows:,} rows"
+        if self.measured_on.source:
+            measured += f" of {display.printable(self.measured_on.source)}"
+        rule = Headline(self.cutoff.rule(display.printable(ranked)))
+        return [rule, self.cutoff.outcome(), *self.limits.describe_all(), measured]
 
-    def _facts(self) -> list[str]:
-        limits = [
-            self.limits.describe(name)
-            for name, limit in self.limits._asdict().items()
-            if limit < float("inf")
-        ]
-        holdout = self.measured_on
-        source = f" of {display.printable(holdout.source)}" if holdout.source else ""
-        return [self.cutoff.outcome(), *limits, f"Measured on {holdout.rows:,} rows{source}"]
 
-    def __repr__(self) -> str:
-        return "\n".join([self.cutoff.rule(display.printable(self._ranked)), *self._facts()])
-
-    def _repr_html_(self) -> str:
-        return display.html_table(self.cutoff.rule(self._ranked), [("", fact) for fact in self._facts()])
+def _require_named(terms: Mapping[str, float | str | None], need: str) -> None:
+    if unnamed := [name for name, term in terms.items() if term is None]:
+        raise InputError(
+            f"{need}, but {unnamed[0]} was given as values. Give it as the name of a column of data, such as "
+            f"{unnamed[0]}={unnamed[0]!r}."
+        )
 
 
 def _column_name(score: object, direction: Direction) -> str:
@@ -203,3 +208,59 @@ def _column_name(score: object, direction: Direction) -> str:
             f"score must be the name of the column of new customers' scores, not {quoted(score)}."
         )
     return score
+
+
+def _list_by_policy(policy: Policy, data: Any, score: str, options: ListOptions) -> TargetList:
+    if not isinstance(options.id, str):
+        raise InputError("id must be the name of a column of data.")
+    rule = policy.rank_by and policy.rank_by.rule(score)
+    scale = find_column("score", score, data), SCORE if rule is None else PROBABILITY
+    ranges = FORMULAS[policy.money.kind].terms
+    paid = {
+        term: check_numbers(find_column(term, name, data), ranges[term])[0]
+        for term, name in policy.money.columns.items()
+    }
+    known = {} if rule is None else rule.cost_benefit.columns(data)
+    customers = NewCustomers(data, scale, [*paid.values(), *known.values()], options)
+
+    if policy.scale is not None and policy.cutoff.level < math.inf:
+        policy.scale.refuse_other(customers.score, policy.measured_on.rows)
+    scores, value = oriented(customers.score.values, policy.cutoff.direction), None
+    if rule is not None:
+        value, _, scores = rule.worth(scores, {name: column.values for name, column in known.items()})
+    rows = _qualified(policy, customers, scores)
+    spend, most = _spends(
+        policy,
+        {term: column.values[rows] for term, column in paid.items()},
+        len(rows),
+        None if rule is None else customers.score.values[rows],
+    )
+    prospects = Prospects(rows, spend, most, None if value is None else value[rows])
+    return customers.listed(prospects, policy.limits, policy.cutoff.share)
+
+
+def _qualified(policy: Policy, customers: NewCustomers, scores: Floats) -> Integers:
+    """The rows that the threshold and the tie share admit, best first. The scores are `oriented`."""
+    with np.errstate(over="ignore"):
+        compared = scores.astype(np.float32, copy=False) if policy.single_precision else scores
+    threshold = in_precision_of(compared, policy.cutoff.level)
+    rows = customers.lowest_first(scores, (compared >= threshold) & (policy.cutoff.level < math.inf))
+    at_threshold = int(np.count_nonzero(compared[rows] == threshold))
+    return rows[at_threshold - policy.cutoff.taken_of(at_threshold) :][::-1]
+
+
+def _spends(
+    policy: Policy, per_row: dict[str, Values], size: int, chances: Floats | None
+) -> tuple[Floats | None, Floats | None]:
+    """Each customer's expected spend, if it is known; and the most that it can be, if that is more."""
+    if not policy.money.knows_spend:
+        return None, None
+    positive, negative = (np.broadcast_to(policy.money.spend(each, per_row), size) for each in (True, False))
+    if np.array_equal(positive, negative):
+        return positive, None
+    # Without probabilities, the chosen are taken to be positive as often as the holdout's were.
+    cutoff = policy.cutoff
+    rate = cutoff.confusion.precision if isinstance(cutoff, Cutoff) and cutoff.confusion.targeted else 0.0
+    return negative + (rate if chances is None else chances) * (positive - negative), np.maximum(
+        positive, negative
+    )

@@ -12,17 +12,18 @@ from msgspec.structs import asdict
 from evtools import __version__
 from evtools.core.arrays import EXACT_INTEGERS
 from evtools.core.errors import Dialect, InputError, listing, quoted, speaking
+from evtools.decision.cutoff import Cutoff, UpliftCutoff
+from evtools.decision.gains import MeasuredOn
+from evtools.decision.limits import Limits
+from evtools.economics.cost_benefit import MoneyTerms
+from evtools.economics.expected_value import RankBy
 from evtools.economics.formulas import FORMULAS
 from evtools.files.output import POLICY_ENDINGS, check_target, replacing
 from evtools.files.source import input_path, reading
-from evtools.profit.cutoff import Cutoff
-from evtools.profit.limits import Limits
 from evtools.ranking.confusion import ConfusionMatrix
 from evtools.sample.numbers import check_number
 from evtools.sample.score import oriented
 from evtools.targeting.scale import ScoreScale
-from evtools.targeting.terms import Holdout, Money, RankBy
-from evtools.uplift.cutoff import UpliftCutoff
 
 FORMAT = "evtools policy"
 VERSION: Final = 3
@@ -118,9 +119,9 @@ def write(
     scale: ScoreScale | None,
     cutoff: Cutoff | UpliftCutoff,
     rank_by: RankBy | None,
-    money: Money,
+    money: MoneyTerms,
     limits: Limits,
-    measured_on: Holdout,
+    measured_on: MeasuredOn,
 ) -> None:
     """Save the fields of a `Policy`."""
     figures = cutoff.to_dict()
@@ -149,7 +150,7 @@ def write(
         draft.write_text(f"{text}\n", encoding="utf-8", errors="backslashreplace")
 
 
-def _money_record(money: Money) -> _MoneyRecord:
+def _money_record(money: MoneyTerms) -> _MoneyRecord:
     return _MoneyRecord(money.kind, dict(money.terms))
 
 
@@ -235,7 +236,7 @@ def _fields(record: _PolicyRecord) -> dict[str, Any]:
         "rank_by": rank_by,
         "money": money,
         "limits": Limits(**limits),
-        "measured_on": Holdout(**asdict(record.measured_on)),
+        "measured_on": MeasuredOn(**asdict(record.measured_on)),
     }
 
 
@@ -252,7 +253,7 @@ def _cutoff(record: _PolicyRecord) -> Cutoff | UpliftCutoff:
     return UpliftCutoff(**figures)
 
 
-def _money(record: _MoneyRecord) -> Money:
+def _money(record: _MoneyRecord) -> MoneyTerms:
     """Money with just the terms of its kind: each a number in its range, a column's name, or None."""
     if record.kind not in FORMULAS:
         kinds = " or ".join(map(repr, FORMULAS))
@@ -271,4 +272,4 @@ def _money(record: _MoneyRecord) -> Money:
         if term is not None and not isinstance(term, str):
             term = check_number(f"money.terms.{name}", term, allowed)
         terms.append((name, term))
-    return Money(record.kind, tuple(terms))
+    return MoneyTerms(record.kind, tuple(terms))

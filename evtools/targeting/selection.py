@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from evtools.core.arrays import ROUNDING, Floats, Integers, Mask
+from evtools.core.arrays import Floats, Integers, Mask
 from evtools.core.errors import InputError, say
 from evtools.core.names import loosely, name_list
+from evtools.decision.limits import Limits
 from evtools.files import export
-from evtools.profit.limits import Limits
 from evtools.ranking.sorting import sort_class
 from evtools.ranking.tally import running_sum
 from evtools.sample.columns import Column, find_column, require_same_rows
@@ -23,7 +23,7 @@ from evtools.targeting.target_list import TargetList, kept_columns, list_columns
 CONTROL = Range(0, math.nextafter(1, 0), "must be at least 0 and below 1 (write 10% as 0.1)")
 
 
-class Wishes(NamedTuple):
+class ListOptions(NamedTuple):
     """How a list is to be made, as `Policy.target` was told."""
 
     id: str | None
@@ -47,21 +47,21 @@ class NewCustomers:
     """Checked rows of new customers."""
 
     def __init__(
-        self, data: Any, score: tuple[Column, Range], amounts: Iterable[Column], wishes: Wishes
+        self, data: Any, score: tuple[Column, Range], amounts: Iterable[Column], options: ListOptions
     ) -> None:
-        self._control, generator = check_number("control", wishes.control, CONTROL), check_rng(wishes.rng)
+        self._control, generator = check_number("control", options.control, CONTROL), check_rng(options.rng)
         self._tie_key, self._control_key = generator.bytes(16), generator.bytes(16)
-        if wishes.id is None:
+        if options.id is None:
             self._ids = Column("id", np.arange(len(score[0])), "row")
-        elif not isinstance(wishes.id, str):
+        elif not isinstance(options.id, str):
             raise InputError("id must be the name of a column of data.")
-        elif loosely(wishes.id) == loosely(score[0].name or ""):
+        elif loosely(options.id) == loosely(score[0].name or ""):
             raise InputError(
-                f"{say().setting('id', wishes.id)} is the column of scores. Name the one of identifiers."
+                f"{say().setting('id', options.id)} is the column of scores. Name the one of identifiers."
             )
         else:
-            self._ids = find_column("id", wishes.id, data)
-        self._kept = kept_columns(name_list("keep", wishes.keep), data)
+            self._ids = find_column("id", options.id, data)
+        self._kept = kept_columns(name_list("keep", options.keep), data)
         amounts = list(amounts)
         require_same_rows([self._ids, score[0], *amounts, *self._kept])
         if not len(self._ids):
@@ -69,7 +69,7 @@ class NewCustomers:
         self._identifiers = read_identifiers(self._ids)
         numbers = [check_numbers(*score), *(check_numbers(each, AMOUNT) for each in amounts)]
         self._incomplete = incomplete_rows(
-            [(self._ids, self._identifiers.missing), *numbers], wishes.drop_missing
+            [(self._ids, self._identifiers.missing), *numbers], options.drop_missing
         )
         self._dropped = 0 if self._incomplete is None else int(np.count_nonzero(self._incomplete))
         if self._dropped == len(self._ids):
@@ -94,7 +94,7 @@ class NewCustomers:
 
     def listed(self, prospects: Prospects, limits: Limits, expected_share: float | None) -> TargetList:
         customers = len(self._ids) - self._dropped
-        stopped_by, size = _reach(limits, prospects, customers)
+        stopped_by, size = limits.stop_on_list(customers, len(prospects.rows), prospects.spend)
         rows = prospects.rows[:size]
         held_out = self._control_group(rows)
 
@@ -131,17 +131,3 @@ class NewCustomers:
             size = min(max(1, math.floor(self._control * len(rows) + 0.5)), len(rows) - 1)
             held_out[self._identifiers.lots(rows, self._control_key).argpartition(size - 1)[:size]] = True
         return held_out
-
-
-def _reach(limits: Limits, prospects: Prospects, customers: int) -> tuple[str | None, int]:
-    """The limit that ends the list, if any, and the list's length."""
-    budget, capacity, max_share = (limit * (1 + ROUNDING) for limit in limits)
-    sizes: dict[str | None, float] = {
-        None: len(prospects.rows),
-        "capacity": capacity,
-        "max_share": max_share * customers,
-    }
-    if prospects.spend is not None and budget < math.inf:
-        sizes["budget"] = int(running_sum(prospects.spend).searchsorted(budget, side="right")) - 1
-    name = min(sizes, key=sizes.__getitem__)
-    return name, math.floor(sizes[name])

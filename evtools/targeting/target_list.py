@@ -1,5 +1,7 @@
 """The customers that a policy chose."""
 
+from __future__ import annotations
+
 import os
 import warnings
 from collections.abc import Iterable, Mapping
@@ -14,9 +16,9 @@ from evtools.core.arrays import Integers
 from evtools.core.cells import numbers_or_text
 from evtools.core.findings import Answer, Findings
 from evtools.core.names import loosely
+from evtools.decision.limits import Limits
 from evtools.files.export import GROUP, describe_guards, write_columns
 from evtools.files.table import NamedColumns
-from evtools.profit.limits import Limits
 from evtools.sample.columns import Column, find_column
 
 if TYPE_CHECKING:
@@ -82,7 +84,7 @@ class TargetList(Answer):
     def __len__(self) -> int:
         return self.chosen
 
-    def to_frame(self) -> "pd.DataFrame":
+    def to_frame(self) -> pd.DataFrame:
         """The list, best first: identifier, score, ``rank``, any control's ``group``, and kept columns."""
         import pandas as pd
 

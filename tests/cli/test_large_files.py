@@ -133,7 +133,7 @@ def test_a_later_file_is_not_rounded_to_the_type_of_the_first():
 def test_a_large_file_is_summed_unless_more_is_asked_than_sums_give(rows, ending):
     getattr(rows, f"write_{ending}")("big")
     assert as_json(f"cutoff big {ASK}")["buckets"] is None
-    with patch("evtools.cli.engine.LARGE", 10_000):
+    with patch("evtools.cli.cutoff.LARGE", 10_000):
         summed = as_json(f"cutoff big {ASK} --gains --plot c.png --save-policy p.json")
         assert summed["buckets"] > 5000
         assert 0 < summed["models"]["p"]["roc_auc_error_bound"] < 1e-3
@@ -141,7 +141,7 @@ def test_a_large_file_is_summed_unless_more_is_asked_than_sums_give(rows, ending
         assert "score buckets" in run(f"cutoff big {ASK}").stdout
         for more in ("--in-memory", "--sensitivity", "--save-curve c.csv"):
             assert as_json(f"cutoff big {ASK} {more}")["buckets"] is None
-        with patch("evtools.engines.buckets.MOST_BUCKETS", 10):
+        with patch("evtools.gains.engine.buckets.MOST_BUCKETS", 10):
             assert as_json(f"cutoff big {ASK}")["buckets"] is None
 
 

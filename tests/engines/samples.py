@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 import evtools as ev
-from evtools.engines import frames
+from evtools.gains.engine import frames
 
 OFFER = ev.CostBenefit.churn(value="value", incentive=5.1, acceptance=0.3, contact=0.7)
 FLAT = ev.CostBenefit.campaign(revenue=10, cost=2.1)
@@ -66,7 +66,7 @@ def tiny_passes():
     settings = {"PARTS": 2, "_FEWEST_PARTS": 2, "_MOST_SPANS": 2, "_SPARE": 1}
     with ExitStack() as stack:
         for name, value in settings.items():
-            stack.enter_context(patch(f"evtools.engines.splitting.{name}", value))
+            stack.enter_context(patch(f"evtools.gains.engine.splitting.{name}", value))
         yield
 
 
@@ -80,5 +80,5 @@ def queries():
         seen.append((frame.to_native(), len(rows)))
         return rows
 
-    with patch("evtools.engines.sums.fetch", fetch), patch("evtools.engines.survey.fetch", fetch):
+    with patch("evtools.gains.engine.sums.fetch", fetch), patch("evtools.gains.engine.survey.fetch", fetch):
         yield seen

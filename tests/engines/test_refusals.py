@@ -170,5 +170,5 @@ def test_what_cannot_be_done_is_named(call, words):
 
 def test_a_curve_too_level_for_the_limit_is_refused():
     rows = duckdb.sql("SELECT i % 2 AS y, i AS p FROM range(200000) AS t(i)")
-    with patch("evtools.engines.buckets.MOST_BUCKETS", 10_000):
+    with patch("evtools.gains.engine.buckets.MOST_BUCKETS", 10_000):
         assert "cutoffs of nearly equal profit" in message(ev.CostBenefit(tp=1, fp=-1), rows)

@@ -8,7 +8,7 @@ import pytest
 
 import evtools as ev
 from evtools import CostBenefit
-from evtools.profit.curve import winner
+from evtools.decision.cutoff import winner
 
 
 def found(cutoff):

@@ -2,6 +2,7 @@
 
 import math
 import pickle
+import tracemalloc
 
 import numpy as np
 import pandas as pd
@@ -155,3 +156,23 @@ def test_bad_scores_are_refused(scores, message):
 def test_an_unknown_model_lists_the_known_ones():
     with pytest.raises(ev.InputError, match="Choose among 'good', 'nobody'"):
         ev.compare("y", "good", OFFER, data=holdout(50)).difference("good", "perfect")
+
+
+def test_a_hundred_models_take_little_memory():
+    rng = np.random.default_rng(0)
+    chance = rng.random(10_000)
+    scores = {f"model {number}": chance + rng.random(10_000) for number in range(100)}
+    tracemalloc.start()
+    try:
+        ev.compare(
+            rng.random(10_000) < chance, scores, ev.CostBenefit.campaign(revenue=10, cost=5), budget=9e3
+        )
+        assert tracemalloc.get_traced_memory()[1] < 200e6
+    finally:
+        tracemalloc.stop()
+
+
+def test_a_comparison_and_its_policy_have_the_same_limits():
+    data = {"y": [1, 0, 1, 0], "p": [4, 3, 2, 1]}
+    result = ev.compare("y", ["p"], ev.CostBenefit.campaign(revenue=10, cost=2), data=data, budget=7)
+    assert result.limits == ev.Policy.from_curve(result.curves["p"], budget=7).limits == (7, np.inf, np.inf)

@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import evtools as ev
-from evtools.uncertainty.band import band
+from evtools.decision.replays import band
 
 OFFER = ev.CostBenefit.campaign(revenue=10, cost=2)
 Z = 1.959964
@@ -45,8 +45,8 @@ def test_with_no_choice_to_make_the_interval_is_that_of_a_mean(rows, kind):
     profit = curve.forecast(n_resamples=4000).profit
     assert profit.value == pytest.approx(mean)
     assert (mean - profit.low, profit.high - mean) == pytest.approx((Z * error, Z * error), rel=0.12)
-    wide = band(curve, 0.95)
-    assert wide.above[1] / curve.ranking.population == pytest.approx(Z * error, rel=0.15)
+    _, above = band(curve.gains, 0.95, curve.gains.ladder.table())
+    assert above[1] / curve.ranking.population == pytest.approx(Z * error, rel=0.15)
 
 
 @pytest.mark.parametrize("limits", [{}, {"capacity": 60}])

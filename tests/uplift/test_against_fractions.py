@@ -42,7 +42,7 @@ def curve_of(trial):
     for name in ("value", "cost"):
         assume(not np.ndim(arrays[name]) or arrays[name][arrays["treated"] == 0].any())
     curve = ev.uplift_curve(**arrays)
-    assume(not curve.trial.set_aside)
+    assume(not curve.gains.totals.set_aside)
     return curve
 
 
@@ -78,7 +78,7 @@ def test_the_whole_curve_and_its_best_cutoff(trial, large):
     np.testing.assert_allclose(
         frame[["threshold", "targeted", "spend", "incremental_profit"]], expected, atol=1e-9
     )
-    fair = curve.trial.looks_random(curve.trial.ladder.table())
+    fair = curve.gains.totals.looks_random(curve.gains.totals.ladder.table())
     top = max(
         (row for row, ok in zip(table, fair, strict=True) if ok and row[3] is not None),
         key=lambda row: row[3],
@@ -94,7 +94,7 @@ def test_limits_hold_and_no_cut_within_them_is_better(trial, capacity, budget, l
     assert best.targeted <= capacity
     assert best.spend <= budget
     assert best.incremental_profit == pytest.approx(curve.at(share=best.share).incremental_profit, abs=1e-9)
-    fair = curve.trial.looks_random(curve.trial.ladder.table())
+    fair = curve.gains.totals.looks_random(curve.gains.totals.ladder.table())
     for (_, customers, spend, gain), ok in zip(table_of(trial), fair, strict=True):
         assert (
             not ok

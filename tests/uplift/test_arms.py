@@ -60,7 +60,6 @@ def test_gaps_in_an_arm_that_is_left_out_do_not_matter():
         (TRIAL[:20].replace("none", "no mail"), "", "Say which one was treated (--treated-label)."),
         (TRIAL, "--treated-label none --control-label None", "cannot be both"),
         (TRIAL, "--control-label nothing", "has no such arm"),
-        (TRIAL, "--score bought", "takes one score"),
     ],
 )
 def test_unclear_arms_are_refused_without_a_guess(frame, options, message):

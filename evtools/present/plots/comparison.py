@@ -1,15 +1,18 @@
-"""The charts of a comparison."""
+"""The charts of a comparison, and the tornado of its assumptions."""
+
+from typing import Any
 
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.patches import Patch
 
+from evtools.analysis.comparison import Comparison
+from evtools.analysis.sensitivity import Sensitivity
 from evtools.core import display
 from evtools.present.plots import style
 from evtools.present.plots.layout import finish
 from evtools.present.plots.profit import plot_profit
-from evtools.uncertainty.comparison import Comparison
-from evtools.uncertainty.leaders import by_limit, natural_limit
 
 
 def plot_comparison(comparison: Comparison, ax: Axes | None) -> Axes:
@@ -20,17 +23,16 @@ def plot_comparison(comparison: Comparison, ax: Axes | None) -> Axes:
         title = (
             f"{name} clearly earns the most" if comparison.clear else f"{name} leads, but that may be chance"
         )
-    for name, curve in curves.items():
+    for name, model in comparison.models.items():
         confidence = comparison.confidence if name == winner else None
-        ax = plot_profit(curve, ax, "share", name, comparison.limits, confidence, title)
+        ax = plot_profit(model.solution, ax, "share", name, confidence, title)
     assert ax is not None
     return ax
 
 
 def plot_budgets(comparison: Comparison, ax: Axes | None) -> Axes:
-    curves = comparison.curves
-    limit = natural_limit(curves, comparison.limits)
-    leaders = by_limit(curves, comparison.limits, limit, None, steps=40)
+    curves, leaders = comparison.curves, comparison.leaders(steps=40)
+    limit = leaders.limit
     x = np.array([0.0, *leaders.levels])
     gains = {name: [0.0, *(each[name].incremental_profit for each in leaders.cutoffs)] for name in curves}
     for name, y in gains.items():
@@ -52,8 +54,8 @@ def plot_budgets(comparison: Comparison, ax: Axes | None) -> Axes:
     style.money_axis(ax.yaxis)
 
     entries: list[tuple[Artist, str]] = [(line, line.name) for line in lines.values()]
-    given = comparison.limits[limit == "capacity"]
-    if given is not None and given <= x[-1]:
+    given = getattr(comparison.limits, limit)
+    if given <= x[-1]:
         line = style.guide(ax, [given] * 2, [0, 1.04 * top], "-.", color=style.INK)
         entries.append((line, f"Your {limit}: {display.money(given)}"))
     winners = set(leaders.winners) - {None}
@@ -61,3 +63,48 @@ def plot_budgets(comparison: Comparison, ax: Axes | None) -> Axes:
     if len(winners) < 2:
         title = f"{lines[winners.pop() or ''].name} leads at every {limit}" if winners else "No model pays"
     return finish(ax, title, limit.capitalize(), "Best profit above doing nothing, in sample", entries)
+
+
+def plot_tornado(sensitivity: Sensitivity, ax: Axes | None) -> Axes:
+    base, swings = sensitivity.cutoff.incremental_profit, sensitivity.swings
+    rows = [-0.6, len(swings) - 0.4]
+    ax, today = style.add_only(ax, "a tornado", [base] * 2, rows)
+    today.set(color=style.INK, linewidth=1.3)
+    profits = [base, *(profit for swing in swings for profit in (swing.profit_at_low, swing.profit_at_high))]
+    span = (max(profits) - min(profits)) or abs(base) or 1.0
+    margin = span * (0.13 if style.font_size(ax) >= 10 else 0.3)
+    ax.set_xlim(min(profits) - margin, max(profits) + margin)
+    ax.set_ylim(rows[1], rows[0])
+
+    colours, size = (style.COLOURS[1], style.COLOURS[0]), style.font_size(ax) - 1
+    for row, swing in enumerate(swings):
+        ends = sorted(
+            zip((swing.profit_at_low, swing.profit_at_high), (swing.low, swing.high), colours, strict=True)
+        )
+        # Where both ends lie on one side of today, each gets half the row.
+        apart = ends[0][0] <= base <= ends[1][0]
+        for side, (profit, value, colour) in zip((-1, 1), ends, strict=True):
+            middle, outward = (row, side) if apart else (row + 0.16 * side, 1 if profit > base else -1)
+            ax.barh(middle, profit - base, 0.6 if apart else 0.3, base, color=colour, zorder=2)
+            look: dict[str, Any] = {
+                "ha": "left" if outward > 0 else "right",
+                "va": "center",
+                "color": style.INK,
+                "fontsize": size,
+            }
+            ax.annotate(
+                display.setting(value), (profit, middle), (5 * outward, 0), textcoords="offset points", **look
+            )
+    ax.set_yticks(range(len(swings)), [f"{swing.label}: {display.setting(swing.value)}" for swing in swings])
+    style.money_axis(ax.xaxis)
+
+    entries: list[tuple[Artist, str]] = [
+        (Patch(color=colours[0]), "At the lower value"),
+        (Patch(color=colours[1]), "At the higher value"),
+        (today, f"As assumed: {display.money(base)}"),
+    ]
+    moves = len(set(profits)) > 1
+    title = f"Profit depends most on the {swings[0].label}" if moves else "No assumption moves the profit"
+    finish(ax, title, "Best profit above doing nothing, in sample", "", entries)
+    ax.grid(visible=False, axis="y")
+    return ax

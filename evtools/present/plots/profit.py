@@ -1,6 +1,8 @@
 """The profit chart."""
 
-from typing import NamedTuple
+import math
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -9,23 +11,24 @@ from matplotlib.axes import Axes
 from evtools.core import display
 from evtools.core.arrays import Floats
 from evtools.core.errors import InputError, quoted
+from evtools.decision.cutoff import BaseCutoff, UpliftCutoff, winner
+from evtools.decision.gains import Solution
+from evtools.decision.limits import NO_LIMITS
+from evtools.decision.replays import band
 from evtools.present.plots import style
 from evtools.present.plots.layout import finish
-from evtools.profit.curve import ProfitCurve, winner
-from evtools.profit.cutoff import Cutoff
-from evtools.profit.limits import Given, check_limits, reach
-from evtools.profit.pricing import price
-from evtools.ranking.outline import outline
+from evtools.ranking.tables import outline
 from evtools.sample.score import oriented
-from evtools.uncertainty.band import band
 
 
-class _Facts(NamedTuple):
+class _Drawn(NamedTuple):
+    """What the chart shows of one model."""
+
     x: Floats
     y: Floats
-    best: Cutoff
+    best: BaseCutoff
     best_x: float
-    baselines: dict[str, Cutoff]
+    baselines: Mapping[str, BaseCutoff]
     #: The limit that binds first, in words, and where it does.
     limit: tuple[str, float] | None
     #: The confidence band in words, and its lower and upper edge.
@@ -33,28 +36,38 @@ class _Facts(NamedTuple):
     #: The shares that gain within 5% of the best.
     near: tuple[float, float] | None
     error_bound: float
+    #: Whether the profit is the one that a trial shows to be caused, and whether its arms look random.
+    caused: bool
+    in_doubt: bool
 
 
-_Model = style.ModelLine[_Facts]
+_Model = style.ModelLine[_Drawn]
 
 
 def plot_profit(
-    curve: ProfitCurve,
+    solution: Solution[Any],
     ax: Axes | None,
     x: str,
     label: str | None,
-    given: Given,
     confidence: float | None,
     title: str | None = None,
 ) -> Axes:
     if x not in ("share", "threshold"):
         raise InputError(f"x must be 'share' or 'threshold', not {quoted(x)}.")
     by_share = x == "share"
-    curve = curve.exact_within(given)
-    facts = _gather(curve, by_share, given, confidence)
-    name = curve.ranking.name if label is None else label
+    facts = _gather(solution, by_share, confidence)
+    name = solution.gains.source.name if label is None else label
+    profit = "Caused profit" if facts.caused else "Total profit"
     steps = "default" if by_share else "steps-post"
-    ax, models = style.add_model(ax, f"profit by {x}", facts.x, facts.y, facts, name, drawstyle=steps)
+    ax, models = style.add_model(
+        ax,
+        f"caused profit by {x}" if facts.caused else f"profit by {x}",
+        facts.x,
+        facts.y,
+        facts,
+        name,
+        drawstyle=steps,
+    )
 
     lead = models[winner({index: model.facts.best for index, model in enumerate(models)})]
     low_first = lead.facts.best.direction == "low"
@@ -65,7 +78,7 @@ def plot_profit(
         style.dot(ax, model.facts.best_x, best.total_profit, model.get_color(), zorder=5 + (model is lead))
         entries.append((model, f"{model.name}: {style.result_at_share(best)}"))
 
-    entries += _draw_doubt(ax, lead, by_share, f" ({lead.name})" * (len(models) > 1))
+    entries += _draw_doubt(ax, lead, by_share, f" ({lead.name})" if len(models) > 1 else "")
     same = all(_ends(model.facts) == _ends(lead.facts) for model in models)
     whose = "" if same else f" ({lead.name})"
     entries += [(line, words + whose) for line, words in _draw_baselines(ax, lead.facts, by_share)]
@@ -75,6 +88,8 @@ def plot_profit(
         shared = all(text == words and np.isclose(where, place, rtol=1e-3) for text, where in limits)
         line = style.limit_line(ax, place, free_above, ax.get_xlim()[by_share or low_first])
         entries.append((line, words if shared else f"{words} ({lead.name})"))
+    if lead.facts.in_doubt:
+        entries.append((style.guide(ax, [], [], "none"), "Arms not random: gaps cannot be judged"))
     if bound := max(model.facts.error_bound for model in models):
         entries.append(style.bucket_note(ax, display.money(display.rounded_up(bound))))
 
@@ -89,41 +104,50 @@ def plot_profit(
     xlabel = style.SHARE_TARGETED
     if not by_share:
         xlabel = f"Threshold: the {'highest' if low_first else 'lowest'} score targeted"
-    return finish(ax, title or _headline(lead, len(models)), xlabel, "Total profit, in sample", entries)
+    return finish(ax, title or _headline(lead, len(models)), xlabel, f"{profit}, in sample", entries)
 
 
-def _gather(curve: ProfitCurve, by_share: bool, given: Given, confidence: float | None) -> _Facts:
-    ledger = curve.ledger
-    best = curve.best(*given)
-    cuts = outline(ledger.ladder, best.level, curve.best().level)
-    y = ledger.profit(cuts)
+def _gather(solution: Solution[Any], by_share: bool, confidence: float | None) -> _Drawn:
+    gains, best = solution.gains, solution.cutoff
+    cuts = outline(gains.ladder, best.level, gains.solve(NO_LIMITS).cutoff.level)
+    y = gains.drawn_profit(cuts)
     if by_share:
-        x = ledger.ladder.counts(cuts).share
+        x = gains.ladder.counts(cuts).share
     else:
-        x = ledger.ladder.thresholds(cuts)
+        x = gains.ladder.thresholds(cuts)
         room = (abs(x[1] - x[-1]) or abs(x[1]) or 1) / 50
         x[0] = x[1] + oriented(room, best.direction)  # nobody: just past the best score
 
-    def place(cutoff: Cutoff) -> float:
+    def place(cutoff: BaseCutoff) -> float:
         return cutoff.share if by_share else float(np.clip(cutoff.threshold, x.min(), x.max()))
 
-    limits = check_limits(ledger, *given)
-    stop = reach(ledger, limits)
-    limit = stop and (limits.describe(stop[0]), place(price(ledger, stop[1])))
-    ends = None
+    limit = edges = None
+    if (stop := solution.stop) is not None:
+        limit = solution.limits.describe(stop.limit), place(gains.price(stop.place))
     if confidence is not None:
-        ends = (f"{100 * confidence:g}% band", *band(curve, confidence).around(ledger.ladder, cuts, y))
-    near = curve.near_best(*given) if by_share and best.targeted else None
-    return _Facts(
-        x, y, best, place(best), curve.baselines_at(best.share), limit, ends, near, curve.error_bound
+        below, above = band(gains, confidence, cuts)
+        edges = f"{100 * confidence:g}% band", y - below, y + above
+    return _Drawn(
+        x=x,
+        y=y,
+        best=best,
+        best_x=place(best),
+        baselines=gains.baselines(best.share),
+        limit=limit,
+        band=edges,
+        near=solution.near_best(0.05) if by_share and best.targeted else None,
+        error_bound=gains.error_bound or 0.0,
+        caused=isinstance(best, UpliftCutoff),
+        in_doubt=bool(gains.doubts()),
     )
 
 
-def _frame(ax: Axes, models: list[_Model], lead: _Facts, by_share: bool) -> float:
+def _frame(ax: Axes, models: list[_Model], lead: _Drawn, by_share: bool) -> float:
     """Set the view so that the optimum can be read, and return the height above which it is empty."""
     x, y = (np.concatenate([model.facts[column] for model in models]) for column in (0, 1))
-    nothing, perfect = (lead.baselines[name].total_profit for name in ("nobody", "perfect"))
-    low, high, right = y.min(), y.max(), x.max()
+    nothing = lead.baselines["nobody"].total_profit
+    perfect = lead.baselines["perfect"].total_profit if "perfect" in lead.baselines else math.inf
+    low, high, right = np.nanmin(y), np.nanmax(y), x.max()
     gain = high - nothing
     # Targeting everyone can lose a hundred times what the best cutoff earns, which would flatten the peak.
     if gain > 0 and nothing - low > 6 * gain and lead.best.targeted:
@@ -132,9 +156,9 @@ def _frame(ax: Axes, models: list[_Model], lead: _Facts, by_share: bool) -> floa
             last = max(_last_in_view(model.facts, low) for model in models)
             right = min(1.0, 1.15 * max(last, lead.limit[1] if lead.limit else 0))
     elif lead.band:
-        low = min(low, lead.band[1].min())
+        low = min(low, np.nanmin(lead.band[1]))
     if lead.band:
-        high = max(high, lead.band[2][lead.x <= right].max())
+        high = max(high, np.nanmax(lead.band[2][lead.x <= right]))
     span = (high - low) or abs(high) or 1.0
     top = perfect if high <= perfect <= high + span else high
     span = (top - low) or span
@@ -144,9 +168,9 @@ def _frame(ax: Axes, models: list[_Model], lead: _Facts, by_share: bool) -> floa
     return float(free_above + 0.04 * span)
 
 
-def _last_in_view(facts: _Facts, low: float) -> float:
+def _last_in_view(facts: _Drawn, low: float) -> float:
     """The share at which a curve falls below the view for good."""
-    return float(np.interp(-low, -np.maximum.accumulate(facts.y[::-1])[::-1], facts.x))
+    return float(np.interp(-low, -np.fmax.accumulate(facts.y[::-1])[::-1], facts.x))
 
 
 def _draw_doubt(ax: Axes, lead: _Model, by_share: bool, whose: str) -> list[tuple[Artist, str]]:
@@ -171,13 +195,13 @@ def _draw_doubt(ax: Axes, lead: _Model, by_share: bool, whose: str) -> list[tupl
     return entries
 
 
-def _draw_baselines(ax: Axes, facts: _Facts, by_share: bool) -> list[tuple[Artist, str]]:
+def _draw_baselines(ax: Axes, facts: _Drawn, by_share: bool) -> list[tuple[Artist, str]]:
     baselines = facts.baselines
     total = {name: cutoff.total_profit for name, cutoff in baselines.items()}
     low, high = ax.get_ylim()
 
     def words(name: str, text: str) -> str:
-        if name in ("nobody", "everyone") and baselines["majority"] == baselines[name]:
+        if name in ("nobody", "everyone") and baselines.get("majority") == baselines[name]:
             text += " (majority class)"
         return f"{text}: {display.money(total[name])}{'' if low <= total[name] <= high else ' (off chart)'}"
 
@@ -188,30 +212,37 @@ def _draw_baselines(ax: Axes, facts: _Facts, by_share: bool) -> list[tuple[Artis
         everyone = style.level(ax, total["everyone"], (0, (8, 2, 1, 2, 1, 2)))
         random = style.level(ax, total["random"], "--")
     drawn = f"Random {display.percent(facts.best.share)}"
-    return [
+    entries: list[tuple[Artist, str]] = [
         (style.level(ax, total["nobody"], "-"), words("nobody", "Nobody")),
         (everyone, words("everyone", "Everyone")),
         (random, words("random", drawn) if facts.best.targeted else "Random"),
-        (style.level(ax, total["perfect"], ":", linewidth=1.8), words("perfect", "Perfect model")),
     ]
+    if "perfect" in total:
+        entries.append(
+            (style.level(ax, total["perfect"], ":", linewidth=1.8), words("perfect", "Perfect model"))
+        )
+    return entries
 
 
-def _ends(facts: _Facts) -> list[str]:
-    return [display.money(facts.baselines[name].total_profit) for name in ("nobody", "everyone", "perfect")]
+def _ends(facts: _Drawn) -> list[str]:
+    return [display.money(each.total_profit) for name, each in facts.baselines.items() if name != "random"]
 
 
-def _result_at_threshold(best: Cutoff) -> str:
+def _result_at_threshold(best: BaseCutoff) -> str:
     sign = "≤" if best.direction == "low" else "≥"
     return f"{display.money(best.total_profit)} at score {sign} {best.printed_threshold}"
 
 
 def _headline(lead: _Model, models: int) -> str:
     best = lead.facts.best
+    caused, gain = lead.facts.caused, display.money(best.incremental_profit)
     if not best.targeted:
         within = " within the limit" if lead.facts.limit else ""
-        return f"No cutoff{within} earns more than doing nothing"
-    gain = f"{display.money(best.incremental_profit)} more than doing nothing"
-    if models > 1:
-        return f"{lead.name} earns the most: {gain}"
+        return f"No cutoff{within} {'causes a profit' if caused else 'earns more than doing nothing'}"
     whom = "everyone" if best.share == 1 else f"the {best.end} {display.percent(best.share)}"
-    return f"Targeting {whom} earns {gain}"
+    if caused:
+        whose = f" ({lead.name})" if models > 1 else ""
+        return f"Treating {whom}{whose} causes {gain} in sample"
+    if models > 1:
+        return f"{lead.name} earns the most: {gain} more than doing nothing"
+    return f"Targeting {whom} earns {gain} more than doing nothing"

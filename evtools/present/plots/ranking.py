@@ -2,20 +2,21 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
 from evtools.core import display
+from evtools.decision.cutoff import Cutoff
+from evtools.decision.gains import Solution
+from evtools.gains.holdout import HoldoutGains
 from evtools.present.plots import style
 from evtools.present.plots.layout import finish
-from evtools.profit.curve import ProfitCurve
-from evtools.profit.cutoff import Cutoff
 from evtools.ranking.counts import Counts
-from evtools.ranking.outline import outline
 from evtools.ranking.ranking import Ranking
+from evtools.ranking.tables import outline
 
 _REACHED = "Share of positives reached"
 
@@ -64,14 +65,15 @@ def plot_roc(ranking: Ranking, ax: Axes | None, label: str | None) -> Axes:
     return _roc(ranking, _outline(ranking), _Facts(ranking.roc_auc, ranking.prior), ax, label)
 
 
-def plot_roc_with_profit(curve: ProfitCurve, best: Cutoff, ax: Axes | None, label: str | None) -> Axes:
+def plot_roc_with_profit(solution: Solution[Cutoff], ax: Axes | None, label: str | None) -> Axes:
+    gains, best = cast(HoldoutGains, solution.gains), solution.cutoff
     point = best.confusion.fpr, best.confusion.tpr
-    ends = None if curve.cost_benefit.per_row else curve.ledger.iso_profit(*point)
+    ends = None if gains.money.per_row else gains.totals.iso_profit(*point)
     words = f"Best cutoff: profit {display.money(best.total_profit)}"
-    if curve.cost_benefit.per_row:
+    if gains.money.per_row:
         words += " (per-row amounts: no iso-profit line)"
 
-    ranking = curve.ranking
+    ranking = gains.ranking
     facts = _Facts(ranking.roc_auc, ranking.prior, partial(_mark_best, point, ends, words))
     return _roc(ranking, _outline(ranking, best.level), facts, ax, label)
 

@@ -22,7 +22,7 @@ from matplotlib.transforms import Bbox
 
 from evtools.core.display import money, percent, printable
 from evtools.core.errors import InputError
-from evtools.profit.decision import Decision
+from evtools.decision.cutoff import BaseCutoff
 
 # Okabe and Ito's palette, which stays distinct under the common kinds of colour blindness.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
@@ -218,7 +218,7 @@ def limit_line(ax: Axes, place: float, top: float, end: float) -> Line2D:
     return line
 
 
-def result_at_share(best: Decision) -> str:
+def result_at_share(best: BaseCutoff) -> str:
     share = f"at {percent(best.share)}" if best.targeted else "targeting nobody"
     return f"{money(best.total_profit)} {share}"
 

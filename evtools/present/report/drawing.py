@@ -4,7 +4,7 @@ import io
 import re
 import warnings
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -12,7 +12,6 @@ from matplotlib.collections import PolyCollection
 
 from evtools.core.arrays import Floats
 from evtools.present.plots.style import default_settings, slide
-from evtools.present.report.page import Chart
 
 #: In inches, which are 72 of an SVG's units.
 _SIZES = {"wide": (9.6, 5.4), "narrow": (4.4, 5.8)}
@@ -21,6 +20,13 @@ _MARKER = '<circle class="marker" r="9" cx="-99" cy="-99" fill="none" stroke-wid
 
 #: From shares and profits to their places in the two drawings.
 Locate = Callable[[Floats, Floats], list[list[list[float]]]]
+
+
+class Chart(NamedTuple):
+    """The same chart as SVG, for a wide page and for a phone."""
+
+    wide: str
+    narrow: str
 
 
 def draw(name: str, plot: Callable[[Axes], Any]) -> Chart:

@@ -1,37 +1,35 @@
-"""What a report holds, as plain texts and finished drawings."""
+"""What a report holds: the decision in plain words, its chart with a slider, and further sections."""
 
-from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from __future__ import annotations
 
+import math
+from typing import Any, NamedTuple
 
-class Table(NamedTuple):
-    """The first cell of each row names it."""
+import numpy as np
 
-    headings: Sequence[str]
-    rows: Sequence[Sequence[str]]
-
-    @classmethod
-    def of(cls, columns: Mapping[str, Sequence[str]]) -> "Table":
-        return cls(list(columns), list(zip(*columns.values(), strict=True)))
-
-
-class Chart(NamedTuple):
-    """The same chart as SVG, for a wide page and for a phone."""
-
-    wide: str
-    narrow: str
+from evtools.analysis.comparison import Comparison
+from evtools.analysis.uplift import UpliftCurve
+from evtools.core import display
+from evtools.core.errors import InputError
+from evtools.decision.cutoff import BaseCutoff
+from evtools.decision.estimate import Estimate
+from evtools.decision.gains import Solution
+from evtools.decision.limits import NO_LIMITS
+from evtools.present.plots.style import COLOURS
+from evtools.present.report.drawing import Locate, draw_and_locate
+from evtools.present.report.sections import MOST_MODELS, Section, holdout_contents, term_words, trial_contents
 
 
-class Section(NamedTuple):
-    heading: str
-    #: What it shows, computed from the data.
-    sentence: str
-    chart: Chart | None = None
-    tables: Sequence[Table] = ()
-    notes: Sequence[str] = ()
+class Opening(NamedTuple):
+    headline: str
+    #: Whether the headline is a warning.
+    doubtful: bool
+    decision: list[str]
+    #: Each one's name, its figure, and a detail.
+    tiles: list[tuple[str, str, str]]
 
 
-class Stop(NamedTuple):
+class SliderStop(NamedTuple):
     """One position of the slider, with all that the page shows for it."""
 
     share: str
@@ -43,21 +41,136 @@ class Stop(NamedTuple):
     places: list[list[float]]
 
 
-class Model(NamedTuple):
+class SliderModel(NamedTuple):
     name: str
     colour: str
-    stops: list[Stop]
+    stops: list[SliderStop]
     #: The place among those of its best cutoff.
     best: int
 
 
 class Page(NamedTuple):
-    headline: str
-    #: Whether the headline is a warning.
-    doubtful: bool
-    decision: list[str]
-    tiles: list[tuple[str, str, str]]
+    opening: Opening
     profit: Section
-    models: list[Model]
+    models: list[SliderModel]
     sections: list[Section]
     facts: list[tuple[str, str]]
+
+
+def page_of(comparison: Comparison, slices: list[Any]) -> Page:
+    drawn, curve = comparison.leading(MOST_MODELS), comparison.curves[comparison.winner]
+    if isinstance(curve, UpliftCurve):
+        if slices:
+            raise InputError("slices are for profit curves and comparisons, not for a trial.")
+        (heading, sentence), sections, facts = trial_contents(comparison, curve)
+    else:
+        (heading, sentence), sections, facts = holdout_contents(comparison, curve, slices)
+    chart, locate = draw_and_locate("profit", drawn.plot)
+    models = [
+        _slider(name, model.solution, colour, locate)
+        for (name, model), colour in zip(drawn.models.items(), COLOURS, strict=False)
+    ]
+    facts.append(("Limits", "; ".join(comparison.limits.describe_all()) or "None"))
+    if (weight := curve.gains.origin.weight) is not None:
+        facts.append(("Weights", term_words(weight)))
+    facts.append(("Intervals", f"{100 * comparison.confidence:g}%"))
+    return Page(_opening(comparison), Section(heading, sentence, chart), models, sections, facts)
+
+
+def _opening(comparison: Comparison) -> Opening:
+    forecast, gains = comparison.forecast, comparison.solution.gains
+    best, gain, words = forecast.cutoff, forecast.incremental_profit, gains.words
+    doubts = [f"{line}." for line in forecast.notes]
+    if words.doing_nothing:
+        doubts.append(words.doing_nothing)
+    stated = [each[0].lower() + each[1:] for each in comparison.limits.describe_all()]
+    within = f" within the {' and the '.join(stated)}" if stated else ""
+    everyone = (f"Gain over {words.doing} everyone", *_tile(forecast.over_everyone))
+
+    if not best.targeted:
+        line = f"No cutoff{within} is shown to earn more than doing nothing."
+        finding = "No cutoff is shown to pay" if forecast.doubts else words.nothing_pays
+        unlimited = gains.solve(NO_LIMITS).cutoff
+        if unlimited.targeted:
+            finding = "Nothing is shown to pay within the limits"
+            line += (
+                f" Without limits, the {unlimited.end} {display.percent(unlimited.share)} would, in sample."
+            )
+        return Opening(f"{finding}: {words.verb} nobody", True, [line, *doubts], [everyone])
+
+    model = display.printable(comparison.winner)
+    decision = [f"{best.rule(model, words)}."] if best.share < 1 else []
+    expected = gain.words(forecast.confidence, " more than doing nothing")
+    decision.append(f"That is the best cutoff{within}. On new customers, expect {expected}.")
+    if not comparison.clear:
+        decision.append(comparison.verdict)
+    tiles = [
+        (f"Customers to {words.verb}", display.count(best.targeted), f"{display.percent(best.share)} of all")
+    ]
+    if best.spend is not None:
+        tiles.append(("Spend", display.money(best.spend), ""))
+    tiles.append(("Gain over doing nothing", *_tile(gain)))
+    if best.share < 1:
+        tiles += [everyone, ("Gain over as many at random", *_tile(forecast.over_random))]
+    doubt = _gravest_doubt(comparison)
+    plain = f"{words.verb.capitalize()} the {best.end} {display.percent(best.share)}, ranked by {model}"
+    return Opening(doubt or plain, doubt is not None, [*decision, *doubts], tiles)
+
+
+def _gravest_doubt(comparison: Comparison) -> str | None:
+    """What should stand in the headline in place of a decision to target some customers."""
+    forecast, gains = comparison.forecast, comparison.solution.gains
+    words, model = gains.words, display.printable(comparison.winner)
+    pays = f"{words.doing.capitalize()} pays"
+    if not forecast.profitable:
+        return f"It is not clear that {words.plan} pays"
+    everyone_fits = comparison.limits.allow(gains.baselines(1.0)["everyone"])
+    if forecast.cutoff.share == 1 or (everyone_fits and forecast.over_everyone.value <= 0):
+        return f"{pays}, but no model is forecast to beat {words.doing} everyone"
+    if forecast.over_random.low <= 0:
+        return f"{pays}, but it is not clear that {model} beats a random draw"
+    if not comparison.clear:
+        return f"{pays}, but no model is clearly the best: {model} leads"
+    return None
+
+
+def _tile(gain: Estimate) -> tuple[str, str]:
+    value, low, high = display.amounts([gain.value, gain.low, gain.high])
+    return value, f"{low} to {high}"
+
+
+def _slider(name: str, solution: Solution[Any], colour: str, locate: Locate) -> SliderModel:
+    """Every position of the slider is worked out here, so that the page only looks them up."""
+    best = solution.cutoff
+    # Whole percents, and finer steps around a best cutoff that is small.
+    shares = set((np.arange(101) / 100).tolist())
+    if best.share < 0.1:
+        shares.update((best.share * np.arange(1, 40) / 20).tolist())
+    others = solution.gains.at_shares(
+        np.array([each for each in shares if not math.isclose(each, best.share)])
+    )
+    cutoffs = sorted([best, *others], key=lambda cutoff: cutoff.share)
+    places = locate(*np.array([[cutoff.share, cutoff.total_profit] for cutoff in cutoffs]).T)
+    stops = [_stop(cutoff, solution, place) for cutoff, place in zip(cutoffs, places, strict=True)]
+    at_best = next(place for place, cutoff in enumerate(cutoffs) if cutoff is best)
+    return SliderModel(display.printable(name), colour, stops, at_best)
+
+
+def _stop(cutoff: BaseCutoff, solution: Solution[Any], places: list[list[float]]) -> SliderStop:
+    is_best, note = cutoff is solution.cutoff, "Nobody."
+    if cutoff.targeted:
+        score = cutoff.printed_threshold if is_best else f"about {display.figure(cutoff.threshold)}"
+        note = f"{'Up' if cutoff.direction == 'low' else 'Down'} to a score of {score}."
+    if is_best:
+        note += " This is the best cutoff."
+    elif not solution.limits.allow(cutoff):
+        note += " This goes over the limits."
+    spend = "unknown" if cutoff.spend is None else display.money(cutoff.spend)
+    return SliderStop(
+        display.percent(cutoff.share),
+        display.count(cutoff.targeted),
+        spend,
+        display.money(cutoff.total_profit),
+        note,
+        places,
+    )

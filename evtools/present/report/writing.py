@@ -1,5 +1,7 @@
 """From a result to one HTML file."""
 
+from __future__ import annotations
+
 import os
 from pathlib import Path
 from typing import Any
@@ -7,15 +9,17 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from evtools import __version__
+from evtools.analysis.comparison import Comparison, alone
+from evtools.analysis.curve import Curve
+from evtools.analysis.holdout import ProfitCurve
+from evtools.analysis.uplift import UpliftCurve
 from evtools.core import display
 from evtools.core.errors import InputError, listing, quoted, say
 from evtools.core.progress import working
+from evtools.decision.estimate import check_resampling
+from evtools.decision.limits import Limits
 from evtools.files.output import REPORT_ENDINGS, check_target, replacing
-from evtools.present.report import of_comparison, of_trial
-from evtools.present.report.page import Page
-from evtools.profit.curve import ProfitCurve
-from evtools.uncertainty.comparison import Comparison, alone
-from evtools.uplift.curve import UpliftCurve
+from evtools.present.report.page import Page, page_of
 
 _LONGEST = {"title": 200, "currency": 12, "command": 10_000}
 _MOST_SLICINGS = 20
@@ -37,7 +41,7 @@ def write_report(
     Parameters
     ----------
     result
-        From `profit_curve`, `compare` or `uplift_curve`.
+        From `profit_curve`, `compare`, `uplift_curve` or `compare_uplift`.
     title, currency
         A sign such as "€" stands before an amount, and a code such as "EUR" after it.
     slices
@@ -72,7 +76,8 @@ def write_report(
     arguments = "".join(
         f", {name}={value!r}" for name, value in stated.items() if isinstance(value, (str, int, float))
     )
-    arguments += ", slices=slices" * (slices is not None)
+    if slices is not None:
+        arguments += ", slices=slices"
     html = pages.get_template("page.html").render(
         page=page,
         title=display.printable(title or "Whom to target"),
@@ -87,19 +92,18 @@ def write_report(
 
 
 def _page(result: Any, slices: list[Any], options: dict[str, Any]) -> Page:
-    for name in options.keys() - set(_OPTIONS):
+    if unknown := [name for name in options if name not in _OPTIONS]:
         raise InputError(
-            f"A report has no option {quoted(name)}. Those of a curve are {listing(_OPTIONS, most=9)}."
+            f"A report has no option {quoted(unknown[0])}. Those of a curve are {listing(_OPTIONS, most=9)}."
         )
     if len(slices) > _MOST_SLICINGS:
         raise InputError(f"A report has room for {_MOST_SLICINGS} tables of slices, not {len(slices):,}.")
-    if isinstance(result, UpliftCurve):
-        if slices:
-            raise InputError("slices are for profit curves and comparisons, not for a trial.")
-        given = options.get("budget"), options.get("capacity"), options.get("max_share")
-        return of_trial.page_of(result, given, result.forecast(**options))
-    if isinstance(result, ProfitCurve):
-        result = alone(result, **options)
+    if isinstance(result, Curve):
+        limits = Limits.of(*map(options.get, Limits._fields))
+        plan = check_resampling(
+            options.get("confidence", 0.95), options.get("n_resamples", 1000), options.get("rng", 0)
+        )
+        result = alone(result, limits, plan)
     elif not isinstance(result, Comparison):
         raise InputError(
             f"result must come from profit_curve, compare or uplift_curve, but is a {type(result).__name__}."
@@ -108,4 +112,4 @@ def _page(result: Any, slices: list[Any], options: dict[str, Any]) -> Page:
         raise InputError(
             f"Give {next(iter(options))} to compare. A comparison's report keeps to what it was made with."
         )
-    return of_comparison.page_of(result, slices)
+    return page_of(result, slices)

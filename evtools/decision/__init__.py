@@ -1,0 +1,1 @@
+"""What every kind of decision shares: limits, cutoffs, resampling and forecasts."""

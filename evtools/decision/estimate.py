@@ -1,0 +1,95 @@
+"""A figure with its interval, and how intervals are asked for."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+
+from evtools.core import display
+from evtools.core.arrays import Floats
+from evtools.core.findings import Documented
+from evtools.sample.numbers import Range, check_count, check_number, check_rng
+
+CONFIDENCE = Range(0.01, 0.9999, "must lie between 0.01 and 0.9999 (write 95% as 0.95)")
+MOST_RESAMPLES = 1_000_000
+
+
+@dataclass(frozen=True, repr=False)
+class Estimate(Documented):
+    """A ``value``, and the interval from ``low`` to ``high`` that should hold the truth.
+
+    As a number, in ``float()`` or with a format, it is its value.
+
+    >>> gain = Estimate(1250.0, 900.0, 1600.0)
+    >>> float(gain), f"{gain:,.1f}", f"{gain}"
+    (1250.0, '1,250.0', '1,250 (900 to 1,600)')
+    """
+
+    value: float
+    low: float
+    high: float
+
+    _internal: ClassVar[tuple[str, ...]] = ("spanning", "words")
+
+    @classmethod
+    def spanning(cls, value: float, ends: Iterable[float], noise: float = 0.0) -> Self:
+        """The interval around the value and the ends. What is within ``noise`` of zero is only rounding."""
+        figures = [float(each) if abs(each) > noise else 0.0 for each in (value, *ends)]
+        return cls(figures[0], min(figures), max(figures))
+
+    def __float__(self) -> float:
+        return float(self.value)
+
+    def __format__(self, spec: str) -> str:
+        return format(self.value, spec) if spec else repr(self)
+
+    def __truediv__(self, divisor: float) -> Self:
+        return type(self)(self.value / divisor, self.low / divisor, self.high / divisor)
+
+    def to_dict(self) -> dict[str, float]:
+        """Its fields, by name."""
+        return dict(vars(self))
+
+    def words(self, confidence: float | None = None, unit: str = "") -> str:
+        value, low, high = (display.money(each, beside=vars(self).values()) for each in vars(self).values())
+        interval = "" if confidence is None else f"{100 * confidence:g}% interval "
+        return f"{value}{unit} ({interval}{low} to {high})"
+
+    def __repr__(self) -> str:
+        return self.words()
+
+
+def central(draws: Floats, confidence: float) -> Floats:
+    """The two ends of the central part of some draws, or of each column of them."""
+    # np.quantile takes longer to import its helpers than a forecast takes to run.
+    ordered = np.sort(draws, axis=0)
+    outside = max(0, round((len(ordered) + 1) * (1 - confidence) / 2) - 1)
+    return ordered[[outside, -1 - outside]]
+
+
+def normal_reach(confidence: Any) -> float:
+    """How many standard errors a normal interval reaches to either side."""
+    from statistics import NormalDist
+
+    return NormalDist().inv_cdf((1 + check_number("confidence", confidence, CONFIDENCE)) / 2)
+
+
+class Resampling(NamedTuple):
+    """The checked options of a forecast."""
+
+    confidence: float
+    resamples: int
+    rng: np.random.Generator
+
+
+def check_resampling(confidence: Any, n_resamples: Any, rng: Any) -> Resampling:
+    confidence = check_number("confidence", confidence, CONFIDENCE)
+    # With fewer, not even one resample would be expected outside the interval.
+    fewest = max(20, math.ceil(1 / (1 - confidence) - 1e-6))
+    return Resampling(
+        confidence, check_count("n_resamples", n_resamples, fewest, MOST_RESAMPLES), check_rng(rng)
+    )

@@ -1,0 +1,257 @@
+"""What lies above each cut of a ranking: the one interface behind a holdout, a trial and an engine."""
+
+from __future__ import annotations
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Generic, NamedTuple, Protocol, Self
+
+import numpy as np
+
+from evtools.core.arrays import Floats, Values
+from evtools.core.errors import InputError
+from evtools.core.findings import Words
+from evtools.decision.cutoff import SomeCutoff
+from evtools.decision.estimate import Resampling
+from evtools.decision.limits import NO_LIMITS, Limits, Stop
+from evtools.decision.resampling import ResampledSums
+from evtools.economics.cost_benefit import MoneyTerms
+from evtools.economics.expected_value import RankBy
+from evtools.ranking.ladder import Cuts, Depth, Ladder, descending
+from evtools.sample.numbers import Range
+from evtools.sample.score import ScoreSource
+
+
+class Totals(Protocol):
+    """The population's totals above a cut. Every method takes one cut or many."""
+
+    @property
+    def ladder(self) -> Ladder: ...
+    @property
+    def knows_spend(self) -> bool: ...
+    def profit(self, cuts: Cuts) -> Any: ...
+    def gain(self, cuts: Cuts) -> Any: ...
+    def gain_at(self, depth: Depth) -> Any: ...
+    def spend(self, cuts: Cuts) -> Any: ...
+    def noise(self, cuts: Cuts) -> Any: ...
+    def floors(self, cuts: Cuts) -> Floats: ...
+
+
+class Assumption(NamedTuple):
+    """A term of the money, or the prior."""
+
+    name: str
+    #: Today's value; for a term that differs by row, the rows' average.
+    value: float
+    allowed: Range
+    per_row: bool
+
+    def moved_to(self, value: float, term: Values) -> Values:
+        """The term at another value. Where it differs by row, all rows are scaled alike."""
+        return term * (value / self.value) if self.per_row else value
+
+
+class MeasuredOn(NamedTuple):
+    """What a policy was measured on. A trial has no positive label, prior or ROC AUC."""
+
+    source: str | None
+    label: str | None
+    positive: str | None
+    weight: str | None
+    rows: int
+    dropped: int
+    population: float
+    prior: float | None
+    roc_auc: float | None
+
+
+@dataclass(frozen=True, eq=False)
+class Solution(Generic[SomeCutoff]):
+    """The best cutoff within some limits."""
+
+    #: The gains in which the places lie. They may be finer than those that were asked, or ranked otherwise.
+    gains: Gains[SomeCutoff]
+    limits: Limits
+    #: Where the limits stop, and where the cutoff is.
+    stop: Stop | None
+    place: Depth
+    cutoff: SomeCutoff
+
+    def near_best(self, within: float) -> tuple[float, float]:
+        """The shares at which the gain first falls short of ``1 - within`` of the best, on either side."""
+        totals, ladder, best = self.gains.totals, self.gains.ladder, self.place
+        noise = best.read(totals.noise)
+        level = (1 - within) * totals.gain_at(best) - noise
+        centre = best.read(ladder.targeted)
+
+        cuts = ladder.grid(ladder.sides, ladder.lowest)
+        short, depths = self.gains.known_gain(cuts) < level, ladder.targeted(cuts)
+        # The ends lie between the nearest grid points that fall short, in a cell whose rows could do it too.
+        first = max(np.flatnonzero(short & (depths < centre)), default=0)
+        last = min(np.flatnonzero(short & (depths > centre)), default=len(short) - 1)
+        doubtful = np.flatnonzero(~(totals.floors(cuts) >= level))
+        doubtful = descending([doubtful[(first <= doubtful) & (doubtful < last)]])
+        cuts = ladder.refine(cuts, doubtful, ladder.sides)
+        gains, depths = self.gains.known_gain(cuts), ladder.targeted(cuts)
+
+        def crossing(outside: int, inside: int) -> float:
+            part = min(1.0, (level + noise - gains[outside]) / ((gains[inside] - gains[outside]) or 1))
+            return float(depths[outside] + part * (depths[inside] - depths[outside]))
+
+        above, below = (np.flatnonzero((gains < level) & side) for side in (depths < centre, depths > centre))
+        start = crossing(above[-1], above[-1] + 1) if len(above) else 0.0
+        end = crossing(below[0], below[0] - 1) if len(below) else ladder.population
+        if self.stop is not None:
+            end = min(end, self.stop.place.read(ladder.targeted))
+        start, end = min(start, centre), max(end, centre)
+        return float(start / ladder.population), float(min(1.0, end / ladder.population))
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Gains(ABC, Generic[SomeCutoff]):
+    """One score's totals at every cut, with the ways to search, reprice and resample them.
+
+    Curves, comparisons, forecasts, policies and charts are all written against this class.
+    """
+
+    totals: Totals
+    source: ScoreSource
+
+    @property
+    def ladder(self) -> Ladder:
+        return self.totals.ladder
+
+    def named(self, name: str) -> Self:
+        """The same gains, with another name in charts and sentences."""
+        return replace(self, source=self.source._replace(name=name))
+
+    def known_gain(self, cuts: Cuts) -> Any:
+        """The gain over doing nothing, with 0 where the sample cannot tell it."""
+        return self.totals.gain(cuts)
+
+    def drawn_profit(self, cuts: Cuts) -> Any:
+        """The total profit, with NaN where a chart should leave a gap."""
+        return self.totals.profit(cuts)
+
+    # Cutoffs
+
+    @abstractmethod
+    def best_place(self, stop: Depth | None) -> Depth:
+        """The most profitable place down to ``stop``. Among equals, the fewest customers win."""
+
+    @abstractmethod
+    def price(self, depth: Depth) -> SomeCutoff:
+        """The cutoff at one place."""
+
+    @abstractmethod
+    def baselines(self, share: float) -> dict[str, SomeCutoff]:
+        """The ways to decide without a model, among them ``nobody``, ``everyone`` and a ``random`` share."""
+
+    def solve(self, limits: Limits) -> Solution[SomeCutoff]:
+        """Find the best cutoff within the limits."""
+        stop = None
+        if limits != NO_LIMITS:
+            limits.require_spend(self.totals.knows_spend)
+            stop = limits.stop_on_ladder(self.ladder, self.totals.spend)
+        place = self.best_place(None if stop is None else stop.place)
+        return Solution(self, limits, stop, place, limits.trim(self.price(place)))
+
+    def solve_each(self, several: Sequence[Limits]) -> list[Solution[SomeCutoff]]:
+        return [self.solve(limits) for limits in several]
+
+    def at_threshold(self, threshold: float) -> SomeCutoff:
+        cut = self.ladder.cuts(self.ladder.level(threshold)).one(0)
+        return replace(self.price(Depth.at(cut)), threshold=threshold, next_score=math.inf)
+
+    def at_shares(self, shares: Floats) -> list[SomeCutoff]:
+        depth, nobody = self.ladder.depth(shares), float(self.ladder.thresholds(self.ladder.nobody))
+        return [
+            self.price(depth.one(place)) if share else self.at_threshold(nobody)
+            for place, share in enumerate(shares)
+        ]
+
+    # Other assumptions
+
+    @abstractmethod
+    def assumptions(self) -> list[Assumption]:
+        """What can be given another value without sorting again."""
+
+    @abstractmethod
+    def repriced(self, assumption: Assumption, value: float) -> Self:
+        """The same ranking with one assumption changed. A place in the one is the same place in the other."""
+
+    def refuse_slip(self, name: str, value: float) -> None:
+        """Refuse a value that a user could only have meant with the other sign."""
+
+    # Resampling
+
+    @abstractmethod
+    def cuts_near_best(self, solution: Solution[SomeCutoff], models: int) -> Cuts:
+        """The cuts to resample, for one of so many models. They are dense where the best one can fall."""
+
+    @abstractmethod
+    def resample(
+        self, models: Sequence[Any], grids: Sequence[Cuts], sample: Any, with_spend: bool, plan: Resampling
+    ) -> Iterator[tuple[int, ResampledSums]]:
+        """Batches of the same resamples for some models, of which this is the first, each with its number.
+
+        Several models in memory need the ``sample`` that they were made from.
+        """
+
+    @abstractmethod
+    def carrying_rows(self, solution: Solution[SomeCutoff]) -> float:
+        """The effective number of rows that the best cutoff's gain rests on."""
+
+    def can_show_gain(self, solution: Solution[SomeCutoff]) -> bool:
+        """Whether enough rows are targeted for their resamples to differ as new customers would."""
+        return True
+
+    @property
+    def resampling_noise(self) -> float:
+        """How far rounding may have moved a resample's totals."""
+        return 64 * float(self.totals.noise(self.ladder.everyone))
+
+    # What a reader is told
+
+    @property
+    @abstractmethod
+    def words(self) -> Words: ...
+
+    @property
+    @abstractmethod
+    def money_terms(self) -> MoneyTerms: ...
+
+    @property
+    def rank_by(self) -> RankBy | None:
+        """The expected value that the score is, if it is one."""
+        return None
+
+    @abstractmethod
+    def measured_on(self) -> MeasuredOn: ...
+
+    @abstractmethod
+    def describe_sample(self) -> str:
+        """The rows and the population behind every figure, in a line."""
+
+    def doubts(self) -> list[str]:
+        """What else a reader should know of the sample, in sentences."""
+        return []
+
+    @property
+    def error_bound(self) -> float | None:
+        """The most by which the total profit is off between exact cuts; None where every cut is exact."""
+        return None
+
+    def require_rows(self, what: str, fix: str = "") -> None:
+        """Refuse ``what`` if only sums of the rows are at hand."""
+
+    @abstractmethod
+    def objection(self) -> str | None:
+        """Why the score seems to rank backwards, if it does."""
+
+    def require_fit_for_advice(self) -> None:
+        """Refuse gains whose label or score is probably meant the other way round."""
+        if objection := self.objection():
+            raise InputError(objection)

@@ -1,0 +1,200 @@
+"""Resample rows without sorting again, for any number of models at once.
+
+Each model's ranking is cut into a few hundred segments, and the rows are dealt at random into about a
+thousand piles; in a small sample, a pile is one row. Resampling the piles has the variance of resampling the
+rows, also with weights and skewed amounts, and costs one matrix product at any number of rows.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import reduce
+from operator import iadd
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from evtools.core.arrays import Floats, Integers, Mask, Values
+from evtools.decision.estimate import Resampling
+from evtools.ranking.ladder import Cuts, Ladder
+from evtools.ranking.sorting import sort_class
+
+#: Dealing into this many piles adds about 2% of noise to an interval's width, as 1,000 resamples do.
+PILES = 1024
+#: From here on an interval is a sliver of the profit, and half as many piles, with 3% of noise, do.
+_LARGE = 2_000_000
+BATCH = 1000
+#: From here on, drawing how many of a segment's like rows go to each pile is quicker than dealing them.
+_DEALT_UP_TO = 400_000
+#: The models whose tables of piles are kept from one batch to the next. More would only fill the memory.
+_MODELS_KEPT = 16
+
+#: What each row of a class adds to the population's totals, by name. Among the names are ``customers``, and
+#: ``left`` for the profit if the row is left alone.
+RowAmounts: TypeAlias = Mapping[str, Values]
+
+
+class ClassRows(NamedTuple):
+    """The rows of one class, in an order that does not depend on the order in which they came."""
+
+    size: int
+    #: For each model. Models that have the same amounts share one mapping.
+    amounts: Sequence[RowAmounts]
+    #: For each model, each row's segment.
+    segments: Sequence[Integers]
+    #: Or else, where the rows are in one model's order, its segments' sizes.
+    sizes: Integers | None = None
+
+    def segments_of(self, model: int) -> Integers:
+        if self.sizes is None:
+            return self.segments[model]
+        return np.repeat(np.arange(len(self.sizes)), self.sizes)
+
+
+class ResampledSums(NamedTuple):
+    """One model's running totals: a row for each resample, and a column for each cut."""
+
+    customers: Floats
+    gain: Floats
+    spend: Floats | None
+    #: The profit of targeting nobody, for each resample.
+    left: Floats
+
+
+def sorted_rows(ladder: Ladder, cuts: Cuts, amounts: Sequence[RowAmounts]) -> list[ClassRows]:
+    """The two classes of one model, from each one's amounts in that model's order."""
+    classes = []
+    for side, mine, reached in zip(ladder.sides, amounts, cuts[1:], strict=True):
+        rows = ClassRows(len(side.scores), [mine], [], np.diff(reached))
+        if _differ_by_row(mine.values()) and (side.scores[1:] == side.scores[:-1]).any():
+            rows = _in_order_of_content([mine], [rows.segments_of(0)])
+        classes.append(rows)
+    return classes
+
+
+def paired_rows(
+    member: Mask, scores: Sequence[Floats], grids: Sequence[Cuts], amounts: Sequence[RowAmounts]
+) -> ClassRows:
+    """One class of a sample that has several scores, from each model's amounts in the sample's order."""
+    segments = [
+        len(cuts.thresholds) - 1 - cuts.thresholds[::-1].searchsorted(score[member], "right")
+        for score, cuts in zip(scores, grids, strict=True)
+    ]
+    return _in_order_of_content(amounts, segments)
+
+
+def _differ_by_row(amounts: Iterable[Values]) -> bool:
+    return any(map(np.ndim, amounts))
+
+
+def _in_order_of_content(amounts: Sequence[RowAmounts], segments: list[Integers]) -> ClassRows:
+    """Order rows by a mix of all that they hold. Those that it cannot tell apart are interchangeable."""
+    size, distinct = len(segments[0]), {id(each): each for each in amounts}
+    key = np.zeros(size)
+    for place, values in enumerate([*segments, *(x for each in distinct.values() for x in each.values())]):
+        if np.ndim(values):
+            key += values * (np.exp(1 / (place + 1)) / (float(np.abs(values).max()) or 1.0))
+    order = sort_class(key, np.ones(size, dtype=bool), with_rows=True)[1]
+    arranged = {
+        identity: {name: x[order] if isinstance(x, np.ndarray) else x for name, x in each.items()}
+        for identity, each in distinct.items()
+    }
+    return ClassRows(size, [arranged[id(each)] for each in amounts], [each[order] for each in segments])
+
+
+def resample_rows(
+    classes: Sequence[ClassRows],
+    grids: Sequence[Cuts],
+    names: Sequence[str],
+    by_class: bool,
+    plan: Resampling,
+) -> Iterator[tuple[int, dict[str, Floats]]]:
+    """Batch by batch and model by model: the model's number, and its sums in the batch's resamples.
+
+    The sums are the running ones of the amounts that ``names`` lists, and the total of ``left``. With
+    ``by_class``, each class keeps its share of the population.
+    """
+    groups = [[each] for each in classes] if by_class else [classes]
+    widths = [len(cuts.thresholds) - 1 for cuts in grids]
+    strata = [_Piles(group, widths, names, plan.rng) for group in groups]
+    for start in range(0, plan.resamples, BATCH):
+        draws = [_draw(each.count, min(BATCH, plan.resamples - start), plan.rng) for each in strata]
+        for model in range(len(grids)):
+            drawn = reduce(
+                iadd, (each.drawn(model, times) for each, times in zip(strata, draws, strict=True))
+            )
+            blocks = np.split(drawn[:, :-2], len(names), axis=1)
+            yield model, {"left": drawn[:, -1], **dict(zip(names, map(running, blocks), strict=True))}
+
+
+def running(block: Floats) -> Floats:
+    """Zero, and then the running sums along each row."""
+    sums = np.zeros((len(block), block.shape[1] + 1))
+    block.cumsum(axis=1, out=sums[:, 1:])
+    return sums
+
+
+class _Piles:
+    """The rows of some classes, dealt at random into piles."""
+
+    def __init__(
+        self, classes: Sequence[ClassRows], widths: list[int], names: Sequence[str], rng: np.random.Generator
+    ) -> None:
+        self._classes, self._widths, self._names = classes, widths, names
+        self._tables: dict[int, Floats] = {}
+        rows = sum(each.size for each in classes)
+        self.count = min(rows, PILES if rows < _LARGE else PILES // 2)
+        #: For each class, each row's pile; or, where its rows are all alike, their count by pile and segment.
+        self._dealt: list[Integers] = []
+        first = 0
+        for each in classes:
+            alike = not _differ_by_row(each.amounts[0][name] for name in (*names, "left"))
+            if each.size > _DEALT_UP_TO and each.sizes is not None and alike:
+                self._dealt.append(rng.multinomial(each.sizes, np.full(self.count, 1 / self.count)).T)
+            elif rows == self.count:
+                self._dealt.append(first + np.arange(each.size))
+            else:
+                self._dealt.append(rng.integers(self.count, size=each.size))
+            first += each.size
+
+    def drawn(self, model: int, times: Floats) -> Floats:
+        """A model's sums over piles that are drawn so many times, scaled back to all the customers."""
+        table = self._tables.get(model)
+        if table is None:
+            table = self._table(model)
+            if model < _MODELS_KEPT:
+                self._tables[model] = table
+        drawn: Floats = times @ table
+        drawn *= table[:, -2].sum() / drawn[:, -2:-1]
+        return drawn
+
+    def _table(self, model: int) -> Floats:
+        """A row for each pile: each amount by segment, and then all its ``customers`` and their ``left``."""
+        shape = self.count, self._widths[model]
+        table = np.zeros((self.count, len(self._names) * shape[1] + 2))
+        for rows, dealt in zip(self._classes, self._dealt, strict=True):
+            cells = dealt if dealt.ndim == 2 else dealt * shape[1] + rows.segments_of(model)
+            counts = cells if dealt.ndim == 2 else _sum_by_cell(cells, None, shape)
+            sums = {}
+            for name in (*self._names, "left"):
+                amount = rows.amounts[model][name]
+                differs = isinstance(amount, np.ndarray)
+                sums[name] = _sum_by_cell(cells, amount, shape) if differs else counts * amount
+            whole = [sums[name].sum(axis=1, keepdims=True) for name in ("customers", "left")]
+            table += np.hstack([*(sums[name] for name in self._names), *whole])
+        return table
+
+
+def _sum_by_cell(cells: Integers, amounts: Any, shape: tuple[int, int]) -> Floats:
+    return np.bincount(cells, amounts, shape[0] * shape[1]).reshape(shape).astype(float, copy=False)
+
+
+def _draw(piles: int, resamples: int, rng: np.random.Generator) -> Floats:
+    """How often each resample draws each pile, when it draws as many as there are, with replacement."""
+    times = np.empty((resamples, piles))
+    # In steps that stay in the cache.
+    for start in range(0, resamples, 128):
+        part = times[start : start + 128]
+        picks = rng.integers(piles, size=part.shape, dtype=np.uint32) + piles * np.arange(len(part))[:, None]
+        part[:] = np.bincount(picks.ravel(), minlength=picks.size).reshape(part.shape)
+    return times

@@ -1,0 +1,226 @@
+"""A ranking and its gains whose rows stay in an engine, which is asked for sums until an answer is exact."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from typing import Any, Self
+
+import numpy as np
+
+from evtools.core.arrays import Columns, Floats, Mask
+from evtools.core.errors import beyond_sums
+from evtools.decision.cutoff import Cutoff
+from evtools.decision.direction import Moments
+from evtools.decision.estimate import Resampling
+from evtools.decision.forecast import kish
+from evtools.decision.gains import Assumption, Solution
+from evtools.decision.limits import NO_LIMITS, Limits
+from evtools.decision.replays import contested_stretch
+from evtools.decision.resampling import ResampledSums
+from evtools.economics.cost_benefit import CostBenefit
+from evtools.gains.engine.buckets import (
+    Buckets,
+    hold_threshold,
+    may_hold_best,
+    profit_bound,
+    ranking_bounds,
+    too_coarse,
+)
+from evtools.gains.engine.normal import Segments, normal_resamples
+from evtools.gains.engine.sums import SumQuery
+from evtools.gains.engine.survey import survey
+from evtools.gains.holdout import HoldoutGains
+from evtools.gains.ledger import Ledger
+from evtools.ranking.ladder import Cuts, Depth, Ladder, Measure
+from evtools.ranking.ranking import Ranking
+from evtools.sample.checked import SampleSpec
+
+#: The limits whose buckets a curve keeps, so that a forecast, a chart and a policy need them only once.
+_REMEMBERED = 4
+#: Each pair of models takes a pass.
+_MOST_MODELS = 16
+
+
+#: Cuts where the optimum can fall: for one model, and for each of several, where they cost time in a pass.
+_ALONE, _PAIRED = 128, 64
+
+
+def rank_in_engine(spec: SampleSpec, score: Any) -> Ranking:
+    no_money = CostBenefit()
+    sample = survey(spec, [score], no_money)
+    buckets = Buckets.of(sample, SumQuery(sample, no_money), sample.scales[0], no_money).settled(too_coarse)
+    return BucketRanking(buckets.ladder, sample.scales[0].source, sample.origin, buckets)
+
+
+def gains_in_engine(
+    spec: SampleSpec, scores: Sequence[Any], money: CostBenefit, limits: Limits
+) -> list[HoldoutGains]:
+    """The gains of each score, which know their best cutoff without limits and within the given ones."""
+    if len(scores) > _MOST_MODELS:
+        raise beyond_sums(f"Comparing over {_MOST_MODELS} models at once")
+    limits.require_spend(money.knows_spend)
+    sample = survey(spec, scores, money)
+    query = SumQuery(sample, money)
+
+    def doubts(buckets: Buckets) -> Mask:
+        return too_coarse(buckets) | may_hold_best(buckets, buckets.ledger, list({NO_LIMITS, limits}))
+
+    models: list[HoldoutGains] = []
+    for scale in sample.scales:
+        buckets = Buckets.of(sample, query, scale, money).settled(doubts)
+        models.append(
+            EngineGains(
+                totals=buckets.ledger,
+                source=scale.source,
+                origin=sample.origin,
+                money=money,
+                buckets=buckets,
+                first_buckets=buckets,
+            )
+        )
+    return models
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class BucketRanking(Ranking):
+    """A ranking that an engine has summed by score bucket."""
+
+    summed: Buckets
+
+    _internal = ("summed",)
+
+    @property
+    def rows(self) -> int:
+        return int(self.summed.edges.rows[-1])
+
+    @property
+    def buckets(self) -> int:
+        return len(self.summed.edges.lows)
+
+    @cached_property
+    def _bounds(self) -> dict[str, float]:
+        return ranking_bounds(self.summed)
+
+    @property
+    def error_bounds(self) -> dict[str, float]:
+        return dict(self._bounds)
+
+    def _ladder_at(self, shares: Floats) -> Ladder:
+        return self.summed.settled_at(shares).ladder
+
+    def _summed_in(self) -> list[str]:
+        return [f"summed in {self.buckets:,} score buckets"]
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class EngineGains(HoldoutGains):
+    """A holdout's gains by score bucket. A question first splits the buckets that could hold its answer."""
+
+    buckets: Buckets
+    #: The ranking's measures are read from these, so that they do not depend on what was asked before.
+    first_buckets: Buckets
+    #: The assumptions that have been given other values.
+    changes: tuple[tuple[Assumption, float], ...] = ()
+    _known: dict[tuple[Limits, ...], Buckets] = field(default_factory=dict, init=False)
+
+    @cached_property
+    def ranking(self) -> Ranking:
+        return BucketRanking(self.first_buckets.ladder, self.source, self.origin, self.first_buckets)
+
+    def _ledger_of(self, buckets: Buckets) -> Ledger:
+        ledger = buckets.ledger
+        for assumption, value in self.changes:
+            ledger = ledger.repriced(assumption, value)
+        return ledger
+
+    def _with(self, buckets: Buckets) -> Self:
+        if buckets is self.buckets:
+            return self
+        return replace(self, totals=self._ledger_of(buckets), buckets=buckets)
+
+    def solve(self, limits: Limits) -> Solution[Cutoff]:
+        return self.solve_each([limits])[0]
+
+    def solve_each(self, several: Sequence[Limits]) -> list[Solution[Cutoff]]:
+        for limits in several:
+            limits.require_spend(self.totals.knows_spend)
+        if (buckets := self._known.get(tuple(several))) is None:
+            buckets = self.buckets.settled(lambda each: may_hold_best(each, self._ledger_of(each), several))
+            if len(self._known) == _REMEMBERED:
+                self._known.clear()
+            self._known[tuple(several)] = buckets
+        finer = self._with(buckets)
+        return [HoldoutGains.solve(finer, limits) for limits in several]
+
+    def at_threshold(self, threshold: float) -> Cutoff:
+        level = float(self.ladder.level(threshold)[0])
+        finer = self._with(self.buckets.settled(partial(hold_threshold, threshold=level)))
+        return HoldoutGains.at_threshold(finer, threshold)
+
+    def at_shares(self, shares: Floats) -> list[Cutoff]:
+        return HoldoutGains.at_shares(self._with(self.buckets.settled_at(shares)), shares)
+
+    def by_bin(self, shares: Floats) -> Columns:
+        return HoldoutGains.by_bin(self._with(self.buckets.settled_at(shares)), shares)
+
+    def price(self, depth: Depth) -> Cutoff:
+        # The ladder knows only the lowest score of the next bucket, and the edges know its highest.
+        cutoff, edges = super().price(depth), self.buckets.edges
+        highest = float(edges.below[edges.edge_at(cutoff.level)])
+        return replace(cutoff, next_score=max(cutoff.next_score, highest))
+
+    def repriced(self, assumption: Assumption, value: float) -> Self:
+        return replace(super().repriced(assumption, value), changes=(*self.changes, (assumption, value)))
+
+    def cuts_near_best(self, solution: Solution[Cutoff], models: int) -> Cuts:
+        """Both ends, the edges around the best cutoff, and edges spread evenly in rows where it can fall."""
+        buckets = self.buckets
+        edges, rows = buckets.edges, buckets.edges.rows
+
+        def measure(sums: Floats) -> Measure:
+            return lambda cuts: sums[edges.edge_at(cuts.thresholds)]
+
+        variance = measure(buckets.running(2, "gain", "gain"))
+        top, bottom = contested_stretch(solution, buckets.cuts, variance, measure(rows))
+        spread = rows.searchsorted(np.linspace(rows[top], rows[bottom], _ALONE if models == 1 else _PAIRED))
+        after = int(edges.edge_at(solution.place.after.thresholds))
+        chosen = {0, max(0, after - 1), after, len(rows) - 1, *spread.tolist()}
+        return buckets.cuts.pick(np.array(sorted(chosen)))
+
+    def resample(
+        self, models: Sequence[Any], grids: Sequence[Cuts], sample: Any, with_spend: bool, plan: Resampling
+    ) -> Iterator[tuple[int, ResampledSums]]:
+        segments = [
+            Segments(model.buckets, model.buckets.edges.edge_at(cuts.thresholds))
+            for model, cuts in zip(models, grids, strict=True)
+        ]
+        return normal_resamples(segments, with_spend, plan)
+
+    def carrying_rows(self, solution: Solution[Cutoff]) -> float:
+        buckets = self.buckets
+        edge = int(buckets.edges.edge_at(solution.cutoff.level))
+        return kish(buckets.running(1, "upside")[edge], buckets.running(2, "upside", "upside")[edge])
+
+    def _moments(self, cuts: Cuts) -> list[Moments]:
+        buckets = self.buckets
+        sums = buckets.edges.sums[..., buckets.edges.edge_at(cuts.thresholds)]
+        products = [
+            ("customer",),
+            ("gain",),
+            ("customer", "customer"),
+            ("customer", "gain"),
+            ("gain", "gain"),
+        ]
+        return [
+            Moments(*(buckets.scaled(sums[side], side, len(names), *names) for names in products))
+            for side in (0, 1)
+        ]
+
+    @property
+    def error_bound(self) -> float:
+        return profit_bound(self.buckets)
+
+    def require_rows(self, what: str, fix: str = "") -> None:
+        raise beyond_sums(what, fix)

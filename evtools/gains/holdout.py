@@ -1,0 +1,381 @@
+"""The gains of a holdout in memory: customers whose outcome is known, in the order of a score."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from typing import Any, Self
+
+import numpy as np
+
+from evtools.core.arrays import CHUNK, Columns, Floats, Values, are_whole
+from evtools.core.cells import as_text
+from evtools.core.errors import quoted, say
+from evtools.core.findings import CONTACT, DECLINE, Words
+from evtools.decision.cutoff import Cutoff, head_count
+from evtools.decision.direction import Moments, is_backwards, trend, with_cures
+from evtools.decision.estimate import Resampling
+from evtools.decision.forecast import effective_rows
+from evtools.decision.gains import Assumption, Gains, MeasuredOn, Solution
+from evtools.decision.limits import NO_LIMITS, Limits
+from evtools.decision.replays import contenders
+from evtools.decision.resampling import ClassRows, ResampledSums, paired_rows, resample_rows, sorted_rows
+from evtools.economics.cost_benefit import (
+    CostBenefit,
+    MoneyTerms,
+    refuse_margin_in_percent,
+    require_stated_default,
+)
+from evtools.economics.expected_value import Rankable, RankBy, ValueRule, refuse_leak, value_name
+from evtools.economics.formulas import FORMULAS, refuse_sign_slip
+from evtools.gains.ledger import Ledger, earnings, enter, most_profitable, needs_rows
+from evtools.ranking.build import build_ladder
+from evtools.ranking.confusion import ConfusionMatrix
+from evtools.ranking.ladder import Cuts, Depth
+from evtools.ranking.ranking import Ranking
+from evtools.ranking.tables import by_bin, by_threshold
+from evtools.sample.checked import Origin, Sample, SampleSpec, check_sample
+from evtools.sample.columns import find_column
+from evtools.sample.numbers import PRIOR, PROBABILITY, Range, check_numbers
+from evtools.sample.score import oriented
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class HoldoutGains(Gains[Cutoff]):
+    """A ranking with money on it."""
+
+    totals: Ledger
+    origin: Origin
+    money: CostBenefit
+    #: The average over the sample's rows of each amount that differs by row.
+    averages: Mapping[str, float] = field(default_factory=dict)
+    #: The expected value that it is ranked by, if any. Its probability is a column's name, or empty.
+    rule: ValueRule | None = None
+    #: Where that is per unit of spend only by default: how to make the gains that rank by value alone.
+    make_by_value: Callable[[], HoldoutGains] | None = None
+
+    @classmethod
+    def of(cls, sample: Sample, model: int, money: CostBenefit, score: Rankable) -> Self:
+        """Sort a sample by one of its scores, and sum the money down each class."""
+        return cls(
+            totals=enter(*build_ladder(sample, model, needs_rows(sample, money)), sample, money),
+            source=sample.sources[model],
+            origin=sample.origin,
+            money=money,
+            averages={name: float(amount.mean()) for name, amount in sample.amounts.items()},
+            rule=score.without_rows if isinstance(score, ValueRule) else None,
+        )
+
+    @cached_property
+    def ranking(self) -> Ranking:
+        return Ranking(self.ladder, self.source, self.origin)
+
+    @cached_property
+    def _by_value(self) -> HoldoutGains:
+        assert self.make_by_value is not None
+        return self.make_by_value()
+
+    def solve(self, limits: Limits) -> Solution[Cutoff]:
+        # Ranking per unit of spend is best under a budget, but not where only the head count is limited.
+        if self.make_by_value is not None and limits != NO_LIMITS and not limits.has_budget:
+            return self._by_value.solve(limits)
+        return super().solve(limits)
+
+    def best_place(self, stop: Depth | None) -> Depth:
+        return most_profitable(self.totals, stop)
+
+    def price(self, depth: Depth) -> Cutoff:
+        return price(self.totals, depth, None if self.rule is None else self.rule.per_spend)
+
+    def baselines(self, share: float) -> dict[str, Cutoff]:
+        return _baselines(self.totals, share)
+
+    def by_threshold(self, cuts: Cuts) -> Columns:
+        """The counts and the money at each cut."""
+        return by_threshold(self.ladder, cuts, "lift") | self._money(Depth.at(cuts))
+
+    def by_bin(self, shares: Floats) -> Columns:
+        """The gains table of the bins that end at these shares, with money."""
+        table, ends = by_bin(self.ladder, shares)
+        table |= self._money(ends)
+        return table | {"bin_profit": np.diff(table["incremental_profit"], prepend=0)}
+
+    def _money(self, depth: Depth) -> Columns:
+        total = depth.read(self.totals.profit)
+        columns = {
+            "profit": total / self.ladder.population,
+            "total_profit": total,
+            "incremental_profit": depth.read(self.totals.gain),
+        }
+        if self.totals.knows_spend:
+            columns["spend"] = depth.read(self.totals.spend)
+        return columns
+
+    def assumptions(self) -> list[Assumption]:
+        if self.money.per_row:
+            self.require_rows("With amounts that differ by row, vary or sensitivity")
+        found = []
+        for name, term in self.money.terms.items():
+            allowed = FORMULAS[self.money.kind].terms[name]
+            if isinstance(term, float):
+                found.append(Assumption(name, term, allowed, per_row=False))
+                continue
+            # Scaling must leave the largest row of a share within its range too.
+            rows = (float(np.max(each.terms.get(name, 0.0))) for each in self.totals.classes)
+            if allowed.high == 1 and (largest := max(rows)):
+                most = self.averages[name] / largest
+                allowed = Range(0, most, f"must be at most {most:g}, where its largest row is 1")
+            found.append(Assumption(name, self.averages[name], allowed, per_row=True))
+        return [*found, Assumption("prior", self.ranking.prior, PRIOR, per_row=False)]
+
+    def repriced(self, assumption: Assumption, value: float) -> Self:
+        return replace(self, totals=self.totals.repriced(assumption, value), make_by_value=None)
+
+    def refuse_slip(self, name: str, value: float) -> None:
+        if name in self.money.numbers:
+            refuse_sign_slip(self.money.kind, self.money.numbers | {name: value})
+
+    def _row_amounts(self) -> list[dict[str, Values]]:
+        """For each class, best first."""
+        return [
+            each.row_amounts(side) for each, side in zip(self.totals.classes, self.ladder.sides, strict=True)
+        ]
+
+    def cuts_near_best(self, solution: Solution[Cutoff], models: int) -> Cuts:
+        paying = [bool(account.upside.factor) for account in (self.totals.positives, self.totals.negatives)]
+        return contenders(solution, [each["gain"] for each in self._row_amounts()], paying)
+
+    def resample(
+        self, models: Sequence[Any], grids: Sequence[Cuts], sample: Any, with_spend: bool, plan: Resampling
+    ) -> Iterator[tuple[int, ResampledSums]]:
+        if len(models) == 1:
+            classes = sorted_rows(self.ladder, grids[0], self._row_amounts())
+        else:
+            classes = [self._paired_rows(sample, grids, side) for side in (0, 1)]
+        names = ["customers", "gain", "spend"] if with_spend else ["customers", "gain"]
+        for model, sums in resample_rows(classes, grids, names, self.origin.has_prior, plan):
+            yield model, ResampledSums(sums["customers"], sums["gain"], sums.get("spend"), sums["left"])
+
+    def _paired_rows(self, sample: Sample, grids: Sequence[Cuts], side: int) -> ClassRows:
+        sorted_terms = self.totals.classes[side]
+        member = sample.positive if sorted_terms.positive else ~sample.positive
+        terms = {
+            name: sample.amounts[name][member] if np.ndim(term) else term
+            for name, term in sorted_terms.terms.items()
+        }
+        weight = None if sample.weight is None else sample.weight[member]
+        amounts = sorted_terms._replace(terms=terms, weight=weight).row_amounts(self.ladder.sides[side])
+        return paired_rows(member, sample.scores, grids, [amounts] * len(grids))
+
+    def carrying_rows(self, solution: Solution[Cutoff]) -> float:
+        gains = (each["gain"] for each in self._row_amounts())
+        return effective_rows(zip(self.ladder.sides, gains, strict=True), solution.cutoff.level)
+
+    @property
+    def words(self) -> Words:
+        return DECLINE if self.money.kind == "credit" else CONTACT
+
+    @property
+    def money_terms(self) -> MoneyTerms:
+        return MoneyTerms.of(self.money)
+
+    @property
+    def rank_by(self) -> RankBy | None:
+        if self.rule is None:
+            return None
+        return RankBy(MoneyTerms.of(self.rule.cost_benefit), bool(self.rule.per_spend))
+
+    def measured_on(self) -> MeasuredOn:
+        ranking = self.ranking
+        return MeasuredOn(
+            source=None,
+            label=self.origin.label,
+            positive=as_text(self.origin.positive),
+            weight=self.origin.weight,
+            rows=ranking.rows,
+            dropped=ranking.dropped,
+            population=ranking.population,
+            prior=ranking.prior,
+            roc_auc=None if ranking.error_bounds["roc_auc"] else ranking.roc_auc,
+        )
+
+    def describe_sample(self) -> str:
+        return self.ranking.describe_sample()
+
+    def require_fit_for_advice(self) -> None:
+        require_stated_default(self.money, self.origin, self.ladder.sample_prior)
+        super().require_fit_for_advice()
+
+    def objection(self) -> str | None:
+        if self.source.stated is not None or not self._ranks_backwards():
+            return None
+        finding = (
+            f"ranks backwards: its high values are less often {quoted(self.origin.positive)} (ROC AUC "
+            f"{self.ranking.roc_auc:.3f}), and earn less when targeted"
+        )
+        other = self.origin.negative
+        label = f"If the class to target is {quoted(other)}, give {say().setting('pos_label', other)}."
+        return with_cures(self.source, finding, label, is_probability=self.rule is not None)
+
+    def _ranks_backwards(self) -> bool:
+        """Whether it does so beyond chance, both by class and by money."""
+        ladder = self.ladder
+        cuts = ladder.grid(ladder.sides, ladder.lowest)
+        counts = ladder.counts(cuts)
+        # Most scores show at once that they reach the positives first.
+        if np.trapezoid(counts.tpr, counts.fpr) >= 0.5:
+            return False
+        positives, negatives = self._moments(cuts)
+        if _is_table_of_counts(self.ranking):
+            positives = positives.as_counts(ladder.positives.customers.factor)
+            negatives = negatives.as_counts(ladder.negatives.customers.factor)
+        by_class = positives.with_amount(1.0).plus(negatives.with_amount(0.0))
+        return is_backwards(
+            trend(counts.targeted, [by_class]), trend(counts.targeted, [positives.plus(negatives)])
+        )
+
+    def _moments(self, cuts: Cuts) -> list[Moments]:
+        """For each class, with the gain of targeting a row as its amount."""
+        classes = zip(self._row_amounts(), cuts[1:], strict=True)
+        return [Moments.of(amounts["customers"], amounts["gain"], rows) for amounts, rows in classes]
+
+
+def gains_in_memory(
+    spec: SampleSpec, scores: Sequence[Rankable], money: CostBenefit, limits: Limits | None
+) -> tuple[list[HoldoutGains], Sample]:
+    """The gains of each score, and the rows that they share. The ``limits`` are None until they are known."""
+    may_have_budget = limits is None or limits.has_budget
+    settled = [each.under(may_have_budget) if isinstance(each, ValueRule) else each for each in scores]
+    first = scores[0]
+    # Until the limits are known, it is open whether an expected value should count per unit of spend.
+    if limits is None and isinstance(first, ValueRule) and first.depends_on_budget:
+        sample = check_scores(spec, [*settled, first.under(False)], money)
+        by_value = partial(HoldoutGains.of, sample.own_copy(1), 0, money, first.under(False).without_rows)
+        return [replace(HoldoutGains.of(sample, 0, money, settled[0]), make_by_value=by_value)], sample
+    sample = check_scores(spec, settled, money)
+    return [HoldoutGains.of(sample, model, money, score) for model, score in enumerate(settled)], sample
+
+
+def check_scores(spec: SampleSpec, scores: Sequence[Rankable], money: CostBenefit) -> Sample:
+    """Check a sample with its money, and work out those of its scores that are expected values."""
+    realised = money.columns(spec.data)
+    refuse_margin_in_percent(money, realised, spec.data)
+    plain, known = [], {}
+    for place, score in enumerate(scores):
+        if isinstance(score, ValueRule):
+            check_numbers(find_column("y_score", score.probability, spec.data), PROBABILITY)
+            known[place] = score, score.cost_benefit.columns(spec.data)
+        plain.append(score.probability if isinstance(score, ValueRule) else score)
+
+    ranked_by = [column for _, columns in known.values() for column in columns.values()]
+    sample = check_sample(spec, plain, amounts=realised, also_needed=ranked_by)
+    for place, (score, columns) in known.items():
+        amounts = {name: sample.rows_of(column) for name, column in columns.items()}
+        for name, column in columns.items():
+            refuse_leak(column, amounts[name], sample.positive)
+        sample.scores[place] = _ranked_by(score, sample.scores[place], amounts)
+        source = sample.sources[place]
+        sample.sources[place] = source._replace(name=value_name(source.name, score.per_spend))
+    return sample
+
+
+def _ranked_by(rule: ValueRule, probability: Floats, amounts: dict[str, Floats]) -> Floats:
+    """In chunks, so that the formula's many temporaries stay in the cache."""
+    scores = np.empty(len(probability))
+    for rows in (slice(start, start + CHUNK) for start in range(0, len(scores), CHUNK)):
+        some = {name: each[rows] for name, each in amounts.items()}
+        scores[rows] = rule.worth(probability[rows], some).score
+    return scores
+
+
+def _is_table_of_counts(ranking: Ranking) -> bool:
+    """Whether there is one row for each score and class, with the customers that it counts as its weight."""
+    sides = ranking.ladder.sides
+    if ranking.rows != sum(len(side.scores) for side in sides):
+        return False
+    for side in sides:
+        sums = side.customers.sums
+        if sums is None or not are_whole(sums) or not np.diff(side.scores).all():
+            return False
+    shared = np.intersect1d(sides[0].scores, sides[1].scores)
+    return 2 * len(shared) > min(len(side.scores) for side in sides)
+
+
+def price(ledger: Ledger, depth: Depth, per_spend: bool | None = None) -> Cutoff:
+    """The cutoff at one place."""
+    counts = ledger.ladder.counts(depth)
+    total, gain = earnings(ledger, depth)
+    return _cutoff(
+        ledger,
+        threshold=oriented(float(depth.after.thresholds) + 0.0, ledger.ladder.direction),
+        tie_share=float(depth.part),
+        confusion=ConfusionMatrix(**vars(counts)),
+        total=float(total),
+        gain=float(gain),
+        spend=float(depth.read(ledger.spend)),
+        next_score=ledger.ladder.score_below(depth.after),
+        per_spend=per_spend,
+    )
+
+
+def _baselines(ledger: Ledger, share: float) -> dict[str, Cutoff]:
+    """Nobody, everyone, the majority class, a random ``share`` of the population, and perfect knowledge."""
+    ladder = ledger.ladder
+    # Without a model, all customers are one block.
+    start, end = ladder.nobody, ladder.everyone._replace(thresholds=-math.inf)
+    nobody, everyone = (price(ledger, Depth.at(cut)) for cut in (start, end))
+    return {
+        "nobody": nobody,
+        "everyone": everyone,
+        "majority": everyone if nobody.confusion.mostly_positive else nobody,
+        "random": price(ledger, Depth(start, end, share)) if share else nobody,
+        "perfect": _perfect(ledger, nobody),
+    }
+
+
+def _perfect(ledger: Ledger, nobody: Cutoff) -> Cutoff:
+    accounts = (ledger.positives, ledger.negatives)
+    tp, fp = (account.paying.customers for account in accounts)
+    gain = sum(account.upside.total for account in accounts)
+    missed, spared = max(0.0, nobody.confusion.fn - tp), max(0.0, nobody.confusion.tn - fp)
+    return _cutoff(
+        ledger,
+        threshold=math.nan,
+        tie_share=1.0,
+        confusion=replace(nobody.confusion, tp=tp, fp=fp, fn=missed, tn=spared),
+        total=sum(account.left.total + account.upside.total for account in accounts),
+        gain=gain,
+        spend=sum(account.paying.spend for account in accounts),
+    )
+
+
+def _cutoff(
+    ledger: Ledger,
+    *,
+    threshold: float,
+    tie_share: float,
+    confusion: ConfusionMatrix,
+    total: float,
+    gain: float,
+    spend: float,
+    next_score: float = math.inf,
+    per_spend: bool | None = None,
+) -> Cutoff:
+    population = ledger.ladder.population
+    targeted = head_count(confusion.targeted) if confusion.fn or confusion.tn else population
+    return Cutoff(
+        threshold=threshold,
+        tie_share=tie_share,
+        share=min(1.0, targeted / population),
+        targeted=targeted,
+        profit=total / population,
+        total_profit=total,
+        incremental_profit=gain,
+        spend=spend if ledger.knows_spend else None,
+        confusion=confusion,
+        direction=ledger.ladder.direction,
+        next_score=next_score,
+        per_spend=per_spend,
+    )

@@ -1,0 +1,1 @@
+"""The profit that targeting causes, from a randomized campaign."""

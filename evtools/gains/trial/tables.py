@@ -1,0 +1,108 @@
+"""A trial's uplift by threshold and in equal bins, and Radcliffe's Qini curve with its coefficient."""
+
+import numpy as np
+
+from evtools.core.arrays import CHUNK, ROUNDING, Columns, Floats, at_once, ratio, settled
+from evtools.decision.estimate import normal_reach
+from evtools.gains.trial.arms import Arm, Trial, sort_trial
+from evtools.gains.trial.sample import TrialRows
+from evtools.ranking.ladder import Cuts, Depth
+from evtools.ranking.tally import Tally, running_sum
+from evtools.sample.numbers import check_count
+
+MOST_TRIAL_BINS = 1000
+
+
+def uplift_by_threshold(trial: Trial) -> Columns:
+    cuts = trial.ladder.table()
+    (treated, control), targeted = trial.means(cuts, "outcome"), trial.ladder.targeted(cuts)
+    return {
+        "threshold": trial.ladder.thresholds(cuts),
+        "share": targeted / targeted[-1],
+        "targeted": targeted,
+        "treated_mean": treated,
+        "control_mean": control,
+        "uplift": treated - control,
+        "qini": qini(trial, cuts),
+        "incremental_profit": trial.gain(cuts),
+        "spend": trial.spend(cuts),
+    }
+
+
+def uplift_by_bin(trial: Trial, bins: int, confidence: float) -> Columns:
+    bins, ladder = check_count("bins", bins, 1, MOST_TRIAL_BINS), trial.ladder
+    shares = np.arange(1, bins + 1) / bins
+    edges = ladder.depth(shares)
+    so_far = trial.outcomes_at(edges)
+    (rows, treated, one), (others, control, other) = (
+        _in_bins(arm, side, edges) for side, arm in enumerate(trial.arms)
+    )
+    reach = normal_reach(confidence) * np.sqrt(one + other)
+    return {
+        "threshold": ladder.thresholds(edges.after),
+        "share": shares,
+        "targeted": shares * ladder.population,
+        "uplift": so_far[0] - so_far[1],
+        "incremental_profit": trial.gain_at(edges),
+        "spend": edges.read(trial.spend),
+        "bin_treated_rows": rows,
+        "bin_control_rows": others,
+        "bin_treated_mean": treated,
+        "bin_control_mean": control,
+        "bin_uplift": treated - control,
+        "bin_low": treated - control - reach,
+        "bin_high": treated - control + reach,
+    }
+
+
+def _in_bins(arm: Arm, side: int, edges: Depth) -> tuple[Floats, Floats, Floats]:
+    """An arm's rows in each bin, their mean outcome, and the variance of that mean."""
+    size = arm.mass.size
+
+    def within(tally: Tally) -> Floats:
+        return np.asarray(np.diff(edges.sum_of(tally, side), prepend=0))
+
+    rows, mass = within(Tally(1.0, size)), within(arm.mass)
+    means, centre = ratio(within(arm.outcome), mass), arm.outcome.total / arm.mass.total
+    row_mass = arm.rows.mass
+    weights, off = None if row_mass is None else row_mass**2, arm.rows.outcome - centre
+    powers = [rows if weights is None else within(Tally(1.0, size, running_sum(weights)))]
+    powers += [within(Tally(1.0, size, running_sum(each, weights))) for each in (off, off * off)]
+    squares = powers[2] - 2 * (means - centre) * powers[1] + (means - centre) ** 2 * powers[0]
+    return rows, means, ratio(np.maximum(squares, 0) * rows, mass * mass * np.maximum(rows - 1, 0))
+
+
+def qini(trial: Trial, cuts: Cuts) -> Floats:
+    """The treated arm's outcomes among those targeted, less the control's scaled to as many customers."""
+    treated, customers = trial.treated, trial.ladder.positives.customers.total
+    expected = treated.mass.top(cuts.positives) * np.nan_to_num(trial.control.mean(cuts.negatives, "outcome"))
+    extra: Floats = (treated.outcome.top(cuts.positives) - expected) * (customers / treated.mass.total)
+    return extra
+
+
+def qini_coefficient(trial: Trial) -> float:
+    """The area between the curve and the random line, over that of a ranking that knows the outcomes."""
+    own, perfect = at_once(
+        sum(trial.ladder.everyone[1:]), lambda: _area(trial), lambda: _area(_knowing(trial))
+    )
+    return float(ratio(own, perfect))
+
+
+def _knowing(trial: Trial) -> Trial:
+    """The trial in the order of a score that knows the outcomes."""
+    arms = [arm.rows._replace(value=1.0, cost=0.0) for arm in trial.arms]
+    both = TrialRows(
+        *(np.concatenate(pair) if np.ndim(pair[0]) else pair[0] for pair in zip(*arms, strict=True))
+    )
+    score = np.concatenate([1.0 * arms[0].outcome, -1.0 * arms[1].outcome])
+    return sort_trial(both, score, trial.ladder.population)
+
+
+def _area(trial: Trial) -> float:
+    table, area, highest = trial.ladder.table(), 0.0, 0.0
+    for start in range(0, len(table.thresholds) - 1, CHUNK):
+        cuts = Cuts(*(each[start : start + CHUNK + 1] for each in table))
+        heights, shares = qini(trial, cuts), trial.ladder.targeted(cuts) / trial.ladder.population
+        area += float(((heights[1:] + heights[:-1]) * np.diff(shares)).sum())
+        highest = max(highest, float(np.abs(heights).max()))
+    return float(settled((area - heights[-1]) / 2, ROUNDING * highest))

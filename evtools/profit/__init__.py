@@ -1,1 +1,0 @@
-"""Which cutoff earns the most?"""

@@ -1,1 +1,0 @@
-"""What profit does targeting cause, going by a randomized campaign?"""
