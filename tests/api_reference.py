@@ -57,7 +57,8 @@ def members(kind):
     hidden = kind._internal_names() if issubclass(kind, Documented) else set()
     ours = [each for each in reversed(kind.__mro__) if each.__module__.startswith("evtools")]
     fields = [name for each in ours for name in vars(each).get("__annotations__", ())]
-    others = [name for each in ours for name in vars(each) if name not in fields]
+    own = [name for each in ours for name, x in vars(each).items() if "sklearn" not in type(x).__module__]
+    others = [name for name in own if name not in fields]
     return [
         [name for name in dict.fromkeys(found) if not name.startswith("_") and name not in hidden]
         for found in (fields, others)
