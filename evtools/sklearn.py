@@ -7,19 +7,20 @@ names, so that scikit-learn takes them through every split with their rows.
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from evtools.analysis.holdout import ProfitCurve, profit_curve
+from evtools.analysis.holdout import ProfitCurve, profit_curve, profit_curves
 from evtools.core.arrays import Floats
 from evtools.core.errors import InputError, quoted
 from evtools.decision.limits import NO_LIMITS, Limits
 from evtools.economics.cost_benefit import CostBenefit, require_cost_benefit
 from evtools.economics.formulas import FORMULAS
+from evtools.sample.checked import SampleSpec
 from evtools.sample.columns import find_column
 from evtools.sample.labels import positive_label, read_labels
 from evtools.sample.score import Score
@@ -75,12 +76,13 @@ def _method(estimator: Any) -> str:
 
 def _scores(response: Any, positive: int) -> Floats:
     scores: Floats = np.asarray(response, dtype=np.float64)
-    return scores[:, positive] if scores.ndim == 2 else scores if positive else -scores
+    if scores.ndim == 2:
+        return scores[:, positive]
+    return scores if positive else -scores
 
 
-def _curve(
-    money: CostBenefit, y: Any, scores: Floats, metadata: dict[str, Any], **sample: Any
-) -> ProfitCurve:
+def _curve(spec: SampleSpec, scores: Floats, money: CostBenefit, metadata: dict[str, Any]) -> ProfitCurve:
+    """The profit curve of a sample whose weights and per-row amounts come as metadata."""
     for name in _metadata(money):
         if metadata.get(name) is None:
             raise InputError(
@@ -91,7 +93,9 @@ def _curve(
     data = {name: np.asarray(values) for name, values in metadata.items() if values is not None}
     # A classifier's scores have a known direction, however badly they rank.
     stated = Score(scores, positive="high")
-    return profit_curve(y, stated, money, data=data, sample_weight=data.get("sample_weight"), **sample)
+    spec = replace(spec, data=data, sample_weight=data.get("sample_weight"))
+    (curve,), _ = profit_curves(spec, [stated], money, None)
+    return curve
 
 
 @dataclass(frozen=True)
@@ -115,8 +119,8 @@ class _ProfitScorer:
         return curve.gains.solve(self.limits).cutoff.profit
 
     def _curve(self, y_true: Any, scores: Floats, label: object, metadata: dict[str, Any]) -> ProfitCurve:
-        sample = {"pos_label": label, "prior": self.prior, "population": self.population}
-        return _curve(self.cost_benefit, y_true, scores, metadata, **sample)
+        spec = SampleSpec(y_true, pos_label=label, prior=self.prior, population=self.population)
+        return _curve(spec, scores, self.cost_benefit, metadata)
 
     # TunedThresholdClassifierCV takes a scorer apart, and calls its function at each threshold.
     _sign = 1
@@ -272,15 +276,9 @@ class ProfitCutoffClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
                 setattr(self, name, getattr(self.estimator_, name))
 
         self._positive = _positive(self.classes_, self.pos_label)
-        self.curve_ = _curve(
-            self.cost_benefit,
-            y,
-            self._out_of_fold(X, y, method, folds),
-            {name: params.get(name) for name in ("sample_weight", *amounts)},
-            pos_label=self.pos_label,
-            prior=self.prior,
-            population=self.population,
-        )
+        spec = SampleSpec(y, pos_label=self.pos_label, prior=self.prior, population=self.population)
+        metadata = {name: params.get(name) for name in ("sample_weight", *amounts)}
+        self.curve_ = _curve(spec, self._out_of_fold(X, y, method, folds), self.cost_benefit, metadata)
         self.cutoff_ = self.curve_.gains.solve(limits).cutoff
         threshold = self.cutoff_.threshold
         self.threshold_ = threshold if self.cutoff_.tie_share == 1 else math.nextafter(threshold, math.inf)

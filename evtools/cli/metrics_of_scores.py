@@ -21,7 +21,7 @@ from evtools.metrics.delong import AucEstimate, auc_difference, auc_estimate
 from evtools.metrics.reliability import calibrate, fit_isotonic, with_corrected_prior
 from evtools.metrics.rules import by_rule
 from evtools.metrics.scorecard import score_card
-from evtools.metrics.scored import Scored, sort_sample
+from evtools.metrics.scored import SortedSample, sort_sample
 from evtools.metrics.slicing import by_slice, common_cutoff, slice_rows
 from evtools.metrics.tables import SliceTable, percents, side_by_side, slice_records, stacked, stacked_slices
 from evtools.sample.checked import check_sample
@@ -38,7 +38,7 @@ def judge_scores(campaign: Campaign) -> ScoresAnswer:
         raise InputError(f"{error} For more classes, give --predicted; for amounts, --regression.") from None
     answer = ScoresAnswer(models, campaign)
 
-    def of_each(table: Callable[[Scored], Columns]) -> Columns:
+    def of_each(table: Callable[[SortedSample], Columns]) -> Columns:
         return stacked([({"model": model.name}, table(model.scored)) for model in models])
 
     campaign.save_tables(
@@ -156,7 +156,9 @@ class ScoresAnswer(Answer):
 class ModelMetrics:
     """All that the command finds out about one column of scores."""
 
-    def __init__(self, name: str, scored: Scored, groups: dict[str, Groups], campaign: Campaign) -> None:
+    def __init__(
+        self, name: str, scored: SortedSample, groups: dict[str, Groups], campaign: Campaign
+    ) -> None:
         threshold, beta, confidence = campaign["threshold"], campaign["beta"], campaign["confidence"]
         self.name, self.scored = name, scored
         self.threshold = scored.customary_threshold if threshold is None else threshold

@@ -10,8 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from evtools.analysis.comparison import compare
-from evtools.analysis.holdout import rank
+from evtools.analysis.comparison import compare_scores
 from evtools.cli.campaign import Campaign
 from evtools.cli.money import named_columns, optional_money
 from evtools.cli.raw_table import as_written, held_out, read_raw
@@ -24,10 +23,13 @@ from evtools.core.findings import Answer, Aside, FigureTable, Findings, Headline
 from evtools.core.names import find_name
 from evtools.core.progress import working
 from evtools.core.sql import DEFAULT_DIALECT, sql_writer
+from evtools.decision.estimate import check_resampling
+from evtools.decision.limits import NO_LIMITS
 from evtools.economics.cost_benefit import CostBenefit, require_stated_default
 from evtools.files.export import write_table
 from evtools.files.output import replacing
 from evtools.files.table import InputTable
+from evtools.metrics.scored import sort_scores
 from evtools.metrics.tables import percents
 from evtools.sample.checked import SampleSpec, check_sample
 from evtools.sample.columns import require_distinct
@@ -153,9 +155,11 @@ def _judge(
     }
     models |= campaign.scores
     if money is None:
-        areas = {name: rank(y_score=each, **vars(test)).roc_auc for name, each in models.items()}
+        scored = sort_scores(test, list(models.values()))
+        areas = {name: each.ranking.roc_auc for name, each in zip(models, scored, strict=True)}
         return pd.DataFrame({"roc_auc": areas}), None
-    comparison = compare(scores=models, cost_benefit=money, rng=campaign["seed"], **vars(test))
+    resampling = check_resampling(confidence=0.95, n_resamples=1000, rng=campaign["seed"])
+    comparison = compare_scores(test, models, money, NO_LIMITS, resampling)
     judged = pd.DataFrame({"roc_auc": {name: comparison.curves[name].ranking.roc_auc for name in models}})
     return judged.join(comparison.to_frame()[["share", "forecast", "low", "high"]]), comparison.verdict
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from evtools.core.arrays import ROUNDING, Columns, Floats, ratio
 from evtools.core.errors import InputError
-from evtools.metrics.scored import Scored, sort_scores
+from evtools.metrics.scored import SortedSample, sort_scores
 from evtools.metrics.tables import as_frame
 from evtools.sample.checked import SampleSpec
 from evtools.sample.columns import PerRow, ScoreLike
@@ -67,7 +67,7 @@ def net_benefit(
     return table
 
 
-def decision_curve(scored: Scored, thresholds: Any) -> Columns:
+def decision_curve(scored: SortedSample, thresholds: Any) -> Columns:
     ladder = scored.ladder
     levels = (
         _usual_levels(scored.ranking.prior)

@@ -13,7 +13,7 @@ from evtools.core import display
 from evtools.core.arrays import ROUNDING, Floats, ratio, settled
 from evtools.core.findings import Findings, Result
 from evtools.decision.estimate import Estimate, normal_reach
-from evtools.metrics.scored import Scored, sort_scores
+from evtools.metrics.scored import SortedSample, sort_scores
 from evtools.sample.checked import SampleSpec
 from evtools.sample.columns import PerRow, ScoreLike
 
@@ -117,14 +117,14 @@ def roc_auc_difference(
     return auc_difference(one, other, confidence)
 
 
-def auc_estimate(scored: Scored, confidence: float) -> AucEstimate:
+def auc_estimate(scored: SortedSample, confidence: float) -> AucEstimate:
     auc, error = float(scored.steps.roc_auc), _standard_error(_placements(scored), scored)
     reach = normal_reach(confidence) * error
     low, high = np.clip([auc - reach, auc + reach], 0, 1).tolist()
     return AucEstimate(auc, low, high, error, float(confidence), scored.ranking.dropped)
 
 
-def auc_difference(first: Scored, second: Scored, confidence: float) -> AucDifference:
+def auc_difference(first: SortedSample, second: SortedSample, confidence: float) -> AucDifference:
     """Both samples must have been sorted ``with_rows``, so that their rows can be paired."""
     by_row = np.empty(len(first.score))
     for placements, (rows, _) in zip(_placements(second), second.classes, strict=True):
@@ -140,7 +140,7 @@ def auc_difference(first: Scored, second: Scored, confidence: float) -> AucDiffe
     return AucDifference(gap, low, high, error, float(confidence), first.ranking.dropped, z, p_value)
 
 
-def _placements(scored: Scored) -> list[Floats]:
+def _placements(scored: SortedSample) -> list[Floats]:
     """For each class, best first: the part of the other class that each row is ranked rightly against."""
     positives, negatives = (side.customers.unscaled for side in scored.ladder.sides)
     caught, wasted = scored.steps.corners
@@ -151,7 +151,7 @@ def _placements(scored: Scored) -> list[Floats]:
     ]
 
 
-def _standard_error(placements: Iterable[Floats], scored: Scored) -> float:
+def _standard_error(placements: Iterable[Floats], scored: SortedSample) -> float:
     variance = 0.0
     for values, (_, weight) in zip(placements, scored.classes, strict=True):
         values -= np.average(values, weights=weight)

@@ -26,7 +26,7 @@ from evtools.decision.estimate import normal_reach
 from evtools.economics.cost_benefit import CostBenefit
 from evtools.economics.formulas import expected_gain
 from evtools.metrics.scorecard import class_sums
-from evtools.metrics.scored import Scored, sort_scores
+from evtools.metrics.scored import SortedSample, sort_scores
 from evtools.metrics.slicing import even_ends
 from evtools.metrics.tables import as_frame, percents
 from evtools.ranking.build import Classes
@@ -194,7 +194,7 @@ class Calibration(Result):
 
 
 def calibrate(
-    scored: Scored, money: CostBenefit | None, bins: int, strategy: str, confidence: float
+    scored: SortedSample, money: CostBenefit | None, bins: int, strategy: str, confidence: float
 ) -> Calibration:
     found = _binned(scored.ranking, scored.classes, bins, strategy, confidence)
     if money is None:
@@ -319,7 +319,7 @@ class Trust(Result):
         ]
 
 
-def _follow_probabilities(scored: Scored, money: CostBenefit, recalibrated: Floats) -> Trust:
+def _follow_probabilities(scored: SortedSample, money: CostBenefit, recalibrated: Floats) -> Trust:
     sample, ladder = scored.sample, scored.ladder
     payoffs = money.payoffs(sample.amounts)
     gain, loss = (expected_gain(chance, *payoffs) for chance in (1.0, 0.0))

@@ -13,7 +13,7 @@ from evtools.core.errors import InputError
 from evtools.decision.cutoff import Cutoff
 from evtools.economics.cost_benefit import CostBenefit
 from evtools.gains.ledger import earnings, most_profitable
-from evtools.metrics.scored import Scored, sort_scores
+from evtools.metrics.scored import SortedSample, sort_scores
 from evtools.metrics.tables import as_frame
 from evtools.ranking.ladder import Cuts, Depth
 from evtools.sample.checked import SampleSpec
@@ -80,7 +80,7 @@ def cutoff_rules(
 
 
 def by_rule(
-    scored: Scored, threshold: float | None, min_precision: float | None, min_recall: float | None
+    scored: SortedSample, threshold: float | None, min_precision: float | None, min_recall: float | None
 ) -> tuple[list[str], Columns]:
     ladder, ledger, steps = scored.ladder, scored.ledger, scored.steps
     counts, nobody = steps.counts[1], ladder.counts(ladder.nobody)

@@ -13,7 +13,7 @@ from evtools.core import display
 from evtools.core.arrays import Floats, Integers, per_run, ratio
 from evtools.core.errors import say
 from evtools.decision.cutoff import Cutoff
-from evtools.metrics.scored import Scored, sort_scores
+from evtools.metrics.scored import SortedSample, sort_scores
 from evtools.metrics.tables import ModelFigures
 from evtools.ranking.build import Classes
 from evtools.ranking.confusion import ConfusionMatrix
@@ -83,7 +83,7 @@ def classification(
 
 
 def score_card(
-    scored: Scored, threshold: float | Cutoff | None, beta: Any, severity_ratio: float | None
+    scored: SortedSample, threshold: float | Cutoff | None, beta: Any, severity_ratio: float | None
 ) -> ModelFigures:
     if severity_ratio is not None:
         severity_ratio = check_number("severity_ratio", severity_ratio, POSITIVE)

@@ -23,7 +23,7 @@ from evtools.sample.numbers import SCORE, THRESHOLD, Range, check_number
 
 
 @dataclass(frozen=True, eq=False)
-class Scored:
+class SortedSample:
     """A sample in the order of one score. It shares the caller's arrays, so no result may keep it."""
 
     sample: Sample
@@ -81,7 +81,7 @@ def sort_scores(
     scale: Range = SCORE,
     one_class_will_do: bool = False,
     beside: Sequence[Column] = (),
-) -> list[Scored]:
+) -> list[SortedSample]:
     """Check a sample, and sort it by each of its scores."""
     if money is not None:
         require_cost_benefit(money).require_certain()
@@ -92,11 +92,11 @@ def sort_scores(
     return list(sort_sample(sample, money, with_rows))
 
 
-def sort_sample(sample: Sample, money: CostBenefit | None, with_rows: bool) -> Iterator[Scored]:
+def sort_sample(sample: Sample, money: CostBenefit | None, with_rows: bool) -> Iterator[SortedSample]:
     wanted = [with_rows] * 2 if with_rows or money is None else needs_rows(sample, money)
     for model, source in enumerate(sample.sources):
         ladder, classes = build_ladder(sample, model, wanted)
         ranking = Ranking(ladder, source, sample.origin)
         if money is not None:
             require_stated_default(money, sample.origin, ladder.sample_prior, ranking.rows)
-        yield Scored(sample, sample.scores[model], money, ranking, classes)
+        yield SortedSample(sample, sample.scores[model], money, ranking, classes)

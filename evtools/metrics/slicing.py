@@ -23,7 +23,7 @@ from evtools.economics.expected_value import Rankable
 from evtools.gains.holdout import check_scores, price
 from evtools.gains.ledger import Ledger, earnings, enter, most_profitable, needs_rows
 from evtools.metrics.scorecard import mean_losses, ranking_figures
-from evtools.metrics.scored import Scored, sort_sample, sort_scores
+from evtools.metrics.scored import SortedSample, sort_sample, sort_scores
 from evtools.metrics.tables import as_frame
 from evtools.ranking.build import Classes
 from evtools.ranking.ladder import Cuts, Depth, Ladder, Side
@@ -121,7 +121,7 @@ def slices_of_winner(
 
 
 def _frame(
-    scored: Scored, column: Column, ranges: int | None, threshold: float | Cutoff | None, beta: Any
+    scored: SortedSample, column: Column, ranges: int | None, threshold: float | Cutoff | None, beta: Any
 ) -> pd.DataFrame:
     groups = slice_rows(column, ranges, scored.sample.kept, scored.sample.reweighted)
     columns = by_slice(scored, groups, common_cutoff(scored, threshold), beta)
@@ -130,7 +130,7 @@ def _frame(
     return table
 
 
-def common_cutoff(scored: Scored, threshold: float | Cutoff | None) -> float | Cutoff | None:
+def common_cutoff(scored: SortedSample, threshold: float | Cutoff | None) -> float | Cutoff | None:
     if threshold is not None:
         return threshold
     return (
@@ -140,7 +140,7 @@ def common_cutoff(scored: Scored, threshold: float | Cutoff | None) -> float | C
     )
 
 
-def by_slice(scored: Scored, groups: Groups, threshold: float | Cutoff | None, beta: Any) -> Columns:
+def by_slice(scored: SortedSample, groups: Groups, threshold: float | Cutoff | None, beta: Any) -> Columns:
     """The scored sample must know its rows. Without a threshold, the figures that need one are NaN."""
     with_rows = [False, False] if scored.money is None else needs_rows(scored.sample, scored.money)
     sliced = regroup(scored.ladder, scored.classes, groups, with_rows)
