@@ -122,11 +122,16 @@ def from_buckets(error_bound: float | None) -> list[str]:
     return [line]
 
 
-def conclude(solution: Solution[SomeCutoff], replays: Replays, confidence: float) -> Forecast[SomeCutoff]:
-    """The forecast of a best cutoff, from what choosing it again has shown."""
+def conclude(
+    solution: Solution[SomeCutoff], replays: Replays, confidence: float, optimism: float = 0.0
+) -> Forecast[SomeCutoff]:
+    """The forecast of a cutoff, from what its resamples have shown.
+
+    ``optimism`` is a further total to take off the gain, such as that of a score fitted on the same rows.
+    """
     gains, best = solution.gains, solution.cutoff
     noise = gains.resampling_noise
-    gain = ResampledTotal.of_best(best, replays)
+    gain = ResampledTotal.of_best(best, replays, optimism)
     everyone = ResampledTotal.of_fixed(float(gains.known_gain(gains.ladder.everyone)), replays.everyone_error)
     nobody = ResampledTotal.of_fixed(best.total_profit - best.incremental_profit, replays.nobody_error)
     total = down_to_no_effect(solution, gain.plus(nobody).as_level(confidence, noise))

@@ -69,7 +69,7 @@ class MeasuredOn(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Solution(Generic[SomeCutoff]):
-    """The best cutoff within some limits."""
+    """The best cutoff within some limits, or the one that follows a given threshold as far as they allow."""
 
     #: The gains in which the places lie. They may be finer than those that were asked, or ranked otherwise.
     gains: Gains[SomeCutoff]
@@ -78,6 +78,14 @@ class Solution(Generic[SomeCutoff]):
     stop: Stop | None
     place: Depth
     cutoff: SomeCutoff
+    #: The threshold on the user's scale, if it was given and not chosen on this sample.
+    given: float | None = None
+
+    @property
+    def given_cut(self) -> Cuts:
+        """The cut at the given threshold, whether or not the limits let a campaign get that far."""
+        assert self.given is not None
+        return self.gains.ladder.cuts(self.gains.ladder.level(self.given)).one(0)
 
     def near_best(self, within: float) -> tuple[float, float]:
         """The shares at which the gain first falls short of ``1 - within`` of the best, on either side."""
@@ -151,12 +159,24 @@ class Gains(ABC, Generic[SomeCutoff]):
 
     def solve(self, limits: Limits) -> Solution[SomeCutoff]:
         """Find the best cutoff within the limits."""
-        stop = None
-        if limits != NO_LIMITS:
-            limits.require_spend(self.totals.knows_spend)
-            stop = limits.stop_on_ladder(self.ladder, self.totals.spend)
+        stop = self._stop(limits)
         place = self.best_place(None if stop is None else stop.place)
         return Solution(self, limits, stop, place, limits.trim(self.price(place)))
+
+    def follow(self, limits: Limits, threshold: float) -> Solution[SomeCutoff]:
+        """Target down to a threshold on the user's scale, or to the first limit if that comes sooner."""
+        ladder, stop = self.ladder, self._stop(limits)
+        place, cutoff = Depth.at(ladder.cuts(ladder.level(threshold)).one(0)), self.at_threshold(threshold)
+        if stop is not None and stop.place.after.thresholds >= place.after.thresholds:
+            place = stop.place if stop.place.part else Depth.at(stop.place.before)
+            cutoff = self.price(place)
+        return Solution(self, limits, stop, place, limits.trim(cutoff), threshold)
+
+    def _stop(self, limits: Limits) -> Stop | None:
+        if limits == NO_LIMITS:
+            return None
+        limits.require_spend(self.totals.knows_spend)
+        return limits.stop_on_ladder(self.ladder, self.totals.spend)
 
     def solve_each(self, several: Sequence[Limits]) -> list[Solution[SomeCutoff]]:
         return [self.solve(limits) for limits in several]

@@ -49,11 +49,21 @@ class Replays(NamedTuple):
 def replay(solutions: Sequence[Solution[Any]], sample: Any, plan: Resampling) -> list[Replays]:
     """Choose again for each model, all on the same resamples. Several need the ``sample`` that pairs them."""
     models = [each.gains for each in solutions]
-    grids = [each.gains.cuts_near_best(each, len(models)) for each in solutions]
+    grids = [_cuts_to_resample(each, len(models)) for each in solutions]
     batches: list[list[Replays]] = [[] for _ in models]
     for model, sums in models[0].resample(models, grids, sample, solutions[0].limits.has_budget, plan):
         batches[model].append(_choose_again(solutions[model], grids[model], sums))
     return [Replays(*map(np.concatenate, zip(*each, strict=True))) for each in batches]
+
+
+def _cuts_to_resample(solution: Solution[Any], models: int) -> Cuts:
+    cuts = solution.gains.cuts_near_best(solution, models)
+    if solution.given is None:
+        return cuts
+    ladder = solution.gains.ladder
+    # Below the lowest score there is nobody more to target.
+    given = np.maximum(ladder.level(solution.given), ladder.lowest)
+    return ladder.cuts(descending([cuts.thresholds, given]))
 
 
 def _choose_again(solution: Solution[Any], cuts: Cuts, sums: ResampledSums) -> Replays:
@@ -63,8 +73,11 @@ def _choose_again(solution: Solution[Any], cuts: Cuts, sums: ResampledSums) -> R
     measured = np.nan_to_num(totals.gain(cuts))
 
     stop = limits.stop_in_resamples(ladder.population, sums.customers, sums.spend)
-    place = np.where(numbers <= stop[:, None], sums.gain, -math.inf).argmax(axis=1).astype(float)
-    place = np.where(_read(sums.gain, stop) > _read(sums.gain, place), stop, place)
+    if solution.given is None:
+        place = np.where(numbers <= stop[:, None], sums.gain, -math.inf).argmax(axis=1).astype(float)
+        place = np.where(_read(sums.gain, stop) > _read(sums.gain, place), stop, place)
+    else:
+        place = np.minimum(stop, np.count_nonzero(cuts.thresholds >= solution.given_cut.thresholds) - 1)
     if best.part < 1:
         kept = float(np.interp(best.read(ladder.targeted), ladder.targeted(cuts), numbers))
     else:
@@ -73,12 +86,17 @@ def _choose_again(solution: Solution[Any], cuts: Cuts, sums: ResampledSums) -> R
     def error(at: Floats) -> Floats:
         return np.asarray(_read(sums.gain, at) - np.interp(at, numbers, measured))
 
+    if solution.given is None:
+        errors, kept_errors = error(place), error(np.full(len(place), kept))
+    else:
+        # Nothing is chosen, and the limits will stop the campaign among new customers as they do here.
+        errors = kept_errors = _read(sums.gain, place) - solution.cutoff.incremental_profit
     shares = _read(sums.customers, place) / ladder.population
     return Replays(
         gain=_read(sums.gain, place),
-        error=error(place),
+        error=errors,
         share=np.minimum(limits.largest_share(ladder.population), shares),
-        kept_error=error(np.full(len(place), kept)),
+        kept_error=kept_errors,
         everyone_error=sums.gain[:, -1] - measured[-1],
         nobody_error=sums.left - totals.profit(ladder.nobody),
     )
@@ -95,15 +113,18 @@ def _read(sums: Floats, place: Floats) -> Floats:
 def contested_stretch(solution: Solution[Any], grid: Cuts, variance: Measure, rows: Measure) -> Integers:
     """The numbers of the first and the last cut of a grid between which a resample's best cutoff can fall."""
     best, gain = solution.place, solution.gains.known_gain
-    behind = best.read(gain) - gain(grid)
-    close = behind <= _REACH * np.sqrt(np.abs(variance(grid) - best.read(variance)))
+    close = np.zeros(len(grid.thresholds), dtype=bool)
+    if solution.given is None:
+        behind = best.read(gain) - gain(grid)
+        close = behind <= _REACH * np.sqrt(np.abs(variance(grid) - best.read(variance)))
     if solution.stop is not None:
         # The limit itself falls higher or lower in each resample.
         stop = solution.stop.place
         reached, at_stop = rows(grid), stop.read(rows)
         play = 2 * _REACH * math.sqrt(at_stop + 1)
         close &= reached <= at_stop + play
-        close |= (np.abs(reached - at_stop) <= play) & (best.after.thresholds == stop.after.thresholds)
+        if solution.given is not None or best.after.thresholds == stop.after.thresholds:
+            close |= np.abs(reached - at_stop) <= play
     places = np.append(np.flatnonzero(close), np.count_nonzero(grid.thresholds > best.after.thresholds))
     return np.array([max(0, places.min() - 1), min(len(close) - 1, places.max() + 1)])
 
@@ -162,14 +183,14 @@ class ResampledTotal(NamedTuple):
         return cls(measured, measured - swings, measured + errors, swings)
 
     @classmethod
-    def of_best(cls, best: BaseCutoff, replays: Replays) -> Self:
-        """For what the best cutoff earns above doing nothing."""
+    def of_best(cls, best: BaseCutoff, replays: Replays, optimism: float = 0.0) -> Self:
+        """For what the best cutoff earns above doing nothing, less any ``optimism`` measured elsewhere."""
         if not best.targeted:
             return cls.of_fixed(0.0, np.zeros(len(replays.gain)))._replace(results=replays.gain)
         # The kept cutoff's errors average zero but for chance, so taking them off leaves a far steadier mean.
-        optimism = _UNSEEN * max(0.0, float((replays.error - replays.kept_error).mean()))
-        total = cls.of_fixed(best.incremental_profit - optimism, replays.error)
-        return total._replace(results=replays.gain, swings=replays.gain - replays.gain.mean())
+        seen = _UNSEEN * max(0.0, float((replays.error - replays.kept_error).mean()))
+        total = cls.of_fixed(best.incremental_profit - seen - optimism, replays.error)
+        return total._replace(results=replays.gain - optimism, swings=replays.gain - replays.gain.mean())
 
     def plus(self, other: "ResampledTotal", times: float = 1.0) -> "ResampledTotal":
         arrays = (mine + times * theirs for mine, theirs in zip(self[1:], other[1:], strict=True))

@@ -77,11 +77,17 @@ class HoldoutGains(Gains[Cutoff]):
         assert self.make_by_value is not None
         return self.make_by_value()
 
-    def solve(self, limits: Limits) -> Solution[Cutoff]:
+    def _ranked_for(self, limits: Limits) -> HoldoutGains:
         # Ranking per unit of spend is best under a budget, but not where only the head count is limited.
         if self.make_by_value is not None and limits != NO_LIMITS and not limits.has_budget:
-            return self._by_value.solve(limits)
-        return super().solve(limits)
+            return self._by_value
+        return self
+
+    def solve(self, limits: Limits) -> Solution[Cutoff]:
+        return Gains.solve(self._ranked_for(limits), limits)
+
+    def follow(self, limits: Limits, threshold: float) -> Solution[Cutoff]:
+        return Gains.follow(self._ranked_for(limits), limits, threshold)
 
     def best_place(self, stop: Depth | None) -> Depth:
         return most_profitable(self.totals, stop)

@@ -15,7 +15,7 @@ from evtools.decision.cutoff import Cutoff
 from evtools.decision.direction import Moments
 from evtools.decision.estimate import Resampling
 from evtools.decision.forecast import kish
-from evtools.decision.gains import Assumption, Solution
+from evtools.decision.gains import Assumption, Gains, Solution
 from evtools.decision.limits import NO_LIMITS, Limits
 from evtools.decision.replays import contested_stretch
 from evtools.decision.resampling import ResampledSums
@@ -154,10 +154,15 @@ class EngineGains(HoldoutGains):
         finer = self._with(buckets)
         return [HoldoutGains.solve(finer, limits) for limits in several]
 
-    def at_threshold(self, threshold: float) -> Cutoff:
+    def follow(self, limits: Limits, threshold: float) -> Solution[Cutoff]:
+        return Gains.follow(self._exact_at(threshold).solve(limits).gains, limits, threshold)
+
+    def _exact_at(self, threshold: float) -> Self:
         level = float(self.ladder.level(threshold)[0])
-        finer = self._with(self.buckets.settled(partial(hold_threshold, threshold=level)))
-        return HoldoutGains.at_threshold(finer, threshold)
+        return self._with(self.buckets.settled(partial(hold_threshold, threshold=level)))
+
+    def at_threshold(self, threshold: float) -> Cutoff:
+        return HoldoutGains.at_threshold(self._exact_at(threshold), threshold)
 
     def at_shares(self, shares: Floats) -> list[Cutoff]:
         return HoldoutGains.at_shares(self._with(self.buckets.settled_at(shares)), shares)
