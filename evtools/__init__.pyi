@@ -18,6 +18,8 @@ from .decision.cutoff import Cutoff as Cutoff
 from .decision.cutoff import UpliftCutoff as UpliftCutoff
 from .decision.estimate import Estimate as Estimate
 from .decision.forecast import Forecast as Forecast
+from .decision.rules import Cap as Cap
+from .decision.rules import Rules as Rules
 from .economics.cost_benefit import CostBenefit as CostBenefit
 from .economics.distributions import Mixture as Mixture
 from .economics.incentive import incentive_value as incentive_value

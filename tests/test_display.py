@@ -29,6 +29,7 @@ def results():
     unsure = ev.CostBenefit(tp=stats.uniform(1, 9), fp=-1)
     return [
         *(OFFER, unsure, ev.Score("<p>", "low"), ev.ExpectedValue("<p>", OFFER), ev.Mixture([(1, 0)])),
+        *(ev.Rules(exclude="<p>"), ev.Cap(customers={"<p>": 1}, by="<p>")),
         *(curve, curve.ranking, curve.best(), curve.best().confusion, *curve.baselines.values()),
         *(curve.forecast(), curve.forecast(budget=0), curve.forecast().profit, curve.sensitivity()),
         *(comparison, comparison.value_of_data(with_data="<p>", without="q", price=1)),

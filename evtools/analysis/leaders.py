@@ -71,7 +71,8 @@ def find_leaders(
     """Without ``levels``, so many ``steps`` lead up to the most that any model would use."""
 
     def at(level: float) -> Limits:
-        return limits._replace(**{limit: getattr(Limits.of(**{limit: level}), limit)})
+        changed: dict[str, Any] = {limit: level}
+        return limits._replace(**{limit: getattr(Limits.of(**changed), limit)})
 
     if levels is None:
         unlimited = [gains.solve(at(math.inf)).cutoff for gains in models.values()]

@@ -110,8 +110,8 @@ def _values_and_spend(
 
     from evtools.economics.incentive import net_of_incentive
     from evtools.sample.columns import find_column
+    from evtools.sample.identifiers import read_identifiers
     from evtools.sample.numbers import AMOUNT, NOT_NEGATIVE, SHARE, check_number, check_numbers
-    from evtools.targeting.identifiers import read_identifiers
 
     def amount(argument: str, term: float | str, allowed: Range) -> Any:
         if isinstance(term, float):

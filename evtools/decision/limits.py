@@ -11,6 +11,7 @@ from evtools.core import display
 from evtools.core.arrays import ROUNDING, Floats
 from evtools.core.errors import InputError, say
 from evtools.decision.cutoff import BaseCutoff, SomeCutoff
+from evtools.decision.rules import NO_RULES, Rules, check_rules
 from evtools.ranking.ladder import Depth, Ladder, Measure
 from evtools.ranking.tally import running_sum
 from evtools.sample.numbers import LIMIT, SHARE, Range, check_number
@@ -18,7 +19,7 @@ from evtools.sample.numbers import LIMIT, SHARE, Range, check_number
 Sum = TypeVar("Sum")
 
 
-class _Rule(NamedTuple):
+class _LimitKind(NamedTuple):
     """How one limit is checked, what it limits, and how it is put in words."""
 
     allowed: Range
@@ -28,10 +29,10 @@ class _Rule(NamedTuple):
     show: Callable[[float], str]
 
 
-_RULES = {
-    "budget": _Rule(LIMIT, "spend", "Budget", display.money),
-    "capacity": _Rule(LIMIT, "targeted", "Capacity", display.customers),
-    "max_share": _Rule(SHARE, "share", "Limit", display.percent),
+_KINDS = {
+    "budget": _LimitKind(LIMIT, "spend", "Budget", display.money),
+    "capacity": _LimitKind(LIMIT, "targeted", "Capacity", display.customers),
+    "max_share": _LimitKind(SHARE, "share", "Limit", display.percent),
 }
 
 
@@ -43,23 +44,27 @@ class Stop(NamedTuple):
 
 
 class Limits(NamedTuple):
-    """The most that may be spent, and the most customers to target; inf where there is no limit."""
+    """The most that may be spent, the most customers to target, and other `Rules`. No limit is inf."""
 
     budget: float = math.inf
     capacity: float = math.inf
     max_share: float = math.inf
+    rules: Rules = NO_RULES
 
     @classmethod
     def of(
-        cls, budget: float | None = None, capacity: float | None = None, max_share: float | None = None
+        cls,
+        budget: float | None = None,
+        capacity: float | None = None,
+        max_share: float | None = None,
+        rules: Rules | None = None,
     ) -> Self:
         """The limits as a user gave them, with None for one that is absent."""
-        limits = cls(
-            *(
-                math.inf if given is None else check_number(name, given, _RULES[name].allowed)
-                for name, given in zip(cls._fields, (budget, capacity, max_share), strict=True)
-            )
+        budget, capacity, max_share = (
+            math.inf if given is None else check_number(name, given, _KINDS[name].allowed)
+            for name, given in zip(_KINDS, (budget, capacity, max_share), strict=True)
         )
+        limits = cls(budget, capacity, max_share, check_rules(rules))
         if 0 < limits.capacity < 1:
             raise InputError(
                 f"{say().argument('capacity')} counts customers, and {limits.capacity:g} is less than one. "
@@ -70,27 +75,42 @@ class Limits(NamedTuple):
     @property
     def stated(self) -> dict[str, float]:
         """The limits that there are, by name."""
-        return {name: limit for name, limit in zip(self._fields, self, strict=True) if limit < math.inf}
+        return {name: getattr(self, name) for name in _KINDS if getattr(self, name) < math.inf}
 
     @property
     def has_budget(self) -> bool:
         return self.budget < math.inf
 
     def require_spend(self, knows_spend: bool) -> None:
-        """Refuse a budget where the money does not say what is spent."""
-        if self.has_budget and not knows_spend:
+        """Refuse a limit on spend where the money does not say what is spent."""
+        on_spend = {
+            "budget": self.has_budget,
+            "min_roi": self.rules.min_roi is not None,
+            "cap": any(cap.measure == "spend" for cap in self.rules.caps),
+        }
+        if any(on_spend.values()) and not knows_spend:
+            name = next(name for name, is_given in on_spend.items() if is_given)
             raise InputError(
-                f"{say().argument('budget')} needs to know what one targeted customer costs. Give "
+                f"{say().argument(name)} needs to know what one targeted customer costs. Give "
                 f"{say().argument('spend')} with the four outcomes, or limit the head count with "
                 f"{say().argument('capacity')}."
             )
 
     def describe(self, name: str) -> str:
         """One of the limits, in words."""
-        return f"{_RULES[name].title} of {_RULES[name].show(getattr(self, name))}"
+        return f"{_KINDS[name].title} of {_KINDS[name].show(getattr(self, name))}"
+
+    def words(self) -> dict[str, str]:
+        """Each limit and each rule in words, under its name."""
+        return {name: self.describe(name) for name in self.stated} | self.rules.describe()
 
     def describe_all(self) -> list[str]:
-        return [self.describe(name) for name in self.stated]
+        return list(self.words().values())
+
+    def without(self, name: str) -> "Limits":
+        """Less the limit or the rule that `words` has under a name."""
+        changed: dict[str, Any] = {name: math.inf} if name in _KINDS else {"rules": self.rules.without(name)}
+        return self._replace(**changed)
 
     def allow(self, cutoff: BaseCutoff) -> bool:
         """Whether a cutoff keeps to all of them."""
@@ -99,7 +119,7 @@ class Limits(NamedTuple):
     def trim(self, cutoff: SomeCutoff) -> SomeCutoff:
         """Take out the rounding by which an exact fit would seem to go over: 0.1 + 0.1 + 0.1 > 0.3."""
         over: dict[str, Any] = {
-            _RULES[name].figure: limit for name, limit in self.stated.items() if _used(cutoff, name) > limit
+            _KINDS[name].figure: limit for name, limit in self.stated.items() if _used(cutoff, name) > limit
         }
         return replace(cutoff, **over) if over else cutoff
 
@@ -110,7 +130,7 @@ class Limits(NamedTuple):
     def _ceilings(self, population: float, customers: Sum, spend: Sum) -> Iterator[tuple[str, Sum, float]]:
         """Each limit's name, the running sum that it holds down, and the most that this sum may reach."""
         for name, limit in self.stated.items():
-            figure = _RULES[name].figure
+            figure = _KINDS[name].figure
             most = limit * population if figure == "share" else limit
             yield name, spend if figure == "spend" else customers, most * (1 + ROUNDING)
 
@@ -153,7 +173,7 @@ NO_LIMITS = Limits()
 
 
 def _used(cutoff: BaseCutoff, limit: str) -> float:
-    return getattr(cutoff, _RULES[limit].figure) or 0.0
+    return getattr(cutoff, _KINDS[limit].figure) or 0.0
 
 
 def _deepest(ladder: Ladder, measure: Measure, most: float) -> Depth:

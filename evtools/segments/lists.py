@@ -14,9 +14,9 @@ from evtools.core.cells import as_text
 from evtools.core.errors import InputError, quoted
 from evtools.files.text import unguarded
 from evtools.sample.columns import PerRow, column_names, find_column
+from evtools.sample.identifiers import read_identifiers
 from evtools.segments.screening import list_customers
 from evtools.segments.tree import grow_tree
-from evtools.targeting.identifiers import read_identifiers
 from evtools.targeting.target_list import TargetList
 
 

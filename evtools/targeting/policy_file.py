@@ -126,7 +126,7 @@ def write(
     """Save the fields of a `Policy`."""
     figures = cutoff.to_dict()
     expected: dict[str, Any] = {name: figures.get(name) for name in _ExpectedRecord.__struct_fields__}
-    stated_limits = {name: None if limit == math.inf else limit for name, limit in limits._asdict().items()}
+    stated_limits = {name: limits.stated.get(name) for name in ("budget", "capacity", "max_share")}
     record = _PolicyRecord(
         format=FORMAT,
         version=VERSION,
@@ -235,7 +235,7 @@ def _fields(record: _PolicyRecord) -> dict[str, Any]:
         "cutoff": cutoff,
         "rank_by": rank_by,
         "money": money,
-        "limits": Limits(**limits),
+        "limits": Limits(limits["budget"], limits["capacity"], limits["max_share"]),
         "measured_on": MeasuredOn(**asdict(record.measured_on)),
     }
 

@@ -15,9 +15,9 @@ from evtools.files import export
 from evtools.ranking.sorting import sort_class
 from evtools.ranking.tally import running_sum
 from evtools.sample.columns import Column, find_column, require_same_rows
+from evtools.sample.identifiers import read_identifiers
 from evtools.sample.numbers import AMOUNT, Range, check_number, check_numbers, check_rng
 from evtools.sample.rows import incomplete_rows
-from evtools.targeting.identifiers import read_identifiers
 from evtools.targeting.target_list import TargetList, kept_columns, list_columns
 
 CONTROL = Range(0, math.nextafter(1, 0), "must be at least 0 and below 1 (write 10% as 0.1)")

@@ -54,12 +54,27 @@ class Identifiers(NamedTuple):
 
 def read_identifiers(column: Column) -> Identifiers:
     """A column's identifiers. It is refused if two rows have the same, or one has lost digits."""
+    identifiers = read_names(column)
+    _refuse_duplicates(column, *identifiers)
+    return identifiers
+
+
+def read_households(column: Column) -> Integers:
+    """A number for each row's identifier, in the identifiers' order; -1 for a row that has none."""
+    import pandas as pd
+
+    values, missing = read_names(column)
+    codes: Integers = pd.factorize(values, sort=True)[0]
+    return codes if missing is None else np.where(missing, -1, codes)
+
+
+def read_names(column: Column) -> Identifiers:
+    """A column of identifiers that may repeat. It is refused if one has lost digits."""
     values, missing = _stripped(column), None
     if values.dtype.kind not in "iu":
         gaps = _gaps(values)
         missing = gaps if gaps.any() else None
         _refuse_rounded_texts(column, values)
-    _refuse_duplicates(column, values, missing)
     return Identifiers(values, missing)
 
 

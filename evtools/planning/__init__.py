@@ -1,0 +1,1 @@
+"""Who gets what, when a campaign has rules that no threshold can keep?"""

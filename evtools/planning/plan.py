@@ -1,0 +1,319 @@
+"""The best plan within a campaign's limits and rules, for a list, an allocation or a forecast."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evtools.core.arrays import ROUNDING, Floats, Integers, Mask
+from evtools.core.cells import as_text
+from evtools.core.errors import InputError, listing, quoted
+from evtools.decision.limits import Limits
+from evtools.decision.rules import Cap
+from evtools.planning.audience import Audience
+from evtools.sample.groups import Groups
+
+if TYPE_CHECKING:
+    from evtools.planning.program import Program
+
+
+class Candidates(NamedTuple):
+    """The customers to choose among. A table has a row for each offer and a column for each customer."""
+
+    #: The gain over doing nothing, net of spend. With a ``ranking`` it only prices the rules, and may be NaN.
+    value: Floats
+    spend: Floats | None
+    #: The offers' names; None for a campaign that has only one action.
+    offers: Sequence[Any] | None = None
+    #: Each customer's chance of being positive, which ``max_missed_rate`` needs.
+    chance: Floats | None = None
+    #: How many customers each one stands for. With weights, a plan may take a part of a row.
+    weight: Floats | None = None
+    #: Numbers that settle ties. By default they come from all else that is known of a customer.
+    lots: NDArray[np.uint64] | None = None
+    #: For a plain score: the customers that it admits, best first. Each is taken if the rules have room.
+    ranking: Integers | None = None
+
+
+class Ceiling(NamedTuple):
+    """One rule as limits on sums: over all the customers, or over each group of them."""
+
+    name: str
+    #: What each offer to each customer adds. It is broadcast to the shape of the values.
+    usage: Floats
+    most: Floats
+    #: What is summed: "customers", "spend", "shortfall" or "positives".
+    measure: str
+    groups: Groups | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """The customers who get an offer, in the order of their rows."""
+
+    problem: PlanningProblem
+    rows: Integers
+    offers: Integers
+    #: The part of each row that gets its offer: 1, unless the rows have weights.
+    shares: Floats
+    #: The linear program's optimum, which no plan can beat.
+    bound: float
+    _marginals: Callable[[], Floats] | None
+
+    @cached_property
+    def marginals(self) -> dict[str, Floats]:
+        """What one more unit would earn, for each of the limits of each `Ceiling`. A ranking has NaN."""
+        sizes = [len(each.most) for each in self.problem.ceilings]
+        figures = np.zeros(sum(sizes)) if self._marginals is None else self._marginals()
+        parts = np.split(figures, np.cumsum(sizes, dtype=np.intp))
+        return {each.name: part for each, part in zip(self.problem.ceilings, parts, strict=False)}
+
+    def total(self, table: Floats) -> float:
+        """The sum of a table of the candidates over the plan."""
+        weight = self.problem.candidates.weight
+        amounts = np.broadcast_to(table, self.problem.candidates.value.shape)[self.offers, self.rows]
+        return float((amounts * self.shares * (1.0 if weight is None else weight[self.rows])).sum())
+
+    @property
+    def fixed_cost(self) -> float:
+        return self.problem.limits.rules.fixed_cost if len(self.rows) else 0.0
+
+    @property
+    def gain(self) -> float:
+        """The gain over doing nothing, after the fixed cost."""
+        return self.total(self.problem.candidates.value) - self.fixed_cost
+
+    @property
+    def taken(self) -> Floats:
+        """For every customer, the part that gets any offer."""
+        return np.bincount(self.rows, self.shares, self.problem.size).astype(float)
+
+
+def best_plan(candidates: Candidates, audience: Audience, limits: Limits) -> Plan:
+    """The plan that earns the most, whatever the order of the rows. Rules that clash are refused."""
+    limits.require_spend(candidates.spend is not None)
+    problem = PlanningProblem(candidates, audience, limits, _in_order_of_lots(candidates, audience))
+    plan = problem.solve()
+    if plan is None:
+        from evtools.planning.clashes import describe_clashes
+
+        raise InputError(describe_clashes(problem))
+    return plan
+
+
+@dataclass(frozen=True, eq=False)
+class PlanningProblem:
+    """Customers and the rules that they must keep, from which a `Program` is made and solved."""
+
+    candidates: Candidates
+    audience: Audience
+    limits: Limits
+    #: The rows in an order that does not depend on the one in which they came.
+    order: Integers
+
+    @property
+    def size(self) -> int:
+        return len(self.order)
+
+    def without(self, name: str) -> PlanningProblem:
+        """The same problem, less one rule or limit."""
+        audience = self.audience
+        if name.startswith("exclude"):
+            # Lifting an exclusion allows customers, and must not force any in.
+            audience = audience._replace(marked_always=audience.always)
+        return replace(self, audience=audience, limits=self.limits.without(name))
+
+    @cached_property
+    def allowed(self) -> Mask:
+        allowed = np.ones(self.size, dtype=bool)
+        for name in self.limits.rules.exclusions:
+            allowed &= ~self.audience.excluded[name]
+        return allowed
+
+    @cached_property
+    def forced(self) -> Mask:
+        if self.limits.rules.always is None or self.audience.marked_always is None:
+            return np.zeros(self.size, dtype=bool)
+        return self.audience.marked_always & self.allowed
+
+    @cached_property
+    def households(self) -> Integers:
+        """Each row's household, numbered by the place of its first member in `order`."""
+        place = np.empty(self.size, dtype=np.intp)
+        place[self.order] = np.arange(self.size)
+        codes = self.audience.households
+        if self.limits.rules.one_per is None or codes is None:
+            return place
+        first = np.full(codes.max(initial=0) + 2, self.size)
+        np.minimum.at(first, codes, place)
+        return np.where(codes < 0, place, first[codes])
+
+    @cached_property
+    def crowded(self) -> Mask:
+        """Those who must be targeted, in a household with another who must."""
+        return self.forced & (np.bincount(self.households, self.forced, self.size)[self.households] > 1)
+
+    @cached_property
+    def ceilings(self) -> list[Ceiling]:
+        value, spend, _, chance, weight, _, ranking = self.candidates
+        limits, rules, one = self.limits, self.limits.rules, np.ones((1, 1))
+        population = self.size if weight is None else weight.sum()
+        ceilings = []
+
+        def add(name: str, usage: Any, most: Any, measure: str, groups: Groups | None = None) -> None:
+            most = np.atleast_1d(most).astype(float)
+            if measure == "customers" and weight is None:
+                most = np.floor(most * (1 + ROUNDING))
+            ceilings.append(Ceiling(name, usage, most, measure, groups))
+
+        if limits.has_budget:
+            add("budget", spend, limits.budget - rules.fixed_cost, "spend")
+        for name, most in (("capacity", limits.capacity), ("max_share", limits.max_share * population)):
+            if most < math.inf:
+                add(name, one, most, "customers")
+        for cap in rules.caps:
+            groups = None if cap.by is None else self.audience.groups[cap.by]
+            usage = self._usage(cap)
+            add(cap.name, usage, _allowances(cap, groups), cap.measure, groups)
+        # A ranking keeps these two through its threshold, since it knows nothing of single customers.
+        if rules.min_roi is not None and ranking is None:
+            assert spend is not None
+            roi = rules.min_roi
+            add("min_roi", roi * spend - value, -(1 + roi) * rules.fixed_cost, "shortfall")
+        if rules.max_missed_rate is not None and ranking is None:
+            assert chance is not None
+            spare = rules.max_missed_rate - chance
+            add("max_missed_rate", spare, (spare if weight is None else spare * weight).sum(), "positives")
+        return ceilings
+
+    def _usage(self, cap: Cap) -> Floats:
+        usage = np.ones((1, 1)) if cap.measure == "customers" else self.candidates.spend
+        assert usage is not None
+        if cap.offer is None:
+            return usage
+        offers = list(self.candidates.offers or ())
+        if not offers:
+            raise InputError(
+                f"A cap on the offer {quoted(cap.offer)} is for allocate, which has several offers."
+            )
+        if cap.offer not in offers:
+            known = listing([quoted(name) for name in offers], most=12)
+            raise InputError(f"A cap names the offer {quoted(cap.offer)}, but the offers are {known}.")
+        return np.asarray(usage * (np.arange(len(offers)) == offers.index(cap.offer))[:, None])
+
+    def _merit(self) -> Floats:
+        """What the plan is to maximise: the value or, for a plain score, the place in its ranking."""
+        value, ranking = self.candidates.value, self.candidates.ranking
+        if ranking is None:
+            return value
+        merit = np.zeros(value.shape)
+        merit[0, ranking] = np.arange(len(ranking), 0, -1)
+        return merit
+
+    def _options(self, merit: Floats) -> tuple[Integers, Integers, Integers]:
+        """Each option's row and offer, which is -1 for doing nothing; and the edges between households."""
+        useful = (merit > 0) | self.forced
+        for ceiling in self.ceilings:
+            if ceiling.measure == "positives":
+                useful |= ceiling.usage < 0
+        is_settled = np.zeros(self.size, dtype=bool)
+        is_settled[self.households[self.forced]] = True
+        useful &= self.allowed & (self.forced | ~is_settled[self.households])
+
+        rows = self.order[useful[:, self.order].any(axis=0)]
+        rows = rows[self.households[rows].argsort(kind="stable")]
+        is_first = np.diff(self.households[rows], prepend=-1) > 0
+        place, column = np.column_stack([is_first & ~self.forced[rows], useful[:, rows].T]).nonzero()
+        edges = np.append(place.searchsorted(np.flatnonzero(is_first)), len(place))
+        return rows[place], column - 1, edges
+
+    def program(self) -> tuple[Program, Integers, Integers]:
+        """The program, with each of its options' row and offer."""
+        from scipy import sparse
+
+        from evtools.planning.program import Program
+
+        merit, weight = self._merit(), self.candidates.weight
+        rows, offers, edges = self._options(merit)
+        customers = np.where(offers < 0, 0.0, 1.0 if weight is None else weight[rows])
+        blocks = [sparse.csr_array((len(rows), 0))]
+        for ceiling in self.ceilings:
+            amounts = np.broadcast_to(ceiling.usage, merit.shape)[offers, rows] * customers
+            using = amounts != 0
+            groups = np.zeros(self.size, np.int32) if ceiling.groups is None else ceiling.groups.codes
+            entries = (
+                amounts[using],
+                groups[rows[using]].astype(np.int32),
+                np.append(0, using.cumsum()).astype(np.int32),
+            )
+            blocks.append(sparse.csr_array(entries, shape=(len(rows), len(ceiling.most))))
+
+        # A customer's luck is the same whichever rules there are, so that ties do not pass for a rule's work.
+        luck = np.empty((len(merit) + 1, self.size), dtype=np.float32)
+        luck[:, self.order] = np.random.default_rng(0).gumbel(size=luck.shape)
+        value = merit[offers, rows] * (customers if self.candidates.ranking is None else offers >= 0)
+        most = np.concatenate([np.zeros(0), *(each.most for each in self.ceilings)])
+        usage = sparse.hstack(blocks, format="csr")
+        return Program(value, usage, most, edges, luck[offers, rows]), rows, offers
+
+    @property
+    def may_do_nothing(self) -> bool:
+        """Whether the rules allow a plan that targets nobody, and so pays no fixed cost."""
+        missed = (each.most[0] for each in self.ceilings if each.measure == "positives")
+        return not self.forced.any() and all(spare >= -ROUNDING * self.size for spare in missed)
+
+    def solve(self, whole: bool = True) -> Plan | None:
+        """The best plan, or None if the rules clash. Unless it is ``whole``, it may take parts of rows."""
+        from evtools.planning.program import follow_ranking, solve
+
+        if self.crowded.any():
+            return None
+        program, rows, offers = self.program()
+        whole = whole and self.candidates.weight is None
+        ranked = self.candidates.ranking is not None
+        found = follow_ranking(program, whole) if ranked else solve(program, whole)
+        plan, bound = None, 0.0
+        if found is not None:
+            taken = np.flatnonzero((found.shares > 0) & (offers >= 0))
+            taken = taken[rows[taken].argsort(kind="stable")]
+            bound = found.bound - self.limits.rules.fixed_cost
+            plan = Plan(self, rows[taken], offers[taken], found.shares[taken], bound, found.marginals)
+        if self.may_do_nothing and (plan is None or (not ranked and plan.gain <= 0)):
+            marginals = found.marginals if found is not None and bound >= 0 else None
+            return Plan(self, rows[:0], offers[:0], np.zeros(0), max(0.0, bound), marginals)
+        return plan
+
+
+def _allowances(cap: Cap, groups: Groups | None) -> list[float]:
+    allowance = cap.allowance
+    names = [None] if groups is None else groups.names
+    if isinstance(allowance, Mapping):
+        # Only the incomplete rows, which are no candidates, have a value without a number.
+        return [allowance.get(as_text(name), 0.0) for name in names]
+    return [allowance] * len(names)
+
+
+def _in_order_of_lots(candidates: Candidates, audience: Audience) -> Integers:
+    if candidates.lots is not None:
+        return candidates.lots.argsort(kind="stable")
+    known = [
+        *candidates.value,
+        *(() if candidates.spend is None else candidates.spend),
+        *(candidates.chance, candidates.weight, audience.marked_always, audience.households),
+        *audience.excluded.values(),
+        *(each.codes for each in audience.groups.values()),
+    ]
+    lots = np.zeros(candidates.value.shape[1], dtype=np.uint64)
+    for column in known:
+        if column is not None:
+            # The mixing step of SplitMix64.
+            lots ^= (column.astype(np.float64) + 0.0).view(np.uint64)
+            for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1)):
+                lots = (lots ^ (lots >> np.uint64(shift))) * np.uint64(factor)
+    return lots.argsort(kind="stable")
