@@ -175,4 +175,5 @@ def test_a_hundred_models_take_little_memory():
 def test_a_comparison_and_its_policy_have_the_same_limits():
     data = {"y": [1, 0, 1, 0], "p": [4, 3, 2, 1]}
     result = ev.compare("y", ["p"], ev.CostBenefit.campaign(revenue=10, cost=2), data=data, budget=7)
-    assert result.limits == ev.Policy.from_curve(result.curves["p"], budget=7).limits == (7, np.inf, np.inf)
+    assert result.limits == ev.Policy.from_curve(result.curves["p"], budget=7).limits
+    assert result.limits.stated == {"budget": 7}
