@@ -24,6 +24,7 @@ from evtools.decision.forecast import Forecast, conclude, down_to_no_effect, few
 from evtools.decision.gains import Solution
 from evtools.decision.limits import Limits
 from evtools.decision.replays import Replays, ResampledTotal, replay
+from evtools.decision.rules import Rules
 from evtools.economics.cost_benefit import CostBenefit
 from evtools.economics.expected_value import Rankable
 from evtools.sample.checked import SampleSpec
@@ -54,6 +55,7 @@ def compare(
     budget: float | None = None,
     capacity: float | None = None,
     max_share: float | None = None,
+    rules: Rules | None = None,
     confidence: float = 0.95,
     n_resamples: int = 1000,
     rng: Seed = 0,
@@ -70,7 +72,7 @@ def compare(
         so can a `Score` or an `ExpectedValue`.
     data, pos_label, sample_weight, prior, population, drop_missing
         As in `evtools.rank`.
-    budget, capacity, max_share
+    budget, capacity, max_share, rules
         As in `ProfitCurve.best`.
 
     Returns
@@ -89,7 +91,7 @@ def compare(
     spec = SampleSpec(y_true, data, pos_label, sample_weight, prior, population, drop_missing)
     plan = check_resampling(confidence, n_resamples, rng)
     return compare_scores(
-        spec, named_scores(scores), cost_benefit, Limits.of(budget, capacity, max_share), plan
+        spec, named_scores(scores), cost_benefit, Limits.of(budget, capacity, max_share, rules), plan
     )
 
 

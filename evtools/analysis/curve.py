@@ -19,6 +19,7 @@ from evtools.decision.forecast import Forecast, conclude
 from evtools.decision.gains import Gains
 from evtools.decision.limits import Limits
 from evtools.decision.replays import replay
+from evtools.decision.rules import Rules
 from evtools.sample.numbers import SHARE, THRESHOLD, Seed, check_number
 
 if TYPE_CHECKING:
@@ -41,7 +42,12 @@ class Curve(Result, Generic[SomeCutoff]):
         return replace(self, gains=self.gains.named(name))
 
     def best(
-        self, budget: float | None = None, capacity: float | None = None, max_share: float | None = None
+        self,
+        budget: float | None = None,
+        capacity: float | None = None,
+        max_share: float | None = None,
+        *,
+        rules: Rules | None = None,
     ) -> SomeCutoff:
         """Return the most profitable cutoff within all the limits, which may be to target nobody.
 
@@ -57,8 +63,10 @@ class Curve(Result, Generic[SomeCutoff]):
             The most customers that may be targeted.
         max_share
             The largest part of the population that may be targeted, from 0 to 1.
+        rules
+            The `Rules` that a threshold can keep: ``fixed_cost``, ``min_roi`` and ``max_missed_rate``.
         """
-        return self.gains.solve(Limits.of(budget, capacity, max_share)).cutoff
+        return self.gains.solve(Limits.of(budget, capacity, max_share, rules)).cutoff
 
     def at(self, *, threshold: float | None = None, share: float | None = None) -> SomeCutoff:
         """Return the cutoff at a threshold, or at a share of the population.
@@ -78,6 +86,7 @@ class Curve(Result, Generic[SomeCutoff]):
         capacity: float | None = None,
         max_share: float | None = None,
         *,
+        rules: Rules | None = None,
         confidence: float = 0.95,
         n_resamples: int = 1000,
         rng: Seed = 0,
@@ -100,7 +109,7 @@ class Curve(Result, Generic[SomeCutoff]):
         True
         """
         plan = check_resampling(confidence, n_resamples, rng)
-        solution = self.gains.solve(Limits.of(budget, capacity, max_share))
+        solution = self.gains.solve(Limits.of(budget, capacity, max_share, rules))
         solution.gains.require_fit_for_advice()
         return conclude(solution, replay([solution], None, plan)[0], plan.confidence)
 
@@ -110,6 +119,7 @@ class Curve(Result, Generic[SomeCutoff]):
         capacity: float | None = None,
         max_share: float | None = None,
         *,
+        rules: Rules | None = None,
         within: float = 0.05,
     ) -> tuple[float, float]:
         """Return the two ends of the range of shares that gain nearly as much as the `best`.
@@ -122,7 +132,7 @@ class Curve(Result, Generic[SomeCutoff]):
         (0.375, 0.75)
         """
         within = check_number("within", within, SHARE)
-        return self.gains.solve(Limits.of(budget, capacity, max_share)).near_best(within)
+        return self.gains.solve(Limits.of(budget, capacity, max_share, rules)).near_best(within)
 
     def vary(
         self,
@@ -132,6 +142,7 @@ class Curve(Result, Generic[SomeCutoff]):
         budget: float | None = None,
         capacity: float | None = None,
         max_share: float | None = None,
+        rules: Rules | None = None,
     ) -> pd.DataFrame:
         """Return a DataFrame of the best cutoff and its profit for each value of one assumption.
 
@@ -147,7 +158,7 @@ class Curve(Result, Generic[SomeCutoff]):
         2.0         2.0          14.0              14.0
         6.0         4.0           4.0               2.0
         """
-        return vary(self.gains.solve(Limits.of(budget, capacity, max_share)), assumption, values)
+        return vary(self.gains.solve(Limits.of(budget, capacity, max_share, rules)), assumption, values)
 
     def sensitivity(
         self,
@@ -156,13 +167,14 @@ class Curve(Result, Generic[SomeCutoff]):
         budget: float | None = None,
         capacity: float | None = None,
         max_share: float | None = None,
+        rules: Rules | None = None,
     ) -> Sensitivity:
         """Return a `Sensitivity`: which assumptions matter most, and where the campaign stops paying.
 
         ``ranges`` gives the lowest and highest plausible value of some assumptions, as `vary` takes them. By
         default, every assumption that is not zero moves by half its value, both ways.
         """
-        return study({"": self.gains.solve(Limits.of(budget, capacity, max_share))}, ranges)
+        return study({"": self.gains.solve(Limits.of(budget, capacity, max_share, rules))}, ranges)
 
     def plot(
         self,
@@ -173,6 +185,7 @@ class Curve(Result, Generic[SomeCutoff]):
         budget: float | None = None,
         capacity: float | None = None,
         max_share: float | None = None,
+        rules: Rules | None = None,
         confidence: float | None = 0.95,
     ) -> Axes:
         """Draw profit against the share targeted or the threshold, with the baselines and the optimum.
@@ -183,7 +196,9 @@ class Curve(Result, Generic[SomeCutoff]):
         """
         from evtools.present.plots.profit import plot_profit
 
-        return plot_profit(self.gains.solve(Limits.of(budget, capacity, max_share)), ax, x, label, confidence)
+        return plot_profit(
+            self.gains.solve(Limits.of(budget, capacity, max_share, rules)), ax, x, label, confidence
+        )
 
     def findings(self) -> Findings:
         heading = f"{self._title} of {self.gains.describe_sample()}"

@@ -16,7 +16,7 @@ from evtools.decision.cutoff import BaseCutoff, winner
 from evtools.decision.estimate import Estimate
 from evtools.decision.forecast import few_rows
 from evtools.decision.gains import Gains
-from evtools.decision.limits import Limits
+from evtools.decision.limits import ClashError, Limits
 from evtools.sample.numbers import LIMIT, some_numbers
 
 if TYPE_CHECKING:
@@ -82,6 +82,10 @@ def find_leaders(
         unit = 10 ** np.floor(np.log10(step) - 1)
         unit = max(unit, 1.0) if limit == "capacity" else unit
         levels = np.arange(1, steps + 1) * np.ceil(step / unit) * unit
+        if limits.rules.max_missed_rate is not None:
+            levels = [
+                level for level in levels if all(_can_keep(each, at(level)) for each in models.values())
+            ]
     levels = some_numbers(limit, levels, LIMIT)
     solved = {name: gains.solve_each([at(level) for level in levels]) for name, gains in models.items()}
     return Leaders(
@@ -89,6 +93,14 @@ def find_leaders(
         levels,
         [{name: each[place].cutoff for name, each in solved.items()} for place in range(len(levels))],
     )
+
+
+def _can_keep(gains: Gains[Any], limits: Limits) -> bool:
+    try:
+        gains.solve(limits)
+    except ClashError:
+        return False
+    return True
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)

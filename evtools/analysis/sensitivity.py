@@ -164,6 +164,8 @@ def _break_even(today: Solution[Any], assumption: Assumption) -> float:
     place, totals, moved = today.place, today.gains.totals, today.gains.repriced(assumption, other).totals
     gain = totals.gain_at(place)
     change = moved.gain_at(place) - gain
+    if today.cutoff.targeted:
+        gain -= today.limits.rules.fixed_cost
     if abs(change) <= place.read(moved.noise) + place.read(totals.noise):
         return math.nan
     value = float(assumption.value - gain * (other - assumption.value) / change)

@@ -12,6 +12,7 @@ from evtools.analysis.curve import Curve
 from evtools.decision.cutoff import UpliftCutoff
 from evtools.decision.estimate import Estimate, Resampling, check_resampling
 from evtools.decision.limits import Limits
+from evtools.decision.rules import Rules
 from evtools.gains.trial.gains import TrialGains, gain_of_everyone
 from evtools.gains.trial.sample import TrialDesign, check_trial
 from evtools.gains.trial.tables import qini_coefficient, uplift_by_bin, uplift_by_threshold
@@ -100,6 +101,7 @@ def compare_uplift(
     budget: float | None = None,
     capacity: float | None = None,
     max_share: float | None = None,
+    rules: Rules | None = None,
     confidence: float = 0.95,
     n_resamples: int = 1000,
     rng: Seed = 0,
@@ -125,7 +127,9 @@ def compare_uplift(
     spec = SampleSpec(outcome, data, pos_label, sample_weight, None, population, drop_missing)
     design = TrialDesign(treated, treated_label, control_label, value, cost, propensity)
     plan = check_resampling(confidence, n_resamples, rng)
-    return compare_in_trial(spec, design, named_scores(scores), Limits.of(budget, capacity, max_share), plan)
+    return compare_in_trial(
+        spec, design, named_scores(scores), Limits.of(budget, capacity, max_share, rules), plan
+    )
 
 
 def compare_in_trial(

@@ -132,6 +132,8 @@ def conclude(
     gains, best = solution.gains, solution.cutoff
     noise = gains.resampling_noise
     gain = ResampledTotal.of_best(best, replays, optimism)
+    # The rivals that target anybody pay the fixed cost too.
+    gross = gain.plus(ResampledTotal.of_fixed(gains.rules.fixed_cost, np.zeros(len(replays.gain))))
     everyone = ResampledTotal.of_fixed(float(gains.known_gain(gains.ladder.everyone)), replays.everyone_error)
     nobody = ResampledTotal.of_fixed(best.total_profit - best.incremental_profit, replays.nobody_error)
     total = down_to_no_effect(solution, gain.plus(nobody).as_level(confidence, noise))
@@ -140,8 +142,10 @@ def conclude(
         profit=total / gains.ladder.population,
         total_profit=total,
         incremental_profit=down_to_no_effect(solution, gain.as_level(confidence, noise)),
-        over_everyone=gain.plus(everyone, times=-1).as_gap(confidence, noise),
-        over_random=gain.plus(everyone, times=-best.share).as_gap(confidence, noise),
+        over_everyone=gross.plus(everyone, times=-1).as_gap(confidence, noise),
+        over_random=(gross if best.targeted else gain)
+        .plus(everyone, times=-best.share)
+        .as_gap(confidence, noise),
         share=Estimate.spanning(best.share, central(replays.share, confidence)),
         confidence=confidence,
         carrying_rows=gains.carrying_rows(solution),

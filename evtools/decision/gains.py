@@ -10,13 +10,16 @@ from typing import Any, Generic, NamedTuple, Protocol, Self
 
 import numpy as np
 
+from evtools.core import display
 from evtools.core.arrays import Floats, Values
-from evtools.core.errors import InputError
+from evtools.core.errors import InputError, say
 from evtools.core.findings import Words
 from evtools.decision.cutoff import SomeCutoff
 from evtools.decision.estimate import Resampling
-from evtools.decision.limits import NO_LIMITS, Limits, Stop
+from evtools.decision.floors import allowed_around, place_within_rules
+from evtools.decision.limits import NO_LIMITS, ClashError, Limits, Stop
 from evtools.decision.resampling import ResampledSums
+from evtools.decision.rules import NO_RULES, Rules
 from evtools.economics.cost_benefit import MoneyTerms
 from evtools.economics.expected_value import RankBy
 from evtools.ranking.ladder import Cuts, Depth, Ladder, descending
@@ -92,6 +95,10 @@ class Solution(Generic[SomeCutoff]):
         totals, ladder, best = self.gains.totals, self.gains.ladder, self.place
         noise = best.read(totals.noise)
         level = (1 - within) * totals.gain_at(best) - noise
+        if self.cutoff.targeted:
+            level += within * self.limits.rules.fixed_cost
+        if self.cutoff.incremental_profit < 0:  # a rule has forced a loss
+            level += 2 * within * self.cutoff.incremental_profit
         centre = best.read(ladder.targeted)
 
         cuts = ladder.grid(ladder.sides, ladder.lowest)
@@ -113,6 +120,9 @@ class Solution(Generic[SomeCutoff]):
         end = crossing(below[0], below[0] - 1) if len(below) else ladder.population
         if self.stop is not None:
             end = min(end, self.stop.place.read(ladder.targeted))
+        if self.limits.rules:
+            first_allowed, last_allowed = allowed_around(self)
+            start, end = max(start, first_allowed), min(end, last_allowed)
         start, end = min(start, centre), max(end, centre)
         return float(start / ladder.population), float(min(1.0, end / ladder.population))
 
@@ -126,6 +136,8 @@ class Gains(ABC, Generic[SomeCutoff]):
 
     totals: Totals
     source: ScoreSource
+    #: Those of the campaign that was solved. Its fixed cost is in every cutoff, but not in the `totals`.
+    rules: Rules = NO_RULES
 
     @property
     def ladder(self) -> Ladder:
@@ -141,7 +153,24 @@ class Gains(ABC, Generic[SomeCutoff]):
 
     def drawn_profit(self, cuts: Cuts) -> Any:
         """The total profit, with NaN where a chart should leave a gap."""
-        return self.totals.profit(cuts)
+        return self.totals.profit(cuts) - self.fixed_cost_at(cuts)
+
+    def fixed_cost_at(self, cuts: Cuts) -> Any:
+        return self.rules.fixed_cost and self.rules.fixed_cost * (cuts.positives + cuts.negatives > 0)
+
+    def charged(self, cutoff: SomeCutoff) -> SomeCutoff:
+        """A cutoff with the fixed cost paid, if it targets anybody."""
+        cost = self.rules.fixed_cost
+        if not cost or not cutoff.targeted:
+            return cutoff
+        total = cutoff.total_profit - cost
+        return replace(
+            cutoff,
+            profit=total / self.ladder.population,
+            total_profit=total,
+            incremental_profit=cutoff.incremental_profit - cost,
+            spend=None if cutoff.spend is None else cutoff.spend + cost,
+        )
 
     # Cutoffs
 
@@ -159,23 +188,37 @@ class Gains(ABC, Generic[SomeCutoff]):
 
     def solve(self, limits: Limits) -> Solution[SomeCutoff]:
         """Find the best cutoff within the limits."""
-        stop = self._stop(limits)
-        place = self.best_place(None if stop is None else stop.place)
-        return Solution(self, limits, stop, place, limits.trim(self.price(place)))
+        gains, stop = self.under(limits.rules), self._stop(limits)
+        place = gains.best_place(None if stop is None else stop.place)
+        if limits.rules:
+            place = place_within_rules(gains, limits, stop, place)
+        return Solution(gains, limits, stop, place, limits.trim(gains.price(place)))
+
+    def under(self, rules: Rules) -> Self:
+        return self if rules == self.rules else replace(self, rules=rules)
 
     def follow(self, limits: Limits, threshold: float) -> Solution[SomeCutoff]:
         """Target down to a threshold on the user's scale, or to the first limit if that comes sooner."""
-        ladder, stop = self.ladder, self._stop(limits)
-        place, cutoff = Depth.at(ladder.cuts(ladder.level(threshold)).one(0)), self.at_threshold(threshold)
+        gains, ladder, stop = self.under(limits.rules), self.ladder, self._stop(limits)
+        place, cutoff = Depth.at(ladder.cuts(ladder.level(threshold)).one(0)), gains.at_threshold(threshold)
         if stop is not None and stop.place.after.thresholds >= place.after.thresholds:
             place = stop.place if stop.place.part else Depth.at(stop.place.before)
-            cutoff = self.price(place)
-        return Solution(self, limits, stop, place, limits.trim(cutoff), threshold)
+            cutoff = gains.price(place)
+        if limits.rules and (broken := limits.broken_by(cutoff)):
+            raise ClashError(
+                f"A threshold of {display.exact(threshold)} breaks {limits.as_given(broken[0])} here."
+            )
+        return Solution(gains, limits, stop, place, limits.trim(cutoff), threshold)
 
     def _stop(self, limits: Limits) -> Stop | None:
         if limits == NO_LIMITS:
             return None
+        limits.require_threshold()
         limits.require_spend(self.totals.knows_spend)
+        if limits.has_floor:
+            self.require_rows(
+                say().argument("min_roi" if limits.rules.min_roi is not None else "max_missed_rate")
+            )
         return limits.stop_on_ladder(self.ladder, self.totals.spend)
 
     def solve_each(self, several: Sequence[Limits]) -> list[Solution[SomeCutoff]]:
@@ -223,6 +266,10 @@ class Gains(ABC, Generic[SomeCutoff]):
     @abstractmethod
     def carrying_rows(self, solution: Solution[SomeCutoff]) -> float:
         """The effective number of rows that the best cutoff's gain rests on."""
+
+    def positives_above(self, cuts: Cuts) -> Floats:
+        """The positives that each cut targets, for a rule on those who are left alone."""
+        return np.asarray(self.ladder.positives.customers.top(cuts.positives))
 
     def can_show_gain(self, solution: Solution[SomeCutoff]) -> bool:
         """Whether enough rows are targeted for their resamples to differ as new customers would."""

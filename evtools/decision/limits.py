@@ -9,8 +9,8 @@ import numpy as np
 
 from evtools.core import display
 from evtools.core.arrays import ROUNDING, Floats
-from evtools.core.errors import InputError, say
-from evtools.decision.cutoff import BaseCutoff, SomeCutoff
+from evtools.core.errors import InputError, listing, say
+from evtools.decision.cutoff import BaseCutoff, Cutoff, SomeCutoff
 from evtools.decision.rules import NO_RULES, Rules, check_rules
 from evtools.ranking.ladder import Depth, Ladder, Measure
 from evtools.ranking.tally import running_sum
@@ -114,7 +114,57 @@ class Limits(NamedTuple):
 
     def allow(self, cutoff: BaseCutoff) -> bool:
         """Whether a cutoff keeps to all of them."""
-        return all(_used(cutoff, name) <= limit * (1 + ROUNDING) for name, limit in self.stated.items())
+        return not self.broken_by(cutoff)
+
+    def broken_by(self, cutoff: BaseCutoff) -> list[str]:
+        """The names of the limits and the rules that a cutoff breaks."""
+        broken = [name for name, limit in self.stated.items() if _used(cutoff, name) > limit * (1 + ROUNDING)]
+        roi, rate = self.rules.min_roi, self.rules.max_missed_rate
+        if roi is not None and _above_roi(cutoff.incremental_profit, cutoff.spend or 0.0, roi) < 0:
+            broken.append("min_roi")
+        if rate is not None and isinstance(cutoff, Cutoff):
+            counts = cutoff.confusion
+            if _below_rate(counts.fn, counts.fn + counts.tn, rate, counts.tp + counts.fn) < 0:
+                broken.append("max_missed_rate")
+        return broken
+
+    def as_given(self, name: str) -> str:
+        """One of the limits or the rules in `words`, as the user stated it."""
+        argument, _, detail = name.partition(": ")
+        if argument == "cap":
+            return f"the cap on {detail}"
+        if detail:
+            return say().setting(argument, detail)
+        number = getattr(self if name in _KINDS else self.rules, name)
+        return say().setting(name, int(number) if number.is_integer() else number)
+
+    def require_threshold(self) -> None:
+        """Refuse the rules that depend on who a customer is."""
+        if names := self.rules.by_customer:
+            raise InputError(
+                f"A cutoff cannot keep {listing([say().argument(name) for name in names], most=4)}, because "
+                f"it looks only at scores. Give the rules to decide, or to a policy."
+            )
+
+    @property
+    def has_floor(self) -> bool:
+        """Whether a rule asks for a result, which a campaign may miss at any depth."""
+        return self.rules.min_roi is not None or self.rules.max_missed_rate is not None
+
+    @property
+    def needs_spend(self) -> bool:
+        return self.has_budget or self.rules.min_roi is not None
+
+    def leeway(self, customers: Floats, gain: Floats, spend: Any, positives: Any) -> list[Floats]:
+        """For each rule that asks for a result: by how much running sums from nobody to everyone meet it."""
+        rules, found = self.rules, []
+        if rules.min_roi is not None:
+            found.append(_above_roi(gain - rules.fixed_cost, spend + rules.fixed_cost, rules.min_roi))
+        if rules.max_missed_rate is not None:
+            everyone, all_positives = customers[..., -1:], positives[..., -1:]
+            missed, left = all_positives - positives, everyone - customers
+            found.append(_below_rate(missed, left, rules.max_missed_rate, all_positives))
+        return found
 
     def trim(self, cutoff: SomeCutoff) -> SomeCutoff:
         """Take out the rounding by which an exact fit would seem to go over: 0.1 + 0.1 + 0.1 > 0.3."""
@@ -132,7 +182,10 @@ class Limits(NamedTuple):
         for name, limit in self.stated.items():
             figure = _KINDS[name].figure
             most = limit * population if figure == "share" else limit
-            yield name, spend if figure == "spend" else customers, most * (1 + ROUNDING)
+            if figure == "spend":
+                yield name, spend, max(0.0, most * (1 + ROUNDING) - self.rules.fixed_cost)
+            else:
+                yield name, customers, most * (1 + ROUNDING)
 
     def stop_on_ladder(self, ladder: Ladder, spend: Measure) -> Stop | None:
         """Where they stop on a sample. None if everyone fits."""
@@ -172,8 +225,20 @@ class Limits(NamedTuple):
 NO_LIMITS = Limits()
 
 
+class ClashError(InputError):
+    """Limits and rules that cannot all hold."""
+
+
 def _used(cutoff: BaseCutoff, limit: str) -> float:
     return getattr(cutoff, _KINDS[limit].figure) or 0.0
+
+
+def _above_roi(gain: Any, spend: Any, roi: float) -> Any:
+    return gain - roi * spend + ROUNDING * (abs(gain) + (1 + roi) * spend)
+
+
+def _below_rate(missed: Any, left_alone: Any, rate: float, positives: Any) -> Any:
+    return rate * left_alone - missed + ROUNDING * (positives + left_alone)
 
 
 def _deepest(ladder: Ladder, measure: Measure, most: float) -> Depth:

@@ -12,6 +12,7 @@ import numpy as np
 from evtools.core.arrays import Floats, Integers, Values
 from evtools.decision.cutoff import BaseCutoff
 from evtools.decision.estimate import CONFIDENCE, Estimate, Resampling, central, check_resampling
+from evtools.decision.floors import choose_in_resamples
 from evtools.decision.gains import Gains, Solution
 from evtools.decision.resampling import ResampledSums
 from evtools.ranking.ladder import Cuts, Measure, Side, descending
@@ -51,7 +52,7 @@ def replay(solutions: Sequence[Solution[Any]], sample: Any, plan: Resampling) ->
     models = [each.gains for each in solutions]
     grids = [_cuts_to_resample(each, len(models)) for each in solutions]
     batches: list[list[Replays]] = [[] for _ in models]
-    for model, sums in models[0].resample(models, grids, sample, solutions[0].limits.has_budget, plan):
+    for model, sums in models[0].resample(models, grids, sample, solutions[0].limits.needs_spend, plan):
         batches[model].append(_choose_again(solutions[model], grids[model], sums))
     return [Replays(*map(np.concatenate, zip(*each, strict=True))) for each in batches]
 
@@ -73,7 +74,9 @@ def _choose_again(solution: Solution[Any], cuts: Cuts, sums: ResampledSums) -> R
     measured = np.nan_to_num(totals.gain(cuts))
 
     stop = limits.stop_in_resamples(ladder.population, sums.customers, sums.spend)
-    if solution.given is None:
+    if solution.given is None and limits.has_floor:
+        place = choose_in_resamples(limits, sums, stop)
+    elif solution.given is None:
         place = np.where(numbers <= stop[:, None], sums.gain, -math.inf).argmax(axis=1).astype(float)
         place = np.where(_read(sums.gain, stop) > _read(sums.gain, place), stop, place)
     else:
@@ -86,14 +89,15 @@ def _choose_again(solution: Solution[Any], cuts: Cuts, sums: ResampledSums) -> R
     def error(at: Floats) -> Floats:
         return np.asarray(_read(sums.gain, at) - np.interp(at, numbers, measured))
 
+    gain = _read(sums.gain, place) - limits.rules.fixed_cost * (place > 0)
     if solution.given is None:
         errors, kept_errors = error(place), error(np.full(len(place), kept))
     else:
         # Nothing is chosen, and the limits will stop the campaign among new customers as they do here.
-        errors = kept_errors = _read(sums.gain, place) - solution.cutoff.incremental_profit
+        errors = kept_errors = gain - solution.cutoff.incremental_profit
     shares = _read(sums.customers, place) / ladder.population
     return Replays(
-        gain=_read(sums.gain, place),
+        gain=gain,
         error=errors,
         share=np.minimum(limits.largest_share(ladder.population), shares),
         kept_error=kept_errors,

@@ -59,6 +59,8 @@ class ResampledSums(NamedTuple):
     spend: Floats | None
     #: The profit of targeting nobody, for each resample.
     left: Floats
+    #: The positives targeted, where a rule needs them.
+    positives: Floats | None = None
 
 
 def sorted_rows(ladder: Ladder, cuts: Cuts, amounts: Sequence[RowAmounts]) -> list[ClassRows]:

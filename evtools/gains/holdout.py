@@ -19,7 +19,7 @@ from evtools.decision.direction import Moments, is_backwards, trend, with_cures
 from evtools.decision.estimate import Resampling
 from evtools.decision.forecast import effective_rows
 from evtools.decision.gains import Assumption, Gains, MeasuredOn, Solution
-from evtools.decision.limits import NO_LIMITS, Limits
+from evtools.decision.limits import Limits
 from evtools.decision.replays import contenders
 from evtools.decision.resampling import ClassRows, ResampledSums, paired_rows, resample_rows, sorted_rows
 from evtools.economics.cost_benefit import (
@@ -79,7 +79,7 @@ class HoldoutGains(Gains[Cutoff]):
 
     def _ranked_for(self, limits: Limits) -> HoldoutGains:
         # Ranking per unit of spend is best under a budget, but not where only the head count is limited.
-        if self.make_by_value is not None and limits != NO_LIMITS and not limits.has_budget:
+        if self.make_by_value is not None and limits.stated and not limits.has_budget:
             return self._by_value
         return self
 
@@ -93,10 +93,15 @@ class HoldoutGains(Gains[Cutoff]):
         return most_profitable(self.totals, stop)
 
     def price(self, depth: Depth) -> Cutoff:
-        return price(self.totals, depth, None if self.rule is None else self.rule.per_spend)
+        return self.charged(price(self.totals, depth, None if self.rule is None else self.rule.per_spend))
 
     def baselines(self, share: float) -> dict[str, Cutoff]:
-        return _baselines(self.totals, share)
+        found = {name: self.charged(each) for name, each in _baselines(self.totals, share).items()}
+        return (
+            found | {"perfect": replace(found["nobody"], threshold=math.nan)}
+            if found["perfect"].incremental_profit < 0
+            else found
+        )
 
     def by_threshold(self, cuts: Cuts) -> Columns:
         """The counts and the money at each cut."""
@@ -109,14 +114,15 @@ class HoldoutGains(Gains[Cutoff]):
         return table | {"bin_profit": np.diff(table["incremental_profit"], prepend=0)}
 
     def _money(self, depth: Depth) -> Columns:
-        total = depth.read(self.totals.profit)
+        fixed = self.fixed_cost_at(depth.after)
+        total = depth.read(self.totals.profit) - fixed
         columns = {
             "profit": total / self.ladder.population,
             "total_profit": total,
-            "incremental_profit": depth.read(self.totals.gain),
+            "incremental_profit": depth.read(self.totals.gain) - fixed,
         }
         if self.totals.knows_spend:
-            columns["spend"] = depth.read(self.totals.spend)
+            columns["spend"] = depth.read(self.totals.spend) + fixed
         return columns
 
     def assumptions(self) -> list[Assumption]:
@@ -143,10 +149,15 @@ class HoldoutGains(Gains[Cutoff]):
         if name in self.money.numbers:
             refuse_sign_slip(self.money.kind, self.money.numbers | {name: value})
 
+    @property
+    def _counts_positives(self) -> bool:
+        return self.rules.max_missed_rate is not None
+
     def _row_amounts(self) -> list[dict[str, Values]]:
         """For each class, best first."""
         return [
-            each.row_amounts(side) for each, side in zip(self.totals.classes, self.ladder.sides, strict=True)
+            each.row_amounts(side, self._counts_positives)
+            for each, side in zip(self.totals.classes, self.ladder.sides, strict=True)
         ]
 
     def cuts_near_best(self, solution: Solution[Cutoff], models: int) -> Cuts:
@@ -161,8 +172,15 @@ class HoldoutGains(Gains[Cutoff]):
         else:
             classes = [self._paired_rows(sample, grids, side) for side in (0, 1)]
         names = ["customers", "gain", "spend"] if with_spend else ["customers", "gain"]
+        if self._counts_positives:
+            names.append("positives")
         for model, sums in resample_rows(classes, grids, names, self.origin.has_prior, plan):
-            yield model, ResampledSums(sums["customers"], sums["gain"], sums.get("spend"), sums["left"])
+            yield (
+                model,
+                ResampledSums(
+                    sums["customers"], sums["gain"], sums.get("spend"), sums["left"], sums.get("positives")
+                ),
+            )
 
     def _paired_rows(self, sample: Sample, grids: Sequence[Cuts], side: int) -> ClassRows:
         sorted_terms = self.totals.classes[side]
@@ -172,7 +190,9 @@ class HoldoutGains(Gains[Cutoff]):
             for name, term in sorted_terms.terms.items()
         }
         weight = None if sample.weight is None else sample.weight[member]
-        amounts = sorted_terms._replace(terms=terms, weight=weight).row_amounts(self.ladder.sides[side])
+        amounts = sorted_terms._replace(terms=terms, weight=weight).row_amounts(
+            self.ladder.sides[side], self._counts_positives
+        )
         return paired_rows(member, sample.scores, grids, [amounts] * len(grids))
 
     def carrying_rows(self, solution: Solution[Cutoff]) -> float:

@@ -84,7 +84,7 @@ class ClassTerms(NamedTuple):
     def payoffs(self) -> Payoffs:
         return FORMULAS[self.kind].payoffs(self.terms.get, self.positive)
 
-    def row_amounts(self, side: Side) -> dict[str, Values]:
+    def row_amounts(self, side: Side, with_positives: bool = False) -> dict[str, Values]:
         """What each row adds to the population's ``customers``, ``gain`` and ``spend``, and its ``left``."""
         payoffs = self.payoffs
         customers = side.customers.factor * (1.0 if self.weight is None else self.weight)
@@ -96,6 +96,8 @@ class ClassTerms(NamedTuple):
             ("left", payoffs.left),
         ):
             amounts[name] = 0.0 if np.ndim(each) == 0 and not each else each * customers
+        if with_positives:
+            amounts["positives"] = customers if self.positive else 0.0
         return amounts
 
 

@@ -38,7 +38,7 @@ def describe_clashes(problem: PlanningProblem) -> str:
             if fewest.without(name).solve() is None:
                 fewest = fewest.without(name)
         giving_way = min(fewest.ceilings, key=lambda each: _GIVING_WAY.index(each.measure))
-        names = [_as_given(fewest, name) for name in fewest.limits.words()]
+        names = [fewest.limits.as_given(name) for name in fewest.limits.words()]
         fault = "clash" if len(names) > 1 else "cannot be kept"
         subject = listing(names, most=12)
         if subject.startswith("the "):
@@ -46,18 +46,6 @@ def describe_clashes(problem: PlanningProblem) -> str:
         sentences.append(f"{subject} {fault}: {_breach(fewest, giving_way)}.")
         problem = problem.without(giving_way.name)
     return display.printable(" ".join(["The rules cannot all hold.", *sentences]))
-
-
-def _as_given(problem: PlanningProblem, name: str) -> str:
-    """A rule as the user stated it."""
-    limits = problem.limits
-    argument, _, detail = name.partition(": ")
-    if argument == "cap":
-        return f"the cap on {detail}"
-    if detail:
-        return say().setting(argument, detail)
-    number = getattr(limits if name in limits.stated else limits.rules, name)
-    return say().setting(name, int(number) if number.is_integer() else number)
 
 
 def _breach(problem: PlanningProblem, ceiling: Ceiling) -> str:

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from evtools.core.arrays import ROUNDING, Floats, Integers, Mask
 from evtools.core.cells import as_text
 from evtools.core.errors import InputError, listing, quoted
-from evtools.decision.limits import Limits
+from evtools.decision.limits import ClashError, Limits
 from evtools.decision.rules import Cap
 from evtools.planning.audience import Audience
 from evtools.sample.groups import Groups
@@ -103,7 +103,7 @@ def best_plan(candidates: Candidates, audience: Audience, limits: Limits) -> Pla
     if plan is None:
         from evtools.planning.clashes import describe_clashes
 
-        raise InputError(describe_clashes(problem))
+        raise ClashError(describe_clashes(problem))
     return plan
 
 

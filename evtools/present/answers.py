@@ -14,6 +14,7 @@ from evtools.core import display
 from evtools.core.arrays import Columns, at_once
 from evtools.core.findings import Answer, Aside, FigureTable, Findings, records
 from evtools.decision.cutoff import BaseCutoff
+from evtools.decision.rules import Rules
 from evtools.gains.trial.tables import uplift_by_bin, uplift_by_threshold
 from evtools.ranking.tables import bin_ends, numbered_bins
 
@@ -105,7 +106,7 @@ class ComparisonAnswer(Answer):
         self.comparison, self.solution = comparison, comparison.solution
         self.curve = comparison.curves[comparison.winner]
         self.near_best = self.solution.near_best(0.05)
-        self.unlimited = self.curve.best()
+        self.unlimited = self.curve.best(rules=Rules(fixed_cost=comparison.limits.rules.fixed_cost))
         self.leaders = comparison.leaders() if len(comparison.models) > 1 else None
         self.sensitivity = comparison.sensitivity() if with_sensitivity else None
         self.data_value = None

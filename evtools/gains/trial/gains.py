@@ -12,7 +12,7 @@ import numpy as np
 
 from evtools.core import display
 from evtools.core.arrays import Floats, Values, ratio
-from evtools.core.errors import quoted, say
+from evtools.core.errors import InputError, quoted, say
 from evtools.core.findings import TREAT, Words
 from evtools.decision.cutoff import UpliftCutoff, head_count
 from evtools.decision.direction import Moments, is_backwards, trend, with_cures
@@ -62,16 +62,21 @@ class TrialGains(Gains[UpliftCutoff]):
         return np.nan_to_num(self.totals.gain(cuts))
 
     def drawn_profit(self, cuts: Cuts) -> Any:
-        return np.where(self.totals.can_judge(cuts), self.totals.gain(cuts), np.nan)
+        return np.where(
+            self.totals.can_judge(cuts), self.totals.gain(cuts) - self.fixed_cost_at(cuts), np.nan
+        )
 
     def best_place(self, stop: Depth | None) -> Depth:
         return most_caused(self.totals, stop)
 
     def price(self, depth: Depth) -> UpliftCutoff:
-        return _price(self.totals, depth)
+        return self.charged(_price(self.totals, depth))
+
+    def positives_above(self, cuts: Cuts) -> Floats:
+        raise InputError(f"{say().argument('max_missed_rate')} needs two classes, and a trial has only arms.")
 
     def at_shares(self, shares: Floats) -> list[UpliftCutoff]:
-        everyone = _price(self.whole, Depth.at(self.ladder.everyone))
+        everyone = self.charged(_price(self.whole, Depth.at(self.ladder.everyone)))
         cutoffs = zip(shares, super().at_shares(shares), strict=True)
         return [everyone if share == 1 else cutoff for share, cutoff in cutoffs]
 

@@ -83,7 +83,11 @@ def _opening(comparison: Comparison) -> Opening:
     doubts = [f"{line}." for line in forecast.notes]
     if words.doing_nothing:
         doubts.append(words.doing_nothing)
-    stated = [each[0].lower() + each[1:] for each in comparison.limits.describe_all()]
+    stated = [comparison.limits.describe(name) for name in comparison.limits.stated]
+    stated = [each[0].lower() + each[1:] for each in stated]
+    doubts = [*(f"{rule}." for rule in comparison.limits.rules.describe().values()), *doubts]
+    if comparison.limits.rules:
+        stated.append("rules")
     within = f" within the {' and the '.join(stated)}" if stated else ""
     everyone = (f"Gain over {words.doing} everyone", *_tile(forecast.over_everyone))
 
@@ -108,7 +112,10 @@ def _opening(comparison: Comparison) -> Opening:
         (f"Customers to {words.verb}", display.count(best.targeted), f"{display.percent(best.share)} of all")
     ]
     if best.spend is not None:
-        tiles.append(("Spend", display.money(best.spend), ""))
+        fixed = comparison.limits.rules.fixed_cost
+        tiles.append(
+            ("Spend", display.money(best.spend), f"{display.money(fixed)} of it fixed" if fixed else "")
+        )
     tiles.append(("Gain over doing nothing", *_tile(gain)))
     if best.share < 1:
         tiles += [everyone, ("Gain over as many at random", *_tile(forecast.over_random))]

@@ -23,7 +23,7 @@ from evtools.present.report.page import Page, page_of
 
 _LONGEST = {"title": 200, "currency": 12, "command": 10_000}
 _MOST_SLICINGS = 20
-_OPTIONS = ("budget", "capacity", "max_share", "confidence", "n_resamples", "rng")
+_OPTIONS = ("budget", "capacity", "max_share", "rules", "confidence", "n_resamples", "rng")
 
 
 def write_report(
