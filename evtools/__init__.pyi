@@ -47,3 +47,5 @@ from .targeting.target_list import TargetList as TargetList
 
 __version__: str
 from .analysis.uplift import compare_uplift as compare_uplift
+from .cycle.decide import Decision as Decision
+from .cycle.decide import decide as decide

@@ -19,6 +19,7 @@ name may change.
 
 #: Under each heading, its names. A class that users call ends in ().
 TOPICS = {
+    "[Deciding](decide.md)": "decide Decision",
     "[The sample](sample.md)": "Score()",
     "[Money](money.md)": "CostBenefit() ConfusionMatrix()",
     "[Cutoffs](cutoffs.md)": "profit_curve ProfitCurve Cutoff rank Ranking",

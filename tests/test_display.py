@@ -38,6 +38,7 @@ def results():
             policy.target(DATA, id="id", control=0.1),
             ev.expected_max_profit(**sample, cost_benefit=unsure),
         ),
+        ev.decide("y", ["<p>", "q"], OFFER, data=DATA),
         *(trial, trial.best(), trial.forecast(), ev.allocate({"<p>": P}, 1, budget=5)),
         *(calibration, calibration.trust, ev.metrics.isotonic(**sample), ev.metrics.classification(**sample)),
         *(ev.metrics.roc_auc(**sample), ev.metrics.roc_auc_difference(**sample, other_score="q")),

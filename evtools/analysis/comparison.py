@@ -145,6 +145,11 @@ class Contender(NamedTuple):
     curve: Curve[Any]
     solution: Solution[Any]
     replays: Replays
+    #: What its score owes to having been fitted on the same rows.
+    optimism: float = 0.0
+
+    def forecast(self, confidence: float) -> Forecast[Any]:
+        return conclude(self.solution, self.replays, confidence, self.optimism)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -163,7 +168,7 @@ class Comparison(Result):
     limits: Limits
     confidence: float
 
-    _internal = ("models", "solution", "ranked", "totals", "leaders", "notes")
+    _internal = ("models", "solution", "picked", "ranked", "totals", "leaders", "notes")
 
     @property
     def curves(self) -> dict[str, Any]:
@@ -200,19 +205,21 @@ class Comparison(Result):
     @property
     def forecasts(self) -> dict[str, Forecast[Any]]:
         """Each model's forecast, had it been the only one."""
-        return {
-            name: conclude(each.solution, each.replays, self.confidence) for name, each in self.models.items()
-        }
+        return {name: each.forecast(self.confidence) for name, each in self.models.items()}
 
     @cached_property
     def forecast(self) -> Forecast[Any]:
         """The winner's forecast, less also the optimism of picking the best of several models."""
-        # Each resample picks its own model.
+        return self.picked.forecast(self.confidence)
+
+    @property
+    def picked(self) -> Contender:
+        """The winner, where each resample picks its own model."""
         gains = np.array([each.replays.gain for each in self.models.values()])
         errors = np.array([each.replays.error for each in self.models.values()])
         chosen = gains.argmax(axis=0), np.arange(gains.shape[1])
         replays = self.models[self.winner].replays._replace(gain=gains[chosen], error=errors[chosen])
-        return conclude(self.solution, replays, self.confidence)
+        return self.models[self.winner]._replace(replays=replays)
 
     def leading(self, most: int) -> Comparison:
         """Return the comparison of the best few models only, the winner first."""
@@ -222,7 +229,7 @@ class Comparison(Result):
     def _gains(self) -> dict[str, ResampledTotal]:
         """What each model, and each baseline that can be had, gains over doing nothing."""
         gains = {
-            name: ResampledTotal.of_best(each.solution.cutoff, each.replays)
+            name: ResampledTotal.of_best(each.solution.cutoff, each.replays, each.optimism)
             for name, each in self.models.items()
         }
         errors = self.models[self.winner].replays.everyone_error

@@ -10,8 +10,8 @@ import click
 
 from evtools.cli.campaign import Campaign, takes_campaign
 from evtools.cli.decision import answer_options, check_report, limit_options, save_answer, wants_sensitivity
-from evtools.cli.money import money_options, money_to_rank_by, named_columns, read_money
-from evtools.cli.reading import file_options
+from evtools.cli.money import main_value, money_options, named_columns, read_money
+from evtools.cli.reading import Command, file_options, with_options
 from evtools.cli.sample import Scores, sample_columns, sample_options, score_options, slice_columns
 from evtools.core.errors import BeyondSumsError, InputError, beyond_sums
 from evtools.core.findings import Answer
@@ -34,25 +34,36 @@ engine_option = click.option(
 T = TypeVar("T")
 
 
+def holdout_options(command: Command) -> Command:
+    """The options of a command that reads customers whose outcome is known."""
+    options = [
+        click.option("--label", required=True, metavar="COL", help="Column of outcomes."),
+        score_options("Column of scores; repeat to compare models.", required=True),
+        money_options,
+        sample_options,
+        limit_options,
+        click.option(
+            "--rank-value",
+            metavar="X|COL",
+            help="Also rank by expected value, with this value known or predicted beforehand.",
+        ),
+        file_options,
+        engine_option,
+        click.option("--gains", is_flag=True, help="Add the best model's table of deciles."),
+        answer_options,
+        click.option(
+            "--by",
+            multiple=True,
+            metavar="COL",
+            help="Add this column's slices to the report; repeat for more.",
+        ),
+        click.option("--ranges", type=int, metavar="N", help="Cut the numbers of --by into so many ranges."),
+    ]
+    return with_options(command, options)
+
+
 @click.command(short_help="Find the most profitable cutoff for a file of scored customers.")
-@click.option("--label", required=True, metavar="COL", help="Column of outcomes.")
-@score_options("Column of scores; repeat to compare models.", required=True)
-@money_options
-@sample_options
-@limit_options
-@click.option(
-    "--rank-value",
-    metavar="X|COL",
-    help="Also rank by expected value, with this value known or predicted beforehand.",
-)
-@file_options
-@engine_option
-@click.option("--gains", is_flag=True, help="Add the best model's table of deciles.")
-@answer_options
-@click.option(
-    "--by", multiple=True, metavar="COL", help="Add this column's slices to the report; repeat for more."
-)
-@click.option("--ranges", type=int, metavar="N", help="Cut the numbers of --by into so many ranges.")
+@holdout_options
 @takes_campaign
 def cutoff(campaign: Campaign) -> Answer:
     """Say whom to target, what it costs, what it will earn, and how that compares with having no model.
@@ -77,10 +88,7 @@ def cutoff(campaign: Campaign) -> Answer:
     from evtools.decision.limits import Limits
     from evtools.present.answers import HoldoutAnswer
 
-    check_report(campaign)
-    by, ranges = campaign["by"] if campaign["report"] else (), campaign["ranges"]
-    if "ranges" in campaign.given and not by:
-        raise InputError("--ranges needs --by.")
+    by, ranges = report_slices(campaign)
     in_memory = _in_memory(campaign, by)
     limits, plan = Limits.of(**campaign.limits), check_resampling(**campaign.resampling)
 
@@ -91,7 +99,9 @@ def cutoff(campaign: Campaign) -> Answer:
         columns = sample_columns(label, campaign.scores, weight, money)
         models: dict[str, Any] = dict(campaign.scores)
         if campaign["rank_value"] is not None:
-            known = money_to_rank_by(campaign.money, campaign["rank_value"], table.names)
+            known = read_money(
+                campaign.money | {main_value(campaign.money): campaign["rank_value"]}, table.names
+            )
             columns += sample_columns(label, (), None, known)
             models |= _by_value(campaign.scores, known, limits.has_budget)
 
@@ -110,6 +120,15 @@ def cutoff(campaign: Campaign) -> Answer:
             slices = slices_of_winner(answer.comparison, campaign.sample(data), models, by, ranges)
         save_answer(campaign, answer, table, slices)
     return answer
+
+
+def report_slices(campaign: Campaign) -> tuple[Sequence[str], int | None]:
+    """The columns that the report is to be sliced by, and into how many ranges."""
+    check_report(campaign)
+    by = campaign["by"] if campaign["report"] else ()
+    if "ranges" in campaign.given and not by:
+        raise InputError("--ranges needs --by.")
+    return by, campaign["ranges"]
 
 
 def _in_memory(campaign: Campaign, by: Sequence[str]) -> bool | None:

@@ -103,7 +103,7 @@ def save_answer(
         from evtools.present.report.writing import write_report
 
         write_report(
-            comparison,
+            answer.result,
             campaign["report"],
             title=campaign["title"],
             currency=campaign["currency"] or "",
@@ -111,7 +111,4 @@ def save_answer(
             command=campaign.command_line(),
         )
     if campaign["save_policy"] is not None:
-        from evtools.targeting.policy import Policy
-
-        policy = Policy.from_curve(answer.curve, **campaign.limits, source=campaign.source_name(table))
-        policy.save(campaign["save_policy"])
+        answer.policy(campaign.source_name(table)).save(campaign["save_policy"])

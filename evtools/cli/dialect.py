@@ -41,6 +41,9 @@ class CommandLine(Dialect):
     def score(self, column: str | None, direction: str) -> str:
         return f"--{direction}-score {shlex.quote(column or 'COL')}"
 
+    def stand_in(self, column: str) -> str:
+        return f"--known {shlex.quote(column)} COL"
+
     def unplaced(self, total: int) -> str:
         return f"{super().unplaced(total)} (--in-memory says where)"
 

@@ -9,6 +9,7 @@ import click
 from evtools import __version__
 from evtools.cli.allocate import allocate
 from evtools.cli.cutoff import cutoff
+from evtools.cli.decide import decide
 from evtools.cli.demo import demo
 from evtools.cli.dialect import CommandLine
 from evtools.cli.metrics import metrics
@@ -46,7 +47,7 @@ class _Commands(click.Group):
 @click.group(
     "evtools",
     cls=_Commands,
-    commands=[cutoff, target, metrics, uplift, allocate, segment, demo],
+    commands=[decide, cutoff, target, metrics, uplift, allocate, segment, demo],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 @click.version_option(__version__, prog_name="evtools")

@@ -108,14 +108,14 @@ def optional_money(options: Mapping[str, str | None], header: list[str]) -> "Cos
     return read_money(options, header) if any(text is not None for text in options.values()) else None
 
 
-def money_to_rank_by(options: Mapping[str, str | None], rank_value: str, header: list[str]) -> "CostBenefit":
-    """The same money, with the value that is known beforehand in place of the one realised."""
+def main_value(options: Mapping[str, str | None]) -> str:
+    """The term of the money whose place --rank-value takes."""
     stated = [name for name in ("revenue", "value", "amount", "tp", "fn") if options[name] is not None]
     if not stated:
         raise InputError(
             "--rank-value takes the place of --revenue, --value, --amount, --tp or --fn. Give one."
         )
-    return read_money({**options, stated[0]: rank_value}, header)
+    return stated[0]
 
 
 def _is_plain(text: str) -> bool:

@@ -1,6 +1,6 @@
 """``evtools target``: from a file of new customers to the list."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 
 @click.command(short_help="List the new customers to target, by a saved policy or by expected value.")
-@click.option("--policy", "saved", type=PATH, metavar="FILE", help="From --save-policy of cutoff or uplift.")
+@click.option("--policy", "saved", type=PATH, metavar="FILE", help="From decide, cutoff or uplift.")
 @click.option("--id", "identifier", required=True, metavar="COL", help="Column that identifies customers.")
 @output_option(
     "-o", "--output", what="list", endings=TABLE_ENDINGS, required=True, help="The list, as .csv or .xlsx."
@@ -56,8 +56,8 @@ def target(campaign: Campaign) -> Answer:
     """List whom to target, best first, never beyond the budget or the capacity.
 
     FILE has one row per customer. It is CSV, TSV, Excel or Parquet; a folder or a pattern of parts;
-    or - for standard input. Give a saved
-    --policy; or probabilities as --score, with the money and any limits, to rank by expected value.
+    or - for standard input. Give a saved --policy, and any limits that differ this time. Or give
+    probabilities as --score, with the money and any limits, to rank by expected value.
 
     \b
     For example:
@@ -70,10 +70,8 @@ def target(campaign: Campaign) -> Answer:
     scores, identifier, keep = campaign.scores, campaign["identifier"], campaign["keep"]
     policy = None if campaign["saved"] is None else Policy.load(campaign["saved"])
     if policy is not None:
-        if stated := [name for name in campaign.money | campaign.limits if name in campaign.given]:
-            raise InputError(
-                f"{option(stated[0])} cannot be used with --policy, which has its own money and limits."
-            )
+        if stated := [name for name in campaign.money if name in campaign.given]:
+            raise InputError(f"{option(stated[0])} cannot be used with --policy, which has its own money.")
         scores = scores or {policy.score: policy.score}
     elif not scores:
         raise InputError("Give a --policy; or --score with probabilities, and the money.")
@@ -86,6 +84,7 @@ def target(campaign: Campaign) -> Answer:
         columns: list[tuple[str, str, Kind]] = [("id", identifier, "id"), ("score", score, "number")]
         columns += [(term, name, "number") for term, name in terms if isinstance(name, str)]
         data = table.read_named(columns, campaign["drop_missing"], list_columns_to_read(None, keep))
+        renamed: dict[str, Any] = {"score": stated_score} if policy is not None and campaign.scores else {}
         with working("Choosing the customers"):
             chosen = rule.target(
                 data,
@@ -94,7 +93,8 @@ def target(campaign: Campaign) -> Answer:
                 control=campaign["control"],
                 rng=campaign["seed"],
                 drop_missing=campaign["drop_missing"],
-                **(campaign.limits if policy is None else {"score": stated_score}),
+                **campaign.limits,
+                **renamed,
             )
         save_list(chosen.columns, keep, identifier, campaign["output"], campaign["overwrite"])
     return chosen

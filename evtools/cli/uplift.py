@@ -78,9 +78,8 @@ def uplift(campaign: Campaign) -> Answer:
         comparison, data = _compare(campaign, table, terms)
         answer = TrialAnswer(comparison, wants_sensitivity(campaign), campaign["data_value"])
         if campaign["output"] is not None:
-            from evtools.targeting.policy import Policy
-
-            chosen = Policy.from_curve(answer.curve, **campaign.limits).target(
+            # These rows may be only a sample of the population, so their list ends at the cutoff.
+            chosen = replace(answer.policy(None), fills_to=None).target(
                 data, id=identifier, keep=keep, rng=campaign["seed"], drop_missing=campaign["drop_missing"]
             )
             save_list(chosen.columns, keep, identifier, campaign["output"])

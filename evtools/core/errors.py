@@ -91,6 +91,10 @@ class Dialect:
         """How to state the direction of a score."""
         return f"ev.Score({'...' if column is None else quoted(column)}, positive={direction!r})"
 
+    def stand_in(self, column: str) -> str:
+        """How to name the column that is known in place of a realised one."""
+        return f"known={{{quoted(column)}: ...}}"
+
     def rows(self, first: Sequence[int], total: int) -> str:
         rows = "rows" if total > 1 else "row"
         return f"{rows} {listing(first, len(first), total)} (counting from 0)"

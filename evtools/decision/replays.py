@@ -160,7 +160,7 @@ def contenders(solution: Solution[Any], by_row: Sequence[Values], paying: Sequen
     return ladder.cuts(descending(marks))
 
 
-def evenly(scores: Floats, most: int) -> Floats:
+def evenly(scores: Any, most: int) -> Any:
     return scores if len(scores) <= most else scores[np.linspace(0, len(scores) - 1, most).astype(np.intp)]
 
 

@@ -89,13 +89,19 @@ def _differ_by_row(amounts: Iterable[Values]) -> bool:
     return any(map(np.ndim, amounts))
 
 
+def content_key(columns: Sequence[Any], size: int) -> Floats:
+    """A mix of all that each row holds in those of some columns that differ by row."""
+    key = np.zeros(size)
+    for place, values in enumerate(columns):
+        if np.ndim(values):
+            key += values * (np.exp(1 / (place + 1)) / (float(np.abs(values).max()) or 1.0))
+    return key
+
+
 def _in_order_of_content(amounts: Sequence[RowAmounts], segments: list[Integers]) -> ClassRows:
     """Order rows by a mix of all that they hold. Those that it cannot tell apart are interchangeable."""
     size, distinct = len(segments[0]), {id(each): each for each in amounts}
-    key = np.zeros(size)
-    for place, values in enumerate([*segments, *(x for each in distinct.values() for x in each.values())]):
-        if np.ndim(values):
-            key += values * (np.exp(1 / (place + 1)) / (float(np.abs(values).max()) or 1.0))
+    key = content_key([*segments, *(x for each in distinct.values() for x in each.values())], size)
     order = sort_class(key, np.ones(size, dtype=bool), with_rows=True)[1]
     arranged = {
         identity: {name: x[order] if isinstance(x, np.ndarray) else x for name, x in each.items()}

@@ -12,7 +12,7 @@ from evtools.core.arrays import ROUNDING, Floats, Mask, settled
 from evtools.core.errors import InputError, quoted
 from evtools.core.findings import Documented
 from evtools.economics.cost_benefit import CostBenefit, MoneyTerms, require_cost_benefit
-from evtools.economics.formulas import FORMULAS, expected_gain
+from evtools.economics.formulas import FORMULAS, Payoffs, expected_gain
 from evtools.sample.columns import Column, ScoreLike, find_column, require_same_rows
 from evtools.sample.numbers import AMOUNT, LARGEST, PROBABILITY, check_complete
 from evtools.sample.score import Score, without_direction
@@ -27,6 +27,17 @@ class Worth(NamedTuple):
     value: Floats
     spend: Floats | None
     score: Floats
+
+
+def worth_of(chance: Floats, positive: Payoffs, negative: Payoffs, per_spend: bool) -> Worth:
+    """What customers with these chances are worth, from their payoffs as positives and as negatives."""
+    sizes = [np.abs(each.targeted) + np.abs(each.left) for each in (positive, negative)]
+    value = settled(expected_gain(chance, positive, negative), ROUNDING * (chance * sizes[0] + sizes[1]))
+    if positive.spend is None or negative.spend is None:
+        return Worth(value, None, value)
+    spend = negative.spend + chance * (positive.spend - negative.spend)
+    # What pays and costs nothing comes first.
+    return Worth(value, spend, value / np.maximum(spend, 1 / LARGEST) if per_spend else value)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -74,17 +85,9 @@ class ValueRule(Documented):
 
     def worth(self, probability: Floats, amounts: Mapping[str, Floats]) -> Worth:
         """From checked rows. One with a gap gets NaN."""
-        chance, (positive, negative) = (
-            probability.astype(float, copy=False),
-            self.cost_benefit.payoffs(amounts),
+        return worth_of(
+            probability.astype(float, copy=False), *self.cost_benefit.payoffs(amounts), bool(self.per_spend)
         )
-        sizes = [np.abs(each.targeted) + np.abs(each.left) for each in (positive, negative)]
-        value = settled(expected_gain(chance, positive, negative), ROUNDING * (chance * sizes[0] + sizes[1]))
-        if positive.spend is None or negative.spend is None:
-            return Worth(value, None, value)
-        spend = negative.spend + chance * (positive.spend - negative.spend)
-        # What pays and costs nothing comes first.
-        return Worth(value, spend, value / np.maximum(spend, 1 / LARGEST) if self.per_spend else value)
 
     def scores(self, data: Any = None) -> Floats:
         """Return what `profit_curve` ranks by, as an array with a value for each row."""
@@ -121,22 +124,28 @@ def value_name(probability: str | None, per_spend: bool | None) -> str:
     return f"{name} per spend" if per_spend else name
 
 
-def refuse_leak(column: Column, values: Floats, positive: Mask) -> None:
-    """Refuse an amount to rank by that tells the classes apart as only the outcome itself could."""
+def leak_in(values: Floats, positive: Mask) -> str | None:
+    """How an amount tells the classes apart as only the outcome itself could, if it does."""
     negatives, positives = values.compress(~positive), values.compress(positive)
+    enough = min(len(negatives), len(positives)) >= _TELLING
     for name, own, others in (("negative", negatives, positives), ("positive", positives, negatives)):
         usual = float(np.median(own[:: len(own) // 1000 + 1]))
+        mine, theirs = (np.count_nonzero(each == usual) / len(each) for each in (own, others))
         exact = not own.any() and others.all()
-        nearly = (
-            min(len(own), len(others)) >= _TELLING
-            and np.count_nonzero(own == usual) / len(own) >= 0.98
-            and np.count_nonzero(others == usual) / len(others) <= 0.5
+        # An amount may also be absent in many rows of the class that can have it.
+        only_theirs = mine == 1 and (1 - theirs) * min(len(own), len(others)) >= _TELLING and theirs <= 0.9
+        if exact or (enough and mine >= 0.98 and theirs <= 0.5) or only_theirs:
+            rows = f"every {name}" if mine == 1 else f"nearly every {name}"
+            return f"is {f'{usual:g}' if usual else 'zero'} for {rows} and not for the others"
+        if enough and others.min() > own.max():
+            return f"is lower for every {name} than for any of the others"
+    return None
+
+
+def refuse_leak(column: Column, values: Floats, positive: Mask) -> None:
+    if leak := leak_in(values, positive):
+        which = f"column {quoted(column.name)}" if column.name else column.argument
+        raise InputError(
+            f"The amount to rank by ({which}) {leak}, so it would leak the outcome. Rank by a value that is "
+            f"known or predicted beforehand."
         )
-        if exact or nearly:
-            which = f"column {quoted(column.name)}" if column.name else column.argument
-            rows = f"nearly every {name}" if (own != usual).any() else f"every {name}"
-            raise InputError(
-                f"The amount to rank by ({which}) is {f'{usual:g}' if usual else 'zero'} for {rows} and not "
-                f"for the others, so it would leak the outcome. Rank by a value that is known or predicted "
-                f"beforehand."
-            )

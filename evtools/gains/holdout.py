@@ -37,7 +37,7 @@ from evtools.ranking.ladder import Cuts, Depth
 from evtools.ranking.ranking import Ranking
 from evtools.ranking.tables import by_bin, by_threshold
 from evtools.sample.checked import Origin, Sample, SampleSpec, check_sample
-from evtools.sample.columns import find_column
+from evtools.sample.columns import Column, find_column
 from evtools.sample.numbers import PRIOR, PROBABILITY, Range, check_numbers
 from evtools.sample.score import oriented
 
@@ -254,7 +254,7 @@ class HoldoutGains(Gains[Cutoff]):
         if np.trapezoid(counts.tpr, counts.fpr) >= 0.5:
             return False
         positives, negatives = self._moments(cuts)
-        if _is_table_of_counts(self.ranking):
+        if is_table_of_counts(self.ranking):
             positives = positives.as_counts(ladder.positives.customers.factor)
             negatives = negatives.as_counts(ladder.negatives.customers.factor)
         by_class = positives.with_amount(1.0).plus(negatives.with_amount(0.0))
@@ -284,7 +284,9 @@ def gains_in_memory(
     return [HoldoutGains.of(sample, model, money, score) for model, score in enumerate(settled)], sample
 
 
-def check_scores(spec: SampleSpec, scores: Sequence[Rankable], money: CostBenefit) -> Sample:
+def check_scores(
+    spec: SampleSpec, scores: Sequence[Rankable], money: CostBenefit, also_needed: Sequence[Column] = ()
+) -> Sample:
     """Check a sample with its money, and work out those of its scores that are expected values."""
     realised = money.columns(spec.data)
     refuse_margin_in_percent(money, realised, spec.data)
@@ -296,7 +298,7 @@ def check_scores(spec: SampleSpec, scores: Sequence[Rankable], money: CostBenefi
         plain.append(score.probability if isinstance(score, ValueRule) else score)
 
     ranked_by = [column for _, columns in known.values() for column in columns.values()]
-    sample = check_sample(spec, plain, amounts=realised, also_needed=ranked_by)
+    sample = check_sample(spec, plain, amounts=realised, also_needed=[*ranked_by, *also_needed])
     for place, (score, columns) in known.items():
         amounts = {name: sample.rows_of(column) for name, column in columns.items()}
         for name, column in columns.items():
@@ -316,7 +318,7 @@ def _ranked_by(rule: ValueRule, probability: Floats, amounts: dict[str, Floats])
     return scores
 
 
-def _is_table_of_counts(ranking: Ranking) -> bool:
+def is_table_of_counts(ranking: Ranking) -> bool:
     """Whether there is one row for each score and class, with the customers that it counts as its weight."""
     sides = ranking.ladder.sides
     if ranking.rows != sum(len(side.scores) for side in sides):

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import math
 from abc import abstractmethod
-from dataclasses import asdict
-from typing import Any
+from dataclasses import asdict, replace
+from typing import TYPE_CHECKING, Any
 
 from evtools.analysis.comparison import Comparison
 from evtools.analysis.holdout import ProfitCurve
@@ -17,6 +17,10 @@ from evtools.decision.cutoff import BaseCutoff
 from evtools.decision.rules import Rules
 from evtools.gains.trial.tables import uplift_by_bin, uplift_by_threshold
 from evtools.ranking.tables import bin_ends, numbered_bins
+
+if TYPE_CHECKING:
+    from evtools.cycle.decide import Decision
+    from evtools.targeting.policy import Policy
 
 _TEN = [str(number) for number in range(1, 11)]
 
@@ -115,6 +119,16 @@ class ComparisonAnswer(Answer):
                 with_data=priced[0], without=priced[1], price=priced[2]
             )
 
+    @property
+    def result(self) -> Any:
+        """What a report is written on."""
+        return self.comparison
+
+    def policy(self, source: str | None) -> Policy:
+        from evtools.targeting.policy import Policy
+
+        return Policy.of_solution(self.solution, str(self.solution.gains.source.column), source)
+
     @abstractmethod
     def deciles(self) -> Columns:
         """The winner's table of deciles."""
@@ -142,7 +156,10 @@ class ComparisonAnswer(Answer):
                 f"Without limits, the best is the {unlimited.end} {display.percent(unlimited.share)}, "
                 f"for a total profit of {display.money(unlimited.total_profit)} in sample."
             )
-        parts += self._tables()
+        return [*parts, *self._tables(), *self._closing()]
+
+    def _closing(self) -> Findings:
+        parts: list[Any] = []
         for extra in (self.data_value, self.sensitivity):
             if extra is not None:
                 parts += [*extra.findings(), ""]
@@ -223,6 +240,39 @@ class HoldoutAnswer(ComparisonAnswer):
         if self._deciles is not None:
             figures["gains"] = records(self._deciles)
         return figures
+
+
+class DecisionAnswer(HoldoutAnswer):
+    def __init__(
+        self,
+        decision: Decision,
+        with_sensitivity: bool,
+        priced: tuple[str, str, float] | None,
+        with_gains: bool,
+    ) -> None:
+        super().__init__(decision.outcome, with_sensitivity, None, with_gains)
+        self._decision = decision
+        if priced is not None:
+            self.data_value = decision.singles.value_of_data(
+                with_data=priced[0], without=priced[1], price=priced[2]
+            )
+
+    @property
+    def result(self) -> Decision:
+        return self._decision
+
+    def policy(self, source: str | None) -> Policy:
+        policy = self._decision.policy
+        return replace(policy, measured_on=policy.measured_on._replace(source=source))
+
+    def findings(self) -> Findings:
+        deciles = "" if self._deciles is None else deciles_table(self._deciles)
+        return [*self._decision.findings(), deciles, *self._closing()]
+
+    def to_dict(self) -> dict[str, Any]:
+        of_several = ("winner", "clear", "verdict", "models")
+        figures = {key: each for key, each in super().to_dict().items() if key not in of_several}
+        return self._decision.to_dict() | figures
 
 
 class TrialAnswer(ComparisonAnswer):

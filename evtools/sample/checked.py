@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from evtools.core.arrays import Floats, Mask
+from evtools.core.arrays import Floats, Integers, Mask
 from evtools.core.errors import InputError, say
 from evtools.sample.columns import Column, PerRow, ScoreLike, count_rows, find_column, require_same_rows
 from evtools.sample.labels import positive_label, predicted_positive, read_labels, with_absent_class
@@ -92,6 +92,19 @@ class Sample(NamedTuple):
         """A column's values in the rows that are kept."""
         values: Floats = column.values if self.kept is None else column.values[self.kept]
         return values
+
+    def among(self, rows: Integers) -> "Sample":
+        """The sample of some of its rows, which may repeat."""
+        taken: dict[str, Any] = {
+            name: each[rows]
+            for name, each in self._asdict().items()
+            if isinstance(each, np.ndarray) and name != "kept"
+        }
+        scores, amounts = (
+            [each[rows] for each in self.scores],
+            {name: each[rows] for name, each in self.amounts.items()},
+        )
+        return self._replace(**taken, scores=scores, amounts=amounts)
 
     def own_copy(self, model: int) -> "Sample":
         """The sample with one of its scores, in arrays that the caller's later changes cannot reach."""

@@ -13,21 +13,21 @@ import numpy as np
 
 from evtools.analysis.curve import Curve
 from evtools.core import display
-from evtools.core.arrays import Floats, Integers, Values, in_precision_of
-from evtools.core.errors import InputError, quoted
-from evtools.core.findings import Findings, Headline, Result
+from evtools.core.arrays import Floats, Mask
+from evtools.core.errors import InputError, listing, quoted, say
+from evtools.core.findings import TARGET, Findings, Headline, Result, Words
 from evtools.decision.cutoff import Cutoff, UpliftCutoff
-from evtools.decision.gains import MeasuredOn
+from evtools.decision.gains import MeasuredOn, Solution
 from evtools.decision.limits import Limits
 from evtools.economics.cost_benefit import MoneyTerms
 from evtools.economics.expected_value import RankBy, value_name
-from evtools.economics.formulas import FORMULAS
-from evtools.sample.columns import find_column
-from evtools.sample.numbers import PROBABILITY, SCORE, Seed, check_numbers
-from evtools.sample.score import Direction, Score, oriented, require_direction
+from evtools.sample.numbers import SCORE, Seed, check_complete
+from evtools.sample.score import Direction, Score, comparison_sign, require_direction
 from evtools.targeting import policy_file
+from evtools.targeting.fitted import Fill, FittedRule, KnownMoney
+from evtools.targeting.prospects import find_prospects, refuse_other_scales, score_columns
 from evtools.targeting.scale import ScoreScale
-from evtools.targeting.selection import ListOptions, NewCustomers, Prospects
+from evtools.targeting.selection import ListOptions
 from evtools.targeting.target_list import TargetList
 
 
@@ -38,14 +38,14 @@ class Policy(Result):
     Attributes
     ----------
     score
-        The name of the column of scores.
+        The name of the column of scores; in a blend, that of the first.
     single_precision
         Whether the holdout's scores were float32, in which new ones are then compared with the threshold.
     scale
         The range of the holdout's scores, by which new ones on another scale are refused; None to take any.
     cutoff
-        The threshold, its direction and the tie share, with the figures that the holdout leads one to expect.
-    rank_by, money, limits, measured_on
+        Where the campaign stopped on the holdout, with the figures that this leads one to expect.
+    fills_to, spend_margin, fitted, rank_by, money, limits, measured_on
         As the policy file shows them.
 
     Examples
@@ -66,10 +66,15 @@ class Policy(Result):
     single_precision: bool
     scale: ScoreScale | None = field(compare=False)
     cutoff: Cutoff | UpliftCutoff
+    fills_to: Fill | None
+    spend_margin: bool
+    fitted: FittedRule | None
     rank_by: RankBy | None
     money: MoneyTerms
     limits: Limits
     measured_on: MeasuredOn
+
+    _internal = ("of_solution", "known_money", "ranks_by_value", "within", "sentence")
 
     @classmethod
     def from_curve(
@@ -111,32 +116,55 @@ class Policy(Result):
                 "that will hold new customers' scores on this very scale. Or make the curve from a column of "
                 "data=, as ev.Score(column, positive='low') if its low values mean positive."
             )
-        ladder = gains.ladder
-        column = _column_name(gains.source.column if score is None else score, ladder.direction)
-        if solution.limits.has_budget:
-            _require_named(
-                gains.money_terms.paid, "To hold a budget, a policy must know what new customers cost"
-            )
-        return cls(
+        column = _column_name(gains.source.column if score is None else score, gains.ladder.direction)
+        return cls.of_solution(solution, column, source)
+
+    @classmethod
+    def of_solution(
+        cls, solution: Solution[Any], column: str, source: str | None, fitted: FittedRule | None = None
+    ) -> Self:
+        """The policy that does for new customers what a solution does on its sample."""
+        gains = solution.gains
+        # An expected value is worked out anew, from probabilities or from scores that have their own scales.
+        by_value = gains.rank_by is not None or (fitted is not None and fitted.by_value)
+        policy = cls(
             score=column,
-            single_precision=ladder.positives.scores.itemsize == 4,
-            # An expected value is worked out anew from probabilities, which have only one scale.
-            scale=ScoreScale.of(ladder) if gains.rank_by is None else None,
+            single_precision=gains.ladder.positives.scores.itemsize == 4,
+            scale=None if by_value else ScoreScale.of(gains.ladder),
             cutoff=replace(solution.cutoff, next_score=math.inf),
+            fills_to=Fill.beyond(solution),
+            spend_margin=True,
+            fitted=fitted,
             rank_by=gains.rank_by,
             money=gains.money_terms,
             limits=solution.limits,
             measured_on=gains.measured_on()._replace(source=source),
         )
+        if solution.limits.has_budget:
+            policy._require_spend()
+        return policy
+
+    def _require_spend(self) -> None:
+        _require_named(self.money.paid, "To hold a budget, a policy must know what new customers cost")
+
+    @property
+    def ranks_by_value(self) -> bool:
+        return self.rank_by is not None or (self.fitted is not None and self.fitted.by_value)
+
+    @property
+    def known_money(self) -> KnownMoney | None:
+        """The money by which customers are valued, if they are."""
+        if self.fitted is not None:
+            return self.fitted.money
+        return None if self.rank_by is None else KnownMoney(self.rank_by.money, self.rank_by.money)
 
     @property
     def columns(self) -> list[tuple[str, str]]:
-        """The amounts that new customers must bring, each with the name of its column."""
-        ranked = () if self.rank_by is None else self.rank_by.money.terms
-        return [
-            *self.money.columns.items(),
-            *((term, name) for term, name in ranked if isinstance(name, str)),
-        ]
+        """Each amount or further score that new customers must bring, with the name of its column."""
+        known = {} if self.known_money is None else self.known_money.columns
+        if self.fitted is None:
+            return [*self.money.columns.items(), *known.items()]
+        return [*(("score", each.column) for each in self.fitted.effects[1:]), *known.items()]
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the policy as readable JSON, whole or not at all. It holds no customer's data."""
@@ -147,6 +175,18 @@ class Policy(Result):
         """Read a saved policy. A damaged file, or one in a newer format, is refused."""
         return cls(**policy_file.read(Path(path)))
 
+    def within(self, budget: float | None, capacity: float | None, max_share: float | None) -> Self:
+        """The policy with some of its limits replaced."""
+        given = {"budget": budget, "capacity": capacity, "max_share": max_share}
+        checked = Limits.of(budget, capacity, max_share)
+        limits = self.limits._replace(
+            **{name: getattr(checked, name) for name in given if given[name] is not None}
+        )
+        if checked.has_budget:
+            limits.require_spend(bool(self.money.paid))
+            self._require_spend()
+        return replace(self, limits=limits)
+
     def target(
         self,
         data: Any,
@@ -154,11 +194,14 @@ class Policy(Result):
         id: str,
         keep: str | Iterable[str] = (),
         score: str | Score | None = None,
+        budget: float | None = None,
+        capacity: float | None = None,
+        max_share: float | None = None,
         control: float = 0.0,
         rng: Seed = 0,
         drop_missing: bool = False,
     ) -> TargetList:
-        """List the new customers to target, best first, stopping at the threshold or the first limit.
+        """List the new customers to target, best first, until it stops paying or a limit is reached.
 
         Parameters
         ----------
@@ -170,6 +213,8 @@ class Policy(Result):
             Further columns to put on the list.
         score
             The column of scores, if it has another name here.
+        budget, capacity, max_share
+            This campaign's limits, in place of the policy's own. inf lifts a budget or a capacity.
         control
             The share of the list to mark as a random control group, which is not to be contacted.
         rng
@@ -177,17 +222,113 @@ class Policy(Result):
         drop_missing
             Leave out incomplete rows instead of refusing them. The list's ``dropped`` counts them.
         """
+        if not isinstance(id, str):
+            raise InputError("id must be the name of a column of data.")
+        policy = self.within(budget, capacity, max_share)
         options = ListOptions(id, keep, control, rng, drop_missing)
-        column = _column_name(self.score if score is None else score, self.cutoff.direction)
-        return _list_by_policy(self, data, column, options)
+        customers, prospects = find_prospects(policy, data, self._score_column(score), options)
+        return customers.listed(prospects, policy.limits, self.cutoff.share)
+
+    def select(
+        self,
+        data: Any,
+        *,
+        id: str | None = None,
+        score: str | Score | None = None,
+        budget: float | None = None,
+        capacity: float | None = None,
+        max_share: float | None = None,
+        rng: Seed = 0,
+        drop_missing: bool = False,
+    ) -> Mask:
+        """Return a mask that is true for each row of ``data`` that `target` would list.
+
+        Where a limit falls among equals, lots are drawn by ``id`` or, without one, by row number.
+        """
+        policy = self.within(budget, capacity, max_share)
+        options = ListOptions(id, (), 0.0, rng, drop_missing)
+        customers, prospects = find_prospects(policy, data, self._score_column(score), options)
+        chosen = np.zeros(len(customers.score), dtype=bool)
+        chosen[prospects.rows[: customers.reach(prospects, policy.limits)[1]]] = True
+        return chosen
+
+    def probability(self, data: Any, *, score: str | Score | None = None) -> Floats:
+        """Return each row's calibrated chance of being positive. Only a policy from `decide` has one."""
+        if self.fitted is None:
+            raise InputError("This policy cuts a score as it is, and knows no chances. Make one with decide.")
+        columns = [
+            check_complete(each, SCORE) for each in score_columns(self, data, self._score_column(score))
+        ]
+        refuse_other_scales(self, columns)
+        return self.fitted.chance([each.values for each in columns])
+
+    def sql(self, result: str = "selected", *, dialect: str = "duckdb") -> str:
+        """Return an SQL expression that is true for the customers that `select` chooses.
+
+        With ``result="probability"`` or ``"expected_value"``, it gives those columns of a fitted policy's
+        list. Limits are kept by window functions, so use the expression in SELECT. Where a limit falls among
+        equals, the engine picks which of them fit. A row with a gap is never chosen.
+
+        >>> import evtools as ev
+        >>> curve = ev.profit_curve("y", "p", ev.CostBenefit(tp=3, fp=-1), data={"y": [1, 0], "p": [7, 2]})
+        >>> import duckdb
+        >>> duckdb.sql(f"SELECT {Policy.from_curve(curve).sql()} FROM (VALUES (9), (5)) AS t(p)").fetchall()
+        [(True,), (False,)]
+        """
+        from evtools.targeting.sql import policy_sql
+
+        return policy_sql(self, result, dialect)
+
+    def _score_column(self, score: str | Score | None) -> str:
+        if score is None:
+            return self.score
+        effects = () if self.fitted is None else self.fitted.effects
+        if len(effects) > 1:
+            names = listing([quoted(each.column) for each in effects], most=5)
+            raise InputError(
+                f"This policy blends {names}, so {say().argument('score')} cannot name its scores. Give "
+                f"the columns those names."
+            )
+        # A fitted chance rises towards the end of its score that means positive.
+        falls = bool(effects) and self.ranks_by_value and effects[0].log_odds[0] > effects[0].log_odds[-1]
+        return _column_name(score, "low" if falls else self.cutoff.direction)
+
+    def sentence(self, words: Words = TARGET) -> str:
+        """A fitted policy's rule, as a manager could repeat it."""
+        assert self.fitted is not None
+        fitted, verb = self.fitted, words.verb.capitalize()
+        if not self.cutoff.targeted:
+            return f"{verb} nobody"
+        stated = [each[0].lower() + each[1:] for each in self.limits.describe_all()]
+        until = f", up to the {' or the '.join(stated)}" if stated else ""
+        if not fitted.by_value:
+            threshold = self.cutoff.threshold if self.fills_to is None else self.fills_to.threshold
+            side, first = ("less", "lowest") if self.cutoff.direction == "low" else ("more", "highest")
+            whom = f"those whose {display.printable(self.score)} is {display.exact(threshold)} or {side}"
+            return f"{verb} {whom}, {first} first{until}" if stated else f"{verb} {whom}"
+        scores = listing([display.printable(each.column) for each in fitted.effects], most=4)
+        basis = f"their chance from {scores}"
+        if amounts := list(dict.fromkeys(fitted.money.columns.values())):
+            basis += f", and their own {listing(list(map(display.printable, amounts)), most=4)}"
+        rule = f"{verb} those for whom it pays, going by {basis}"
+        if not stated:
+            return rule
+        most = "gain for the money" if fitted.per_spend and self.limits.has_budget else "gain"
+        return f"{rule}; the most {most} first{until}"
 
     def findings(self) -> Findings:
-        ranked = self.score if self.rank_by is None else value_name(self.score, self.rank_by.per_spend)
         measured = f"Measured on {self.measured_on.rows:,} rows"
         if self.measured_on.source:
             measured += f" of {display.printable(self.measured_on.source)}"
-        rule = Headline(self.cutoff.rule(display.printable(ranked)))
-        return [rule, self.cutoff.outcome(), *self.limits.describe_all(), measured]
+        if self.fitted is not None:
+            return [Headline(self.sentence()), f"In sample: {self.cutoff.outcome()}", measured]
+        ranked = self.score if self.rank_by is None else value_name(self.score, self.rank_by.per_spend)
+        lines = [Headline(self.cutoff.rule(display.printable(ranked))), self.cutoff.outcome()]
+        lines += self.limits.describe_all()
+        if self.fills_to is not None:
+            deepest = f"{comparison_sign(self.cutoff.direction)} {display.figure(self.fills_to.threshold)}"
+            lines.append(f"While the limits leave room, a list goes on as far as it pays: {deepest}")
+        return [*lines, measured]
 
 
 def _require_named(terms: Mapping[str, float | str | None], need: str) -> None:
@@ -208,59 +349,3 @@ def _column_name(score: object, direction: Direction) -> str:
             f"score must be the name of the column of new customers' scores, not {quoted(score)}."
         )
     return score
-
-
-def _list_by_policy(policy: Policy, data: Any, score: str, options: ListOptions) -> TargetList:
-    if not isinstance(options.id, str):
-        raise InputError("id must be the name of a column of data.")
-    rule = policy.rank_by and policy.rank_by.rule(score)
-    scale = find_column("score", score, data), SCORE if rule is None else PROBABILITY
-    ranges = FORMULAS[policy.money.kind].terms
-    paid = {
-        term: check_numbers(find_column(term, name, data), ranges[term])[0]
-        for term, name in policy.money.columns.items()
-    }
-    known = {} if rule is None else rule.cost_benefit.columns(data)
-    customers = NewCustomers(data, scale, [*paid.values(), *known.values()], options)
-
-    if policy.scale is not None and policy.cutoff.level < math.inf:
-        policy.scale.refuse_other(customers.score, policy.measured_on.rows)
-    scores, value = oriented(customers.score.values, policy.cutoff.direction), None
-    if rule is not None:
-        value, _, scores = rule.worth(scores, {name: column.values for name, column in known.items()})
-    rows = _qualified(policy, customers, scores)
-    spend, most = _spends(
-        policy,
-        {term: column.values[rows] for term, column in paid.items()},
-        len(rows),
-        None if rule is None else customers.score.values[rows],
-    )
-    prospects = Prospects(rows, spend, most, None if value is None else value[rows])
-    return customers.listed(prospects, policy.limits, policy.cutoff.share)
-
-
-def _qualified(policy: Policy, customers: NewCustomers, scores: Floats) -> Integers:
-    """The rows that the threshold and the tie share admit, best first. The scores are `oriented`."""
-    with np.errstate(over="ignore"):
-        compared = scores.astype(np.float32, copy=False) if policy.single_precision else scores
-    threshold = in_precision_of(compared, policy.cutoff.level)
-    rows = customers.lowest_first(scores, (compared >= threshold) & (policy.cutoff.level < math.inf))
-    at_threshold = int(np.count_nonzero(compared[rows] == threshold))
-    return rows[at_threshold - policy.cutoff.taken_of(at_threshold) :][::-1]
-
-
-def _spends(
-    policy: Policy, per_row: dict[str, Values], size: int, chances: Floats | None
-) -> tuple[Floats | None, Floats | None]:
-    """Each customer's expected spend, if it is known; and the most that it can be, if that is more."""
-    if not policy.money.knows_spend:
-        return None, None
-    positive, negative = (np.broadcast_to(policy.money.spend(each, per_row), size) for each in (True, False))
-    if np.array_equal(positive, negative):
-        return positive, None
-    # Without probabilities, the chosen are taken to be positive as often as the holdout's were.
-    cutoff = policy.cutoff
-    rate = cutoff.confusion.precision if isinstance(cutoff, Cutoff) and cutoff.confusion.targeted else 0.0
-    return negative + (rate if chances is None else chances) * (positive - negative), np.maximum(
-        positive, negative
-    )

@@ -23,6 +23,7 @@ from evtools.files.source import input_path, reading
 from evtools.ranking.confusion import ConfusionMatrix
 from evtools.sample.numbers import check_number
 from evtools.sample.score import oriented
+from evtools.targeting.fitted import Fill, FittedRule, KnownMoney, ScoreEffect
 from evtools.targeting.scale import ScoreScale
 
 FORMAT = "evtools policy"
@@ -55,6 +56,26 @@ class _MoneyRecord(_Record):
 class _RankByRecord(_Record):
     money: _MoneyRecord
     per_spend: bool
+
+
+class _FillRecord(_Record):
+    threshold: float
+    positive_rate: _Share
+
+
+class _EffectRecord(_Record):
+    column: str
+    scale: _ScaleRecord | None
+    scores: Annotated[list[float], msgspec.Meta(min_length=1)]
+    log_odds: list[Annotated[float, msgspec.Meta(ge=-100, le=100)]]
+
+
+class _FittedRecord(_Record):
+    by_value: bool
+    per_spend: bool
+    if_positive: _MoneyRecord
+    if_negative: _MoneyRecord
+    effects: Annotated[list[_EffectRecord], msgspec.Meta(min_length=1)]
 
 
 class _LimitsRecord(_Record):
@@ -104,11 +125,14 @@ class _PolicyRecord(_Record):
     direction: Literal["high", "low"]
     threshold: float | None
     tie_share: _Share
+    fills_to: _FillRecord | None
+    spend_margin: bool
     rank_by: _RankByRecord | None
     money: _MoneyRecord
     limits: _LimitsRecord
     expected: _ExpectedRecord
     measured_on: _HoldoutRecord
+    fitted: _FittedRecord | None
 
 
 def write(
@@ -118,6 +142,9 @@ def write(
     single_precision: bool,
     scale: ScoreScale | None,
     cutoff: Cutoff | UpliftCutoff,
+    fills_to: Fill | None,
+    spend_margin: bool,
+    fitted: FittedRule | None,
     rank_by: RankBy | None,
     money: MoneyTerms,
     limits: Limits,
@@ -137,6 +164,9 @@ def write(
         direction=cutoff.direction,
         threshold=figures["threshold"],
         tie_share=cutoff.tie_share,
+        fills_to=None if fills_to is None else _FillRecord(*fills_to),
+        spend_margin=spend_margin,
+        fitted=None if fitted is None else _fitted_record(fitted),
         rank_by=None if rank_by is None else _RankByRecord(_money_record(rank_by.money), rank_by.per_spend),
         money=_money_record(money),
         limits=_LimitsRecord(**stated_limits),
@@ -152,6 +182,15 @@ def write(
 
 def _money_record(money: MoneyTerms) -> _MoneyRecord:
     return _MoneyRecord(money.kind, dict(money.terms))
+
+
+def _fitted_record(fitted: FittedRule) -> _FittedRecord:
+    effects = [
+        _EffectRecord(column, None if scale is None else _ScaleRecord(*scale), list(scores), list(log_odds))
+        for column, scores, log_odds, scale in fitted.effects
+    ]
+    if_positive, if_negative = map(_money_record, fitted.money)
+    return _FittedRecord(fitted.by_value, fitted.per_spend, if_positive, if_negative, effects)
 
 
 def read(path: Path) -> dict[str, Any]:
@@ -208,9 +247,17 @@ def _migrated(content: dict[str, Any]) -> dict[str, Any]:
         content = {"rank_by": None, **content}
         if isinstance(content.get("expected"), dict):
             content["expected"] = {"treated_mean": None, "control_mean": None, **content["expected"]}
-    # Up to version 2, only high scores were targeted, and nothing was kept of their scale.
+    # Up to version 2, only high scores were targeted, nothing was kept of their scale, and a list stopped
+    # where the holdout's campaign had.
     if content.get("version") in (1, 2):
-        content = {"scale": None, "direction": "high", **content}
+        content = {
+            "scale": None,
+            "direction": "high",
+            "fills_to": None,
+            "spend_margin": False,
+            "fitted": None,
+            **content,
+        }
     return content
 
 
@@ -219,25 +266,58 @@ def _fields(record: _PolicyRecord) -> dict[str, Any]:
     money = _money(record.money)
     if record.limits.budget is not None and not money.knows_spend:
         raise InputError("it has a budget, but its money does not say what a customer costs.")
-    if record.scale is not None and record.scale.low > record.scale.high:
-        raise InputError("scale.low is above scale.high.")
+    fill = None if record.fills_to is None else Fill(**asdict(record.fills_to))
     cutoff, rank_by = _cutoff(record), None
     if record.rank_by is not None:
         if record.direction == "low":
             raise InputError("it ranks by expected value, so its direction must be 'high'.")
         rank_by = RankBy(_money(record.rank_by.money), record.rank_by.per_spend)
         cutoff = replace(cutoff, per_spend=rank_by.rule(record.score).per_spend)
+    if fill is not None and (
+        record.threshold is None or oriented(fill.threshold, record.direction) > cutoff.level
+    ):
+        raise InputError("fills_to must lie beyond the threshold. To stop at the threshold, set it to null.")
     limits = {name: math.inf if limit is None else limit for name, limit in asdict(record.limits).items()}
     return {
         "score": record.score,
         "single_precision": record.single_precision,
-        "scale": None if record.scale is None else ScoreScale(**asdict(record.scale)),
+        "scale": _scale(record.scale),
         "cutoff": cutoff,
+        "fills_to": fill,
+        "spend_margin": record.spend_margin,
+        "fitted": None if record.fitted is None else _fitted(record.fitted, record, money),
         "rank_by": rank_by,
         "money": money,
         "limits": Limits(limits["budget"], limits["capacity"], limits["max_share"]),
         "measured_on": MeasuredOn(**asdict(record.measured_on)),
     }
+
+
+def _scale(record: _ScaleRecord | None) -> ScoreScale | None:
+    if record is not None and record.low > record.high:
+        raise InputError("scale.low is above scale.high.")
+    return None if record is None else ScoreScale(**asdict(record))
+
+
+def _fitted(record: _FittedRecord, whole: _PolicyRecord, money: MoneyTerms) -> FittedRule:
+    effects = []
+    for each in record.effects:
+        if len(each.scores) != len(each.log_odds) or each.scores != sorted(set(each.scores)):
+            raise InputError(f"the scores of {quoted(each.column)} must rise, and each needs its log_odds.")
+        effects.append(ScoreEffect(each.column, tuple(each.scores), tuple(each.log_odds), _scale(each.scale)))
+    if effects[0].column != whole.score:
+        raise InputError("score must name the column of the first of the fitted effects.")
+    if whole.rank_by is not None or (whole.direction == "low" if record.by_value else len(effects) > 1):
+        raise InputError("its fitted rule does not go with its direction, its scores or its rank_by.")
+    known = KnownMoney(_money(record.if_positive), _money(record.if_negative))
+    for terms in known:
+        if (
+            terms.kind != money.kind
+            or dict(terms.terms).keys() != dict(money.terms).keys()
+            or None in dict(terms.terms).values()
+        ):
+            raise InputError("its fitted money must have the terms of its money, each a number or a column.")
+    return FittedRule(tuple(effects), known, record.by_value, record.per_spend)
 
 
 def _cutoff(record: _PolicyRecord) -> Cutoff | UpliftCutoff:

@@ -41,6 +41,9 @@ class Prospects(NamedTuple):
     spend: Floats | None
     most_spend: Floats | None
     value: Floats | None
+    #: The calibrated chance, and what each takes from the budget if that is more than the expected spend.
+    chance: Floats | None = None
+    reserved: Floats | None = None
 
 
 class NewCustomers:
@@ -92,9 +95,18 @@ class NewCustomers:
         rows[tied] = rows[tied[by_lot[blocks[by_lot].argsort(kind="stable")]]]
         return rows
 
+    @property
+    def complete(self) -> int:
+        """How many customers there are to choose from."""
+        return len(self._ids) - self._dropped
+
+    def reach(self, prospects: Prospects, limits: Limits) -> tuple[str | None, int]:
+        """The limit that ends the list, if any does, and the list's length."""
+        taken = prospects.spend if prospects.reserved is None else prospects.reserved
+        return limits.stop_on_list(self.complete, len(prospects.rows), taken)
+
     def listed(self, prospects: Prospects, limits: Limits, expected_share: float | None) -> TargetList:
-        customers = len(self._ids) - self._dropped
-        stopped_by, size = limits.stop_on_list(customers, len(prospects.rows), prospects.spend)
+        stopped_by, size = self.reach(prospects, limits)
         rows = prospects.rows[:size]
         held_out = self._control_group(rows)
 
@@ -105,12 +117,14 @@ class NewCustomers:
         if self._control:
             groups = np.array([export.TARGET, export.CONTROL], dtype=object)
             ours[export.GROUP] = groups[held_out.astype(np.intp)]
+        if prospects.chance is not None:
+            ours["chance"] = prospects.chance[:size]
         if prospects.value is not None:
             ours["expected_value"] = prospects.value[:size]
         spend = total(prospects.spend)
         return TargetList(
             columns=list_columns([self._ids, self.score], ours, self._kept, rows),
-            rows=customers,
+            rows=self.complete,
             dropped=self._dropped,
             qualified=len(prospects.rows),
             chosen=size,

@@ -90,7 +90,7 @@ def test_offers_from_two_probabilities():
         ("target gifts.csv --id id -o l.csv", "Give a --policy"),
         ("target gifts.csv --id id -o l.csv --score p --tp 5 --fp -1 --budget 3", "--budget needs to know"),
         (
-            f"target gifts.csv --id id -o l.csv --budget 3 --policy {shlex.quote(str(VERSION_1))}",
+            f"target gifts.csv --id id -o l.csv --cost 3 --policy {shlex.quote(str(VERSION_1))}",
             "cannot be used with --policy",
         ),
         ("uplift gifts.csv --outcome gave --score p", "there is no column 'group'"),

@@ -143,5 +143,5 @@ def test_a_policy_by_value_expects_the_spend_that_new_probabilities_imply():
     policy = ev.Policy.from_curve(
         ev.profit_curve("gave", ev.ExpectedValue("p", offer), offer, data=DATA), budget=7
     )
-    chosen = policy.target({"id": range(5), "p": [0.25] * 5, "usual": [900] * 5}, id="id")
+    chosen = policy.target({"id": range(5), "p": [0.25] * 5, "usual": [900] * 5}, id="id", budget=8)
     assert (len(chosen), chosen.spend) == (2, 7)

@@ -1,6 +1,7 @@
 """A policy on new customers."""
 
 from collections import Counter
+from dataclasses import replace
 from fractions import Fraction
 from itertools import accumulate
 
@@ -62,8 +63,10 @@ def test_a_churn_offer_is_budgeted_at_the_holdouts_response_rate():
     holdout = {"y": [1, 0, 1, 0], "p": [0.9, 0.8, 0.7, 0.1], "clv": [1000] * 4}
     made = ev.Policy.from_curve(ev.profit_curve("y", "p", offer, data=holdout), budget=110)
     # Two of three were churners, at 5 + 40 / 4 each, and a stayer takes 45: 25 on average.
-    chosen = made.target(customers([0.95] * 9), id="id")
+    chosen = replace(made, spend_margin=False).target(customers([0.95] * 9), id="id")
     assert (chosen.chosen, chosen.spend, chosen.most_spend) == (4, pytest.approx(100), 180)
+    # Three customers may well all take the incentive, and cost 135.
+    assert made.target(customers([0.95] * 9), id="id").most_spend == 90
 
 
 def test_the_holdout_gets_its_own_cutoff_back():
@@ -71,7 +74,8 @@ def test_the_holdout_gets_its_own_cutoff_back():
     curve = ev.profit_curve("y", "p", ev.CostBenefit.campaign(revenue=9, cost=1), data=holdout)
     made = ev.Policy.from_curve(curve, budget=4)
     assert (made.cutoff.tie_share, len(made.target(holdout, id="id"))) == (0.3, 4)
-    assert len(made.target(customers([0.5] * 7), id="id")) == 2
+    assert len(made.target(customers([0.5] * 7), id="id")) == 4
+    assert len(replace(made, fills_to=None).target(customers([0.5] * 7), id="id")) == 2
 
 
 def test_a_policy_of_nobody_lists_nobody(tmp_path):

@@ -10,6 +10,7 @@ from matplotlib.patches import Patch
 from evtools.analysis.comparison import Comparison
 from evtools.analysis.sensitivity import Sensitivity
 from evtools.core import display
+from evtools.cycle.decide import Decision
 from evtools.present.plots import style
 from evtools.present.plots.layout import finish
 from evtools.present.plots.profit import plot_profit
@@ -106,5 +107,36 @@ def plot_tornado(sensitivity: Sensitivity, ax: Axes | None) -> Axes:
     moves = len(set(profits)) > 1
     title = f"Profit depends most on the {swings[0].label}" if moves else "No assumption moves the profit"
     finish(ax, title, "Best profit above doing nothing, in sample", "", entries)
+    ax.grid(visible=False, axis="y")
+    return ax
+
+
+def plot_steps(decision: Decision, ax: Axes | None) -> Axes:
+    steps = decision.step_columns
+    names, adds, lows, highs, used = (
+        steps[key][1:] for key in ("step", "adds", "adds_low", "adds_high", "used")
+    )
+    rows, ends = np.arange(len(names)), [-0.6, len(names) - 0.4]
+    ax, single = style.add_only(ax, "the steps", [0, 0], ends)
+    single.set(color=style.INK, linewidth=1.3)
+    ax.barh(rows, adds, 0.55, color=[style.COLOURS[0] if each else style.GREY for each in used], zorder=2)
+    ax.hlines(rows, lows, highs, color=style.INK, linewidth=1.2, zorder=4)
+    left, right = min(0, *lows), max(0, *highs)
+    span = (right - left) or 1.0
+    ax.set_xlim(left - 0.05 * span, right + 0.05 * span)
+    ax.set_ylim(ends[1], ends[0])
+    ax.set_yticks(rows, [f"{name}\n{gain}" for name, gain in zip(names, display.amounts(adds), strict=True)])
+    style.money_axis(ax.xaxis)
+
+    entries: list[tuple[Artist, str]] = [
+        (single, f"Best single cutoff: {display.money(steps['forecast'][0])}"),
+        (
+            style.guide(ax, [], [], "-", color=style.INK, marker="|"),
+            f"{100 * decision.tried.confidence:g}% interval",
+        ),
+    ]
+    if any(used):
+        entries.append((Patch(color=style.COLOURS[0]), "The policy"))
+    finish(ax, decision.gain_from_steps(), "Forecast gain above the best single cutoff", "", entries)
     ax.grid(visible=False, axis="y")
     return ax

@@ -11,12 +11,13 @@ from evtools.analysis.comparison import Comparison
 from evtools.analysis.uplift import UpliftCurve
 from evtools.core import display
 from evtools.core.errors import InputError
+from evtools.cycle.decide import Decision
 from evtools.decision.cutoff import BaseCutoff
 from evtools.decision.estimate import Estimate
 from evtools.decision.gains import Solution
 from evtools.decision.limits import NO_LIMITS
 from evtools.present.plots.style import COLOURS
-from evtools.present.report.drawing import Locate, draw_and_locate
+from evtools.present.report.drawing import Locate, draw, draw_and_locate
 from evtools.present.report.sections import MOST_MODELS, Section, holdout_contents, term_words, trial_contents
 
 
@@ -75,6 +76,29 @@ def page_of(comparison: Comparison, slices: list[Any]) -> Page:
         facts.append(("Weights", term_words(weight)))
     facts.append(("Intervals", f"{100 * comparison.confidence:g}%"))
     return Page(_opening(comparison), Section(heading, sentence, chart), models, sections, facts)
+
+
+def page_of_decision(decision: Decision, slices: list[Any]) -> Page:
+    """The page of its rule, which opens with the rule in words and goes on with the steps."""
+    page, words = page_of(decision.outcome, slices), decision.outcome.solution.gains.words
+    opening = page.opening
+    if decision.policy.cutoff.targeted:
+        # The rule in words takes the place of its threshold.
+        rest = [
+            line
+            for line in opening.decision
+            if line != f"{decision.policy.cutoff.rule(display.printable(decision.outcome.winner), words)}."
+        ]
+        notes = [f"{note}." for note in decision.notes]
+        opening = opening._replace(decision=[f"{decision.policy.sentence(words)}.", *rest, *notes])
+    note = "Each step builds on the one above it. All gains are forecasts, above doing nothing."
+    chart = draw("steps", decision.plot)
+    steps = Section(
+        "How the rule was found", f"{decision.gain_from_steps()}.", chart, [decision.steps_table()], [note]
+    )
+    # The rule's own chances are calibrated by their making.
+    sections = [each for each in page.sections if each.heading != "Calibration"]
+    return page._replace(opening=opening, sections=[steps, *sections])
 
 
 def _opening(comparison: Comparison) -> Opening:

@@ -16,10 +16,11 @@ from evtools.analysis.uplift import UpliftCurve
 from evtools.core import display
 from evtools.core.errors import InputError, listing, quoted, say
 from evtools.core.progress import working
+from evtools.cycle.decide import Decision
 from evtools.decision.estimate import check_resampling
 from evtools.decision.limits import Limits
 from evtools.files.output import REPORT_ENDINGS, check_target, replacing
-from evtools.present.report.page import Page, page_of
+from evtools.present.report.page import Page, page_of, page_of_decision
 
 _LONGEST = {"title": 200, "currency": 12, "command": 10_000}
 _MOST_SLICINGS = 20
@@ -27,7 +28,7 @@ _OPTIONS = ("budget", "capacity", "max_share", "rules", "confidence", "n_resampl
 
 
 def write_report(
-    result: ProfitCurve | Comparison | UpliftCurve,
+    result: Decision | ProfitCurve | Comparison | UpliftCurve,
     path: str | os.PathLike[str],
     *,
     title: str | None = None,
@@ -41,7 +42,7 @@ def write_report(
     Parameters
     ----------
     result
-        From `profit_curve`, `compare`, `uplift_curve` or `compare_uplift`.
+        From `decide`, `profit_curve`, `compare`, `uplift_curve` or `compare_uplift`.
     title, currency
         A sign such as "€" stands before an amount, and a code such as "EUR" after it.
     slices
@@ -104,12 +105,13 @@ def _page(result: Any, slices: list[Any], options: dict[str, Any]) -> Page:
             options.get("confidence", 0.95), options.get("n_resamples", 1000), options.get("rng", 0)
         )
         result = alone(result, limits, plan)
-    elif not isinstance(result, Comparison):
+    elif not isinstance(result, (Comparison, Decision)):
         raise InputError(
-            f"result must come from profit_curve, compare or uplift_curve, but is a {type(result).__name__}."
+            f"result must come from decide, profit_curve, compare or "
+            f"uplift_curve, but is a {type(result).__name__}."
         )
     elif options:
         raise InputError(
-            f"Give {next(iter(options))} to compare. A comparison's report keeps to what it was made with."
+            f"Give {next(iter(options))} to compare or decide. Their report keeps to what they were given."
         )
-    return page_of(result, slices)
+    return page_of_decision(result, slices) if isinstance(result, Decision) else page_of(result, slices)

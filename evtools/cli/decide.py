@@ -1,0 +1,85 @@
+"""``evtools decide``: from a file of scored customers to the policy that earns the most."""
+
+import click
+
+from evtools.cli.campaign import Campaign, chart_option, takes_campaign
+from evtools.cli.cutoff import holdout_options, report_slices
+from evtools.cli.decision import save_answer, wants_sensitivity
+from evtools.cli.money import main_value, named_columns, read_money
+from evtools.cli.sample import sample_columns, slice_columns
+from evtools.core.errors import InputError, beyond_sums, quoted
+from evtools.core.findings import Answer
+from evtools.core.progress import working
+
+
+@click.command(short_help="Find the rule for whom to target that earns the most, and forecast it.")
+@holdout_options
+@click.option(
+    "--known",
+    type=(str, str),
+    multiple=True,
+    metavar="REALISED COL",
+    help="For an amount that is only known afterwards, a column that foretells it; repeat for more.",
+)
+@chart_option("--plot-steps", "chart of the steps", "Save the chart of what each step adds.")
+@takes_campaign
+def decide(campaign: Campaign) -> Answer:
+    """Say whom to target and what that will earn, by the best rule that the scores allow.
+
+    It calibrates the scores, blends them where that earns more, and weighs each customer's chance by their
+    own money. Save the rule with --save-policy, and apply it with evtools target.
+
+    FILE holds customers whose outcome is known, scored by models that were not trained on them. State the
+    money as for evtools cutoff; each of its options takes a number or a column.
+
+    \b
+    For example:
+      evtools decide holdout.csv --label bought --score p --revenue order --cost 5 --save-policy policy.json
+    """
+    from evtools.cycle.decide import decide_on
+    from evtools.decision.estimate import check_resampling
+    from evtools.decision.limits import Limits
+    from evtools.present.answers import DecisionAnswer
+
+    by, ranges = report_slices(campaign)
+    if campaign["in_memory"] is False:
+        raise beyond_sums("evtools decide")
+    limits, plan = Limits.of(**campaign.limits), check_resampling(**campaign.resampling)
+    known = _stand_ins(campaign)
+
+    label, weight = campaign["label"], campaign["weight"]
+    wanted = [label, *campaign.scores, *named_columns(campaign.money), *known.values(), weight, *by]
+    with campaign.open(wanted) as table:
+        money = read_money(campaign.money, table.names)
+        columns = sample_columns(label, campaign.scores, weight, money)
+        columns += [("known", name, "number") for name in known.values()]
+        data = table.read_named(columns, campaign["drop_missing"], slice_columns(by, ranges))
+        with working("Finding the best rule"):
+            decision = decide_on(campaign.sample(data), campaign.scores, money, known, limits, plan)
+            answer = DecisionAnswer(
+                decision, wants_sensitivity(campaign), campaign["data_value"], campaign["gains"]
+            )
+
+        slices = []
+        if by:
+            from evtools.metrics.slicing import slices_of_winner
+            from evtools.targeting.prospects import ranking_score
+
+            # With the other scores and the stand-ins beside it, the same rows are left out for their gaps.
+            scores = {**campaign.scores, **{name: name for name in known.values()}}
+            ranked = {**scores, decision.outcome.winner: ranking_score(decision.policy, data)}
+            slices = slices_of_winner(decision.outcome, campaign.sample(data), ranked, by, ranges)
+        save_answer(campaign, answer, table, slices)
+        campaign.save_charts(plot_steps=decision.plot)
+    return answer
+
+
+def _stand_ins(campaign: Campaign) -> dict[str, str]:
+    pairs = list(campaign["known"])
+    if campaign["rank_value"] is not None:
+        pairs.append((str(campaign.money[main_value(campaign.money)]), campaign["rank_value"]))
+    known: dict[str, str] = {}
+    for realised, column in pairs:
+        if known.setdefault(realised, column) != column:
+            raise InputError(f"{quoted(realised)} is given two stand-ins. Keep one.")
+    return known

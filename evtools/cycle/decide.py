@@ -1,0 +1,407 @@
+"""From a holdout and the money to the policy that earns the most, with a forecast of that very policy."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, cast
+
+import numpy as np
+
+from evtools.analysis.comparison import Comparison, Contender, named_scores
+from evtools.analysis.holdout import ProfitCurve
+from evtools.core import display
+from evtools.core.arrays import Columns, Floats, Integers
+from evtools.core.errors import InputError
+from evtools.core.findings import Answer, FigureTable, Findings, Headline, records
+from evtools.cycle.fitting import BLENDED, BY_VALUE, CALIBRATED, FittedStep, Fitting, shortest_near
+from evtools.cycle.known import Foreknowledge, find_stand_ins, foreknowledge, refuse_giveaway
+from evtools.decision.cutoff import Cutoff
+from evtools.decision.estimate import Resampling, check_resampling
+from evtools.decision.forecast import Forecast
+from evtools.decision.limits import Limits
+from evtools.decision.replays import replay
+from evtools.economics.cost_benefit import CostBenefit, require_cost_benefit
+from evtools.economics.expected_value import worth_of
+from evtools.gains.holdout import HoldoutGains, check_scores, is_table_of_counts
+from evtools.ranking.ladder import Ladder
+from evtools.ranking.sorting import sort_class
+from evtools.ranking.tables import frame_of
+from evtools.sample.checked import Sample, SampleSpec
+from evtools.sample.columns import PerRow, library, refuse_engine
+from evtools.sample.numbers import Seed
+from evtools.sample.score import Score, ScoreSource, oriented, without_direction
+from evtools.targeting.fitted import FittedRule, paying_first
+from evtools.targeting.policy import Policy
+from evtools.targeting.scale import ScoreScale
+from evtools.targeting.spending import Spending, reserved
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.axes import Axes
+
+SINGLE_CUTOFF = "best single cutoff"
+
+#: A table of counts is spread over at most so many rows.
+_MOST_COUNTED = 200_000
+
+
+def decide(
+    y_true: PerRow,
+    scores: str | Score | Iterable[str | Score],
+    cost_benefit: CostBenefit,
+    *,
+    data: Any,
+    known: Mapping[str, str] | None = None,
+    pos_label: object = None,
+    sample_weight: PerRow | None = None,
+    prior: float | None = None,
+    population: float | None = None,
+    drop_missing: bool = False,
+    budget: float | None = None,
+    capacity: float | None = None,
+    max_share: float | None = None,
+    confidence: float = 0.95,
+    n_resamples: int = 1000,
+    rng: Seed = 0,
+) -> Decision:
+    """Find the rule for whom to target that earns the most on new customers.
+
+    It calibrates the scores to a chance, blends them where that earns more, weighs the chance by each
+    customer's own money, and goes on as far as that pays or the limits allow. This is the Bayes rule for
+    costs that differ by customer (Elkan, 2001; Zadrozny and Elkan, 2001).
+
+    Parameters
+    ----------
+    y_true
+        Each row's outcome, or the name of that column. No model may have been trained on these rows.
+    scores
+        The name of a column of scores on any scale, or several. Use a `Score` where low values mean positive.
+    cost_benefit
+        What each outcome is worth. Amounts that differ by customer are names of columns.
+    known
+        For an amount that is only known afterwards, a column that foretells it: ``{"gift": "last_gift"}``.
+    data, pos_label, sample_weight, prior, population, drop_missing
+        As in `evtools.rank`.
+    budget, capacity, max_share, confidence, n_resamples, rng
+        As in `ProfitCurve.best` and `ProfitCurve.forecast`.
+
+    Returns
+    -------
+    Decision
+        With the `policy` to apply to new customers, its `forecast`, and the `steps` that led to it.
+
+    Examples
+    --------
+    >>> p, luck = np.random.default_rng(0).random((2, 3000))
+    >>> holdout = {"bought": luck < p, "p": p}
+    >>> decision = decide("bought", "p", CostBenefit.campaign(revenue=10, cost=4), data=holdout)
+    >>> decision.policy.select({"p": [0.3, 0.5]}).tolist()
+    [False, True]
+    """
+    spec = SampleSpec(y_true, data, pos_label, sample_weight, prior, population, drop_missing)
+    plan = check_resampling(confidence, n_resamples, rng)
+    return decide_on(
+        spec,
+        named_scores(scores) if _are_names(scores) else {},
+        cost_benefit,
+        known,
+        Limits.of(budget, capacity, max_share),
+        plan,
+    )
+
+
+def _are_names(scores: Any) -> bool:
+    return not library(scores) and not isinstance(scores, np.ndarray)
+
+
+def decide_on(
+    spec: SampleSpec,
+    scores: Mapping[str, Any],
+    money: CostBenefit,
+    known: object,
+    limits: Limits,
+    plan: Resampling,
+) -> Decision:
+    refuse_engine(spec.data)
+    if not scores or not all(isinstance(without_direction(each), str) for each in scores.values()):
+        raise InputError(
+            "scores must be names of columns of data, since a policy has to find them among new customers."
+        )
+    require_cost_benefit(money).require_certain()
+    limits.require_spend(money.knows_spend)
+    stand_ins = find_stand_ins(money, known, spec.data)
+    sample = check_scores(spec, list(scores.values()), money, also_needed=list(stand_ins.values()))
+    ahead = foreknowledge(sample, money, stand_ins)
+    models = [HoldoutGains.of(sample, model, money, "") for model in range(len(scores))]
+    if sample.weight is not None and len(models) == 1 and is_table_of_counts(models[0].ranking):
+        sample, ahead = _one_row_each(sample, ahead)
+        models = [HoldoutGains.of(sample, 0, money, "")]
+    for name, gains in zip(scores, models, strict=True):
+        refuse_giveaway(gains.named(name).ranking)
+        gains.named(name).require_fit_for_advice()
+
+    fitting = Fitting(sample, models[0].ladder.population, money, ahead.amounts, limits)
+    steps, keep_blend = fitting.steps(ahead.own, ahead.average, plan.rng)
+    final = BY_VALUE if BY_VALUE in steps else BLENDED if keep_blend else CALIBRATED
+    singles, fitted = _try_out(
+        sample, dict(zip(scores, models, strict=True)), steps, final, ahead, limits, plan
+    )
+    tried = Comparison({SINGLE_CUTOFF: singles.picked, **fitted}, limits, plan.confidence)
+
+    rule, used = steps[final].rule, steps[final].models
+    # A score may know something of the amounts too, which weighing it by them again would spoil.
+    if final == BY_VALUE and replace(tried, confidence=0.9).total_difference(SINGLE_CUTOFF, final).low > 0:
+        final, used = SINGLE_CUTOFF, [list(scores).index(singles.winner)]
+        rule = FittedRule(fitting.calibration_of(used[0]), ahead.own, by_value=False, per_spend=False)
+    chosen = tried.models[final]
+    if chosen.forecast(plan.confidence).incremental_profit.value <= 0:
+        ranked = chosen.solution.gains
+        nobody = float(ranked.ladder.thresholds(ranked.ladder.nobody))
+        chosen = chosen._replace(solution=ranked.follow(limits, nobody))
+
+    if rule.by_value:
+        effects = (
+            each._replace(scale=ScoreScale.of(models[model].ladder))
+            for each, model in zip(rule.effects, used, strict=True)
+        )
+        rule = rule._replace(effects=tuple(effects))
+    policy = Policy.of_solution(chosen.solution, rule.effects[0].column, None, rule)
+    outcome = Comparison({chosen.solution.gains.source.name or final: chosen}, limits, plan.confidence)
+    return Decision(policy, outcome, tried, singles, final, tuple(ahead.notes))
+
+
+def _one_row_each(sample: Sample, ahead: Foreknowledge) -> tuple[Sample, Foreknowledge]:
+    """Spread a table of counts over rows, so that single customers can be left out and resampled."""
+    assert sample.weight is not None
+    times = np.ceil(sample.weight * min(1.0, _MOST_COUNTED / sample.weight.sum())).astype(np.intp)
+    rows = np.repeat(np.arange(len(times)), times)
+    spread = sample.among(rows)._replace(weight=(sample.weight / times)[rows])
+    return spread, ahead._replace(amounts={name: each[rows] for name, each in ahead.amounts.items()})
+
+
+def _try_out(
+    sample: Sample,
+    models: Mapping[str, HoldoutGains],
+    steps: Mapping[str, FittedStep],
+    final: str,
+    ahead: Foreknowledge,
+    limits: Limits,
+    plan: Resampling,
+) -> tuple[Comparison, dict[str, Contender]]:
+    """Each score's best cutoff, and each step's rule, on all the rows and in the same resamples of them."""
+    plain = list(models.values())
+    money, own_scale = (
+        plain[0].money,
+        [
+            oriented(*each)
+            for each in zip(sample.scores, (each.direction for each in sample.sources), strict=True)
+        ],
+    )
+    solutions = [gains.named(name).solve(limits) for name, gains in models.items()]
+    chances: dict[Any, Floats] = {}
+
+    def chance(step: FittedStep) -> Floats:
+        if step.rule.effects not in chances:
+            chances[step.rule.effects] = step.rule.chance([own_scale[model] for model in step.models])
+        return chances[step.rule.effects]
+
+    rankings, thresholds, scores = {}, {}, {}
+    for name, step in steps.items():
+        if step.rule.by_value:
+            per_spend = step.rule.per_spend and limits.has_budget
+            scores[name] = paying_first(
+                worth_of(chance(step), *step.rule.money.payoffs(ahead.amounts), per_spend)
+            )
+            source = ScoreSource("expected gain per spend" if per_spend else "expected gain", None, "high")
+            rankings[name] = HoldoutGains.of(
+                sample._replace(scores=[scores[name]], sources=[source]), 0, money, ""
+            )
+            thresholds[name] = 0.0
+        else:
+            scores[name], rankings[name] = sample.scores[step.models[0]], plain[step.models[0]]
+            thresholds[name] = _break_even_score(step.rule, rankings[name].ladder)
+
+    within = limits
+    spending = Spending.of(ahead.own, ahead.amounts)
+    if limits.has_budget and spending is not None and not spending.is_certain:
+        paying = scores[final] >= oriented(thresholds[final], rankings[final].ladder.direction)
+        order = sort_class(scores[final], paying, with_rows=True)[1] if paying.any() else None
+        if order is not None:
+            within = _less_margin(
+                limits, sample, plain[0].ladder.population, order[::-1], chance(steps[final]), spending
+            )
+    solutions += [rankings[name].follow(within, thresholds[name]) for name in steps]
+
+    replays = replay(solutions, sample._replace(scores=[*sample.scores, *scores.values()]), plan)
+    optimisms = [*(0.0 for _ in models), *(step.optimism for step in steps.values())]
+    contenders = [
+        Contender(
+            ProfitCurve(cast(HoldoutGains, solution.gains)),
+            replace(solution, limits=limits),
+            its_replays,
+            optimism,
+        )
+        for solution, its_replays, optimism in zip(solutions, replays, optimisms, strict=True)
+    ]
+    singles = Comparison(dict(zip(models, contenders, strict=False)), limits, plan.confidence)
+    return singles, dict(zip(steps, contenders[len(models) :], strict=True))
+
+
+def _break_even_score(rule: FittedRule, ladder: Ladder) -> float:
+    """The score from which the chance is high enough to pay, where the money is the same for all."""
+    (effect,), direction = rule.effects, ladder.direction
+    gain, loss = (each.targeted - each.left for each in rule.money.payoffs({}))
+    scores, log_odds = oriented(np.array(effect.scores), direction), np.array(effect.log_odds)
+    if direction == "low":
+        scores, log_odds = scores[::-1], log_odds[::-1]
+    needed = math.inf if gain <= 0 else -math.inf if loss >= 0 else math.log(-loss / gain)
+    first = int(log_odds.searchsorted(needed, "right"))
+    if first == len(scores):
+        level = math.inf
+    elif first == 0:
+        level = float(ladder.lowest)
+    else:
+        per_log_odds = (scores[first] - scores[first - 1]) / (log_odds[first] - log_odds[first - 1])
+        level = scores[first - 1] + (needed - log_odds[first - 1]) * per_log_odds
+        level = shortest_near(float(level), 0.005 * float(per_log_odds))
+    return float(oriented(level, direction))
+
+
+def _less_margin(
+    limits: Limits, sample: Sample, population: float, order: Integers, chance: Floats, spending: Spending
+) -> Limits:
+    """The limits, less the margin that a list of these rows would keep in its budget."""
+    weight = np.ones(len(chance)) if sample.reweighted is None else sample.reweighted
+    weight = weight[order] * (population / weight.sum())
+    spending = spending.among(order)
+    expected = spending.expected(chance[order])
+    taken = reserved(expected, spending, len(chance), population, weight).cumsum()
+    margin = np.interp(limits.budget, taken, taken - (weight * expected).cumsum())
+    return limits._replace(budget=max(0.0, limits.budget - float(margin)))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Decision(Answer):
+    """Whom to target, and what that will earn, as made by `decide`.
+
+    Attributes
+    ----------
+    policy
+        The rule, to save and to apply to new customers.
+    """
+
+    policy: Policy
+    #: The rule against its baselines; the steps against each other; and the scores as they were given.
+    outcome: Comparison
+    tried: Comparison
+    singles: Comparison
+    #: The step that the policy follows, and what else a reader should know.
+    final: str
+    notes: tuple[str, ...]
+
+    _internal = (
+        "outcome",
+        "tried",
+        "singles",
+        "final",
+        "notes",
+        "step_columns",
+        "steps_table",
+        "gain_from_steps",
+    )
+
+    @property
+    def forecast(self) -> Forecast[Cutoff]:
+        """What this very policy will earn on new customers, less all that fitting and choosing it flatter."""
+        return self.outcome.forecast
+
+    @cached_property
+    def step_columns(self) -> Columns:
+        forecasts = self.tried.forecasts
+        gains = [each.incremental_profit for each in forecasts.values()]
+        added = [self.tried.total_difference(name, SINGLE_CUTOFF) for name in forecasts]
+        return {
+            "step": list(forecasts),
+            "share": [each.cutoff.share for each in forecasts.values()],
+            "in_sample": [each.cutoff.incremental_profit for each in forecasts.values()],
+            "forecast": [each.value for each in gains],
+            "low": [each.low for each in gains],
+            "high": [each.high for each in gains],
+            "adds": [each.value for each in added],
+            "adds_low": [each.low for each in added],
+            "adds_high": [each.high for each in added],
+            "used": [name == self.final and bool(self.policy.cutoff.targeted) for name in forecasts],
+        }
+
+    @property
+    def steps(self) -> pd.DataFrame:
+        """A row for each step that applies: best single cutoff, calibrated, blended and weighed by value.
+
+        ``in_sample`` is the step's gain over doing nothing, and ``forecast``, ``low`` and ``high`` are that
+        on new customers. ``adds``, ``adds_low`` and ``adds_high`` are what it earns above the best single
+        cutoff. ``used`` marks the step that the policy follows.
+        """
+        return frame_of(self.step_columns).set_index("step")
+
+    def plot(self, ax: Axes | None = None) -> Axes:
+        """Draw what each step adds above the best single cutoff."""
+        from evtools.present.plots.comparison import plot_steps
+
+        return plot_steps(self, ax)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The rule in words, its in-sample figures as ``best``, its ``forecast``, and the `steps`."""
+        return {
+            "rule": self.policy.sentence(self.outcome.solution.gains.words),
+            "scores": [each.column for each in cast(FittedRule, self.policy.fitted).effects],
+            "best": self.policy.cutoff.to_dict(),
+            "forecast": self.forecast.to_dict(),
+            "steps": records(self.step_columns),
+            "notes": list(self.notes),
+        }
+
+    def steps_table(self) -> FigureTable:
+        steps = self.step_columns
+        adds, lows, highs = (display.amounts(steps[key]) for key in ("adds", "adds_low", "adds_high"))
+        columns = {
+            "Share": list(map(display.percent, steps["share"])),
+            "Forecast gain": display.amounts(steps["forecast"]),
+            "Adds": ["", *adds[1:]],
+            "Range of that": [
+                "",
+                *(f"{low} to {high}" for low, high in zip(lows[1:], highs[1:], strict=True)),
+            ],
+        }
+        names = [
+            f"{name} (used)" if used else name
+            for name, used in zip(steps["step"], steps["used"], strict=True)
+        ]
+        return FigureTable("Step", names, columns)
+
+    def gain_from_steps(self) -> str:
+        """How the policy stands against the best single cutoff, in a sentence."""
+        single = f"the best single cutoff ({display.printable(self.singles.winner)})"
+        if not self.policy.cutoff.targeted:
+            return "No rule is forecast to earn more than doing nothing"
+        if self.final == SINGLE_CUTOFF:
+            return f"Weighing by value earns less than {single}"
+        added = self.tried.total_difference(self.final, SINGLE_CUTOFF)
+        if added.low > 0:
+            return f"The rule earns about {display.money(added.value)} more than {single}"
+        if added.high < 0:
+            return f"The rule earns less than {single}"
+        if added.low == added.high:
+            return f"The rule earns the same as {single}"
+        return f"This holdout cannot tell the rule's gain from that of {single}"
+
+    def findings(self) -> Findings:
+        cutoff, gains = self.policy.cutoff, self.outcome.solution.gains
+        first, *doubts = self.forecast.outlook()
+        parts = [Headline(self.policy.sentence(gains.words)), Headline(first), *doubts]
+        if cutoff.targeted:
+            who = f"{display.percent(cutoff.share)} ({display.customers(cutoff.targeted)})"
+            parts.append(f"In sample, that is {who}: {cutoff.outcome()}")
+        return [*parts, *self.notes, self.steps_table(), self.gain_from_steps()]

@@ -1,0 +1,263 @@
+"""Fit the rule at each step, and measure on rows left out of the fit how much the fitting flatters it."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from evtools.core.arrays import Floats, Mask
+from evtools.cycle.calibration import Fit, Regression, ScoreGrid
+from evtools.decision.limits import NO_LIMITS, Limits
+from evtools.decision.replays import evenly
+from evtools.decision.resampling import content_key, running
+from evtools.economics.cost_benefit import CostBenefit
+from evtools.economics.expected_value import worth_of
+from evtools.economics.formulas import Payoffs
+from evtools.ranking.sorting import sort_class
+from evtools.sample.checked import Sample, class_scales
+from evtools.sample.score import oriented
+from evtools.targeting.fitted import MOST_LOG_ODDS, FittedRule, KnownMoney, ScoreEffect, chance_of
+from evtools.targeting.spending import Spending
+
+CALIBRATED, BLENDED, BY_VALUE = "calibrated", "blended", "weighed by value"
+
+#: More rows of a class than this would add less than a thousandth to the gain.
+_MOST_ROWS = 25_000
+_FOLDS = 5
+#: A small sample is dealt into folds again, until about so many rows have been left out.
+_LEFT_OUT = 12_000
+#: A stored curve may stray from the fitted one by so much, in log-odds.
+_STRAY = 0.02
+
+
+class FittedStep(NamedTuple):
+    """One rule on the way from the best single cutoff to the policy."""
+
+    rule: FittedRule
+    #: The numbers of the scores that it uses.
+    models: list[int]
+    #: By how much its gain on the sample overstates that on new customers.
+    optimism: float
+
+
+class _Candidate(NamedTuple):
+    blended: bool
+    own_money: bool
+    per_spend: bool = False
+
+
+class Fitting:
+    """The rows that a rule is fitted on, in an order that does not depend on the order in which they came."""
+
+    def __init__(
+        self,
+        sample: Sample,
+        population: float,
+        money: CostBenefit,
+        known: Mapping[str, Floats],
+        limits: Limits,
+    ) -> None:
+        self._sample, self._population, self._limits = sample, population, limits
+        members = sample.positive, ~sample.positive
+        key = content_key(
+            [*sample.scores, *sample.amounts.values(), *known.values(), sample.weight], len(members[0])
+        )
+        by_class = [evenly(sort_class(key, member, with_rows=True)[1], _MOST_ROWS) for member in members]
+        self._rows = rows = np.concatenate(by_class)
+        self._positive = positive = sample.positive[rows]
+        self._known = {name: values[rows] for name, values in known.items()}
+        self._scores = [score[rows] for score in sample.scores]
+
+        weight = np.ones(len(key)) if sample.weight is None else sample.weight
+        totals = [float(weight[member].sum()) for member in members]
+        in_population = np.multiply(totals, class_scales(totals, sample.prior, population))
+        shares = [weight[each] / weight[each].sum() for each in by_class]
+        # In the fit, each class counts as many rows as would be as steady if they all weighed the same.
+        sizes = [1 / (each @ each) for each in shares]
+        self._customers = np.concatenate(
+            [each * size for each, size in zip(shares, in_population, strict=True)]
+        )
+        self._weight = np.concatenate([each * size for each, size in zip(shares, sizes, strict=True)])
+        self._offset = math.log(in_population[0] / in_population[1] * sizes[1] / sizes[0])
+
+        realised = money.payoffs({name: values[rows] for name, values in sample.amounts.items()})
+        self._gains = self._customers * np.where(positive, *(each.targeted - each.left for each in realised))
+        balanced = np.concatenate(shares)
+        self._grids = [
+            ScoreGrid(score.astype(float), balanced, source.direction)
+            for score, source in zip(self._scores, sample.sources, strict=True)
+        ]
+        self._singles = [Regression([grid], positive, self._offset) for grid in self._grids]
+        self._blend = Regression(self._grids, positive, self._offset) if len(self._grids) > 1 else None
+
+    def steps(
+        self, own: KnownMoney, average: KnownMoney, rng: np.random.Generator
+    ) -> tuple[dict[str, FittedStep], bool]:
+        """The rule at each step that applies, and whether the blend is kept."""
+        regressions = self._singles if self._blend is None else [*self._singles, self._blend]
+        fits = [each.fit(self._weight) for each in regressions]
+        single = self._best_single(fits)
+        moneys = {False: average.payoffs({}), True: own.payoffs(self._known)}
+        spending = Spending.of(own, self._known)
+
+        def gains(fitted: Sequence[Fit], candidate: _Candidate) -> Floats:
+            """What each row adds to the gain of a candidate's campaign."""
+            model = -1 if candidate.blended else self._best_single(fitted)
+            chance = self._chance(regressions[model], fitted[model])
+            worth = worth_of(chance, *moneys[candidate.own_money], candidate.per_spend)
+            ranked_by = worth.score if candidate.blended or candidate.own_money else self._scores[model]
+            spend = None if spending is None else spending.expected(chance)
+            return np.asarray(self._gains * self._taken(ranked_by, worth.value > 0, spend))
+
+        per_spend = spending is not None and self._pays_per_spend(
+            regressions[-1], fits[-1], moneys[True], spending
+        )
+        under_budget = per_spend and self._limits.has_budget
+        candidates = [
+            _Candidate(blended, own_money, under_budget and own_money)
+            for blended in ([False] if self._blend is None else [False, True])
+            for own_money in ([False, True] if own.columns else [False])
+        ]
+        left_out = {each: np.zeros(len(self._rows)) for each in candidates}
+        rounds = min(6, max(1, _LEFT_OUT // len(self._rows)))
+        for fold in self._folds(rounds, rng):
+            refits = [
+                each.fit(self._weight * ~fold, start) for each, start in zip(regressions, fits, strict=True)
+            ]
+            for each in candidates:
+                left_out[each] += gains(refits, each) * fold / rounds
+
+        # A fold's rule is fitted on fewer rows, and loses a little for that too (Burman, 1989).
+        part = (2 * _FOLDS - 2) / (2 * _FOLDS - 1)
+        optimism = {
+            each: max(0.0, part * float((gains(fits, each) - left_out[each]).sum())) for each in candidates
+        }
+        keep_blend = False
+        if self._blend is not None and fits[-1].evidence > fits[single].evidence - math.log(
+            len(self._singles)
+        ):
+            alone, blend = (each for each in candidates if each.own_money == bool(own.columns))
+            lead = left_out[blend] - left_out[alone]
+            keep_blend = bool(lead.sum() > 0)
+            optimism[blend if keep_blend else alone] += _luck_of_choosing(lead)
+
+        def step(blended: bool, own_money: bool) -> FittedStep:
+            (candidate,) = (each for each in candidates if each[:2] == (blended, own_money))
+            models = list(range(len(self._grids))) if blended else [single]
+            effects = self._effects(models, fits[-1 if blended else single])
+            rule = FittedRule(
+                effects, own if own_money else average, blended or own_money, per_spend and own_money
+            )
+            return FittedStep(rule, models, optimism[candidate])
+
+        steps = {CALIBRATED: step(False, False)}
+        if self._blend is not None:
+            steps[BLENDED] = step(True, False)
+        if own.columns:
+            steps[BY_VALUE] = step(keep_blend, True)
+        return steps, keep_blend
+
+    def calibration_of(self, model: int) -> tuple[ScoreEffect, ...]:
+        """The chance by one score alone."""
+        return self._effects([model], self._singles[model].fit(self._weight))
+
+    def _best_single(self, fits: Sequence[Fit]) -> int:
+        """The score that explains the outcomes best. That is far steadier than which one earns the most."""
+        return int(np.argmax([each.evidence for each in fits[: len(self._singles)]]))
+
+    def _chance(self, regression: Regression, fit: Fit) -> Floats:
+        return chance_of(regression.log_odds(fit) + self._offset)
+
+    def _pays_per_spend(
+        self, regression: Regression, fit: Fit, payoffs: tuple[Payoffs, Payoffs], spending: Spending
+    ) -> bool:
+        """Whether to rank per unit of spend under a budget. A limit on the head count may bind sooner."""
+        if not self._limits.has_budget or len(self._limits.stated) == 1:
+            return True
+        chance = self._chance(regression, fit)
+        value, spend, _ = worth = worth_of(chance, *payoffs, per_spend=True)
+        per_spend, by_value = (
+            self._taken(score, value > 0, spend) @ (self._customers * value) for score in (worth.score, value)
+        )
+        return bool(per_spend >= by_value)
+
+    def _taken(self, ranked_by: Floats, pays: Mask, spend: Floats | None) -> Floats:
+        """The part of each row that is targeted: those that pay, best first, as far as the limits allow."""
+        taken = pays.astype(float)
+        if self._limits == NO_LIMITS or not pays.any():
+            return taken
+        # Equal scores are one block, which a limit cuts evenly.
+        _, block = np.unique(-ranked_by[pays], return_inverse=True)
+
+        def by_block(amounts: Floats) -> Floats:
+            return running(np.asarray(np.bincount(block, amounts[pays]), float)[None])
+
+        spent = None if spend is None else by_block(self._customers * spend)
+        (stop,) = self._limits.stop_in_resamples(self._population, by_block(self._customers), spent)
+        taken[pays] = np.clip(stop - block, 0, 1)
+        return taken
+
+    def _folds(self, rounds: int, rng: np.random.Generator) -> Iterator[Mask]:
+        """The rows that each fold leaves out."""
+        units = np.arange(len(self._rows))
+        for _ in range(rounds):
+            folds = rng.permutation(int(units.max()) + 1)[units] % _FOLDS
+            for fold in range(_FOLDS):
+                yield folds == fold
+
+    def _effects(self, models: Sequence[int], fit: Fit) -> tuple[ScoreEffect, ...]:
+        """A fit as a policy keeps it: by few and round numbers, on each score's own scale."""
+        effects: list[ScoreEffect] = []
+        for model, log_odds in zip(models, fit.effects, strict=True):
+            source, points = self._sample.sources[model], self._grids[model].points
+            log_odds = log_odds + (self._offset if not effects else 0.0)
+            kept = _corners(points, log_odds)
+            scores = oriented(np.array([_rounded_among(points, place) for place in kept]), source.direction)
+            order = scores.argsort()
+            figures = log_odds[kept][order].clip(-MOST_LOG_ODDS, MOST_LOG_ODDS).round(4) + 0.0
+            effects.append(
+                ScoreEffect(str(source.column), tuple(scores[order].tolist()), tuple(figures.tolist()), None)
+            )
+        return tuple(effects)
+
+
+def _luck_of_choosing(lead: Floats) -> float:
+    """By how much the better of two measured gains overstates its own, from their difference in each row."""
+    error = math.sqrt(len(lead) * lead.var())
+    return error * math.exp(-((lead.sum() / error) ** 2) / 2) / math.sqrt(2 * math.pi) if error else 0.0
+
+
+def _corners(x: Floats, y: Floats) -> list[int]:
+    """The fewest points between which straight lines keep close to a curve, by Douglas and Peucker."""
+    kept, pending = {0, len(x) - 1}, [(0, len(x) - 1)]
+    while pending:
+        first, last = pending.pop()
+        inside = slice(first, last + 1)
+        off = np.abs(y[inside] - np.interp(x[inside], x[[first, last]], y[[first, last]]))
+        if off.max() > _STRAY:
+            middle = first + int(off.argmax())
+            kept.add(middle)
+            pending += [(first, middle), (middle, last)]
+    return sorted(kept)
+
+
+def _rounded_among(points: Floats, place: int) -> float:
+    """The shortest number that is much nearer to one point than its neighbours are.
+
+    So a policy shows no customer's own score, unless that was a round number already.
+    """
+    gaps = np.diff(points[max(0, place - 1) : place + 2])
+    return shortest_near(float(points[place]), float(gaps.min()) / 8 if len(gaps) else 0.0)
+
+
+def shortest_near(value: float, play: float) -> float:
+    """The number of the fewest digits within so much of a value.
+
+    >>> shortest_near(0.21734, 0.001), shortest_near(612.4, 15)
+    (0.217, 600.0)
+    """
+    shorter = (float(f"{value:.{digits}g}") for digits in range(1, 17))
+    return next((each for each in shorter if abs(each - value) <= play), value) + 0.0

@@ -1,0 +1,159 @@
+"""Whom a policy admits among new customers, in which order, and what each is expected to cost and to earn."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from evtools.core.arrays import Floats, Integers, in_precision_of
+from evtools.decision.cutoff import Cutoff
+from evtools.economics.cost_benefit import MoneyTerms
+from evtools.economics.expected_value import worth_of
+from evtools.economics.formulas import FORMULAS
+from evtools.sample.columns import Column, ScoreLike, find_column
+from evtools.sample.numbers import PROBABILITY, SCORE, check_numbers
+from evtools.sample.score import Score, oriented
+from evtools.targeting.fitted import KnownMoney, paying_first
+from evtools.targeting.selection import ListOptions, NewCustomers, Prospects
+from evtools.targeting.spending import Spending, reserved
+
+if TYPE_CHECKING:
+    from evtools.targeting.policy import Policy
+
+
+def score_columns(policy: Policy, data: Any, score: str) -> list[Column]:
+    """The columns of a policy's scores, the first of which is called ``score`` here."""
+    further = () if policy.fitted is None else policy.fitted.effects[1:]
+    return [find_column("score", name, data) for name in (score, *(each.column for each in further))]
+
+
+def refuse_other_scales(policy: Policy, scores: Sequence[Column]) -> None:
+    scales = [policy.scale]
+    if policy.fitted is not None and policy.fitted.by_value:
+        scales = [each.scale for each in policy.fitted.effects]
+    for scale, column in zip(scales, scores, strict=True):
+        if scale is not None:
+            scale.refuse_other(column, policy.measured_on.rows)
+
+
+def spending_money(policy: Policy) -> KnownMoney | None:
+    """Money that tells what new customers cost, if the policy knows that."""
+    if policy.fitted is not None:
+        return policy.fitted.money
+    if not policy.money.knows_spend:
+        return None
+    terms = tuple((name, policy.money.paid.get(name, 0.0)) for name, _ in policy.money.terms)
+    paid = MoneyTerms(policy.money.kind, terms)
+    return KnownMoney(paid, paid)
+
+
+def counts_per_spend(policy: Policy) -> bool:
+    """Whether an expected gain is divided by the spend."""
+    if policy.fitted is not None:
+        return policy.fitted.per_spend and policy.limits.has_budget
+    return policy.rank_by is not None and policy.rank_by.per_spend
+
+
+def holdout_rate(policy: Policy) -> float:
+    """The share of positives among those whom the holdout's campaign targeted."""
+    cutoff = policy.cutoff
+    return cutoff.confusion.precision if isinstance(cutoff, Cutoff) and cutoff.confusion.targeted else 0.0
+
+
+def find_prospects(
+    policy: Policy, data: Any, score: str, options: ListOptions
+) -> tuple[NewCustomers, Prospects]:
+    first, *further = score_columns(policy, data, score)
+    further = [check_numbers(each, SCORE)[0] for each in further]
+    costing, valuing = spending_money(policy), policy.known_money
+    paid = _amounts(costing, data)
+    if policy.rank_by is not None:
+        known = policy.rank_by.rule(score).cost_benefit.columns(data)
+    else:
+        known = paid if valuing is costing else {}
+    allowed = SCORE if policy.rank_by is None else PROBABILITY
+    customers = NewCustomers(data, (first, allowed), [*further, *paid.values(), *known.values()], options)
+    scores = [customers.score, *further]
+    if policy.cutoff.level < math.inf:
+        refuse_other_scales(policy, scores)
+
+    ranked_by, chance, value = oriented(customers.score.values, policy.cutoff.direction), None, None
+    if valuing is not None:
+        if policy.fitted is None:
+            chance = customers.score.values.astype(float, copy=False)
+        else:
+            chance = policy.fitted.chance([each.values for each in scores])
+        worth = worth_of(chance, *valuing.payoffs(_values(known)), counts_per_spend(policy))
+        value = worth.value
+        if policy.ranks_by_value:
+            ranked_by = worth.score if policy.fitted is None else paying_first(worth)
+
+    rows, above_cutoff = _qualified(policy, customers, ranked_by)
+    prospects = Prospects(rows, None, None, None if value is None else value[rows])
+    if policy.fitted is not None and chance is not None:
+        prospects = prospects._replace(chance=chance[rows])
+    spending = None if costing is None else Spending.of(costing, _values(paid))
+    if spending is None:
+        return customers, prospects
+
+    spending = spending.among(rows)
+    if spending.is_certain:
+        return customers, prospects._replace(spend=np.broadcast_to(spending.if_positive, len(rows)))
+    if chance is None:
+        # Without chances, customers are taken to be positive as often as the holdout's were at that depth.
+        deeper = 0.0 if policy.fills_to is None else policy.fills_to.positive_rate
+        rates = np.where(np.arange(len(rows)) < above_cutoff, holdout_rate(policy), deeper)
+    else:
+        rates = chance[rows]
+    spend = spending.expected(rates)
+    most = np.broadcast_to(np.maximum(spending.if_positive, spending.if_negative), len(rows))
+    prospects = prospects._replace(spend=spend, most_spend=most)
+    if policy.spend_margin and policy.limits.has_budget:
+        taken = reserved(spend, spending, policy.measured_on.rows, customers.complete)
+        prospects = prospects._replace(reserved=taken)
+    return customers, prospects
+
+
+def ranking_score(policy: Policy, data: Any) -> ScoreLike:
+    """What a fitted policy ranks the rows of a checked table by, with NaN for a row that has a gap."""
+    if policy.fitted is None or not policy.fitted.by_value:
+        return Score(policy.score, policy.cutoff.direction)
+    scores = [check_numbers(each, SCORE)[0].values for each in score_columns(policy, data, policy.score)]
+    payoffs = policy.fitted.money.payoffs(_values(_amounts(policy.fitted.money, data)))
+    return paying_first(worth_of(policy.fitted.chance(scores), *payoffs, counts_per_spend(policy)))
+
+
+def _amounts(money: KnownMoney | None, data: Any) -> dict[str, Column]:
+    if money is None:
+        return {}
+    ranges = FORMULAS[money.if_positive.kind].terms
+    return {
+        term: check_numbers(find_column(term, name, data), ranges[term])[0]
+        for term, name in money.columns.items()
+    }
+
+
+def _values(columns: Mapping[str, Column]) -> dict[str, Floats]:
+    return {name: column.values for name, column in columns.items()}
+
+
+def _qualified(policy: Policy, customers: NewCustomers, scores: Floats) -> tuple[Integers, int]:
+    """The rows that the policy admits, best first, and how many of them reach the holdout's cutoff.
+
+    The scores are `oriented`.
+    """
+    with np.errstate(over="ignore"):
+        compared = scores.astype(np.float32, copy=False) if policy.single_precision else scores
+    cutoff, fill = policy.cutoff, policy.fills_to
+    level = in_precision_of(compared, cutoff.level)
+    if fill is not None:
+        deepest = in_precision_of(compared, oriented(fill.threshold, cutoff.direction))
+        rows = customers.lowest_first(scores, compared >= deepest)[::-1]
+        return rows, int(np.count_nonzero(compared[rows] >= level))
+    rows = customers.lowest_first(scores, (compared >= level) & (cutoff.level < math.inf))
+    at_threshold = int(np.count_nonzero(compared[rows] == level))
+    rows = rows[at_threshold - cutoff.taken_of(at_threshold) :][::-1]
+    return rows, len(rows)

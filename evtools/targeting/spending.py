@@ -1,0 +1,67 @@
+"""What a list will spend where that depends on the outcomes, and the margin that keeps it near its budget."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from evtools.core.arrays import Floats, Integers
+from evtools.targeting.fitted import KnownMoney
+
+#: A campaign may go over its budget by this factor, but hardly ever by more: by so many standard deviations,
+#: which chance exceeds in one campaign of thirty.
+TOLERATED, DEVIATIONS = 1.05, 1.85
+
+
+class Spending(NamedTuple):
+    """What targeting each customer pays out. The amounts are arrays, or expressions in SQL."""
+
+    if_positive: Any
+    if_negative: Any
+    #: What a churner who turns the incentive down costs; None for other kinds of money.
+    least: Any
+
+    @classmethod
+    def of(cls, money: KnownMoney, amounts: Mapping[str, Any]) -> Self | None:
+        """None where the money does not say what is spent."""
+        positive, negative = money.payoffs(amounts)
+        if positive.spend is None:
+            return None
+        least = None
+        if money.if_positive.kind == "churn":
+            contact = dict(money.if_positive.terms)["contact"]
+            least = amounts["contact"] if isinstance(contact, str) else contact
+        return cls(positive.spend, negative.spend, least)
+
+    @property
+    def is_certain(self) -> bool:
+        """Whether it is the same whatever the outcome."""
+        positive, negative = np.broadcast_arrays(self.if_positive, self.if_negative)
+        return np.array_equal(positive, negative, equal_nan=True)
+
+    def among(self, rows: Integers) -> "Spending":
+        return Spending._make(each[rows] if np.ndim(each) else each for each in self)
+
+    def expected(self, chance: Any) -> Any:
+        return self.if_negative + chance * (self.if_positive - self.if_negative)
+
+
+def reserved(
+    expected: Floats, spending: Spending, holdout_rows: float, population: float, weight: Floats | None = None
+) -> Floats:
+    """What each customer of a list takes from the budget: the expected spend, and a part of the margin.
+
+    The margin allows for the campaign's own luck, and for how little the holdout's rows tell of the share of
+    positives so far down the ranking. Each row stands for ``weight`` of the ``population``.
+    """
+    ends = spending.if_positive, spending.if_negative
+    most, least = np.maximum(*ends), np.minimum(*ends) if spending.least is None else spending.least
+    each = np.ones(len(expected)) if weight is None else weight
+    mean, ceiling = (each * expected).cumsum(), (each * most).cumsum()
+    luck = (each * (most - expected) * (expected - least)).cumsum()
+    # A share that is measured on n rows has a variance of at most 1 / (4 n).
+    doubt = (each * np.abs(ends[0] - ends[1])).cumsum() ** 2 / (4 * holdout_rows * each.cumsum() / population)
+    high = np.minimum(mean + DEVIATIONS * np.sqrt(np.maximum(luck + doubt, 0)), ceiling)
+    margin = np.maximum.accumulate(np.maximum(high / TOLERATED, mean)) - mean
+    taken: Floats = np.maximum(each * expected + np.diff(margin, prepend=0), 0)
+    return taken
