@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from evtools.cli.cutoff import cutoff
+from evtools.cli.decide import decide
 
 HOLDOUT = Path(__file__).parent / "demo_data" / "telco_holdout.csv"
 
@@ -19,7 +19,7 @@ _TITLE = "Keeping phone customers (Telco sample data from IBM, with assumed pric
 _STORY = """\
 A phone company has 100,000 customers and 1,000,000 to spend on keeping them.
 A call costs 5 and the offer 50. It wins back 30% of those about to leave, and
-each is worth a year's bills. Which of three models is best, and whom to call?
+each is worth a year's bills. Three models have scored them. Whom to call?
 (IBM's Telco sample data, Apache-2.0. The company's size and prices are assumed.)
 """
 
@@ -31,7 +31,7 @@ each is worth a year's bills. Which of three models is best, and whom to call?
 @click.option("--report", metavar="FILE", help="Where to save the report; by default beside the chart.")
 @click.pass_context
 def demo(context: click.Context, plot: str, report: str | None) -> None:
-    """Choose a model and a cutoff for a churn campaign on sample data; save a chart and a report."""
+    """Decide whom to call in a churn campaign on sample data; save a chart and a report."""
     click.echo(_STORY)
     arguments = [str(HOLDOUT), *" ".join(_OPTIONS).split(), "--plot", plot]
     arguments += [
@@ -42,6 +42,6 @@ def demo(context: click.Context, plot: str, report: str | None) -> None:
         "--currency",
         "$",
     ]
-    with cutoff.make_context("cutoff", arguments, parent=context) as inner:
-        cutoff.invoke(inner)
-    click.echo("\nThe same for a file of your own:\n  evtools cutoff FILE.csv " + " \\\n    ".join(_OPTIONS))
+    with decide.make_context("decide", arguments, parent=context) as inner:
+        decide.invoke(inner)
+    click.echo("\nThe same for a file of your own:\n  evtools decide FILE.csv " + " \\\n    ".join(_OPTIONS))

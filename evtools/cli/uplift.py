@@ -1,6 +1,7 @@
 """``evtools uplift``: from the results of a randomized campaign to whom it pays to treat."""
 
 import re
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 

@@ -206,5 +206,5 @@ def test_a_number_that_is_also_a_column_is_not_guessed():
 def test_the_demo_answers_and_saves_its_chart():
     result = run("demo")
     assert result.exit_code == 0
-    assert all(words in result.stdout for words in ("Target the top", "sample data", "assumed"))
+    assert all(words in result.stdout for words in ("for whom it pays", "sample data", "assumed"))
     assert Path("evtools-demo.png").read_bytes().startswith(b"\x89PNG")
