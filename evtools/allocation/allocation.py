@@ -3,39 +3,53 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from evtools.allocation.offers import check_offers
+from evtools.allocation.ruled import RuledFrontier, budget_marginal, plan_offers
 from evtools.allocation.solver import Frontier, Offers, choose_whole, held_in, solve
 from evtools.core import display
-from evtools.core.arrays import Columns, Floats, Integers, Mask
-from evtools.core.errors import InputError, listing, quoted
+from evtools.core.arrays import Columns, Floats, Integers
 from evtools.core.findings import Facts, Findings, Result
-from evtools.sample.columns import Column, column_names, find_column, library, refuse_engine
+from evtools.decision.limits import Limits
+from evtools.decision.rules import Rules
+from evtools.files import export
+from evtools.planning.audience import read_audience
+from evtools.planning.control import CONTROL_SHARE, control_by_offer, hold_out
+from evtools.planning.costs import RuleCost, costs_findings, costs_frame, price_rules
+from evtools.planning.plan import Plan
+from evtools.sample.columns import find_column
+from evtools.sample.identifiers import Identifiers, read_identifiers
 from evtools.sample.numbers import (
-    AMOUNT,
     LIMIT,
-    NOT_NEGATIVE,
+    Seed,
     check_number,
-    check_numbers,
-    is_number,
+    check_rng,
     some_numbers,
 )
-from evtools.sample.rows import check_rows
 
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.axes import Axes
 
-MOST_OFFERS = 1000
-
 
 def allocate(
-    values: Any, spend: Any, budget: float | None = None, *, drop_missing: bool = False
+    values: Any,
+    spend: Any,
+    budget: float | None = None,
+    *,
+    capacity: float | None = None,
+    data: Any = None,
+    rules: Rules | None = None,
+    id: str | None = None,
+    control: float = 0.0,
+    rng: Seed = 0,
+    drop_missing: bool = False,
 ) -> Allocation:
     """Give each customer at most one offer, for the most expected profit within a budget.
 
@@ -46,10 +60,18 @@ def allocate(
     ----------
     values
         A table with a row for each customer and a column for each offer: expected profit, net of spend.
-        An offer worth zero or less is never made.
+        An offer worth zero or less is made only to those whom the rules say to target always.
     spend
         What each offer pays out: a number for each offer, by name or in the columns' order, or a table of the
         same shape.
+    capacity
+        The most customers that may get an offer. A `Cap` limits one offer.
+    data, rules
+        A table of the same rows, and the `Rules` that name its columns.
+    id
+        The column of ``data`` that identifies customers. Draws then go by it, and not by row.
+    control, rng
+        The share of those chosen for each offer to leave alone as a random control group, and the seed.
     drop_missing
         Make no offer to incomplete rows, instead of refusing them. The result's ``dropped`` counts them.
 
@@ -64,10 +86,46 @@ def allocate(
     >>> allocate(values, spend={"mail": 1, "call": 5}, budget=6).choice.tolist()
     ['call', 'mail', None]
     """
-    limit = math.inf if budget is None else check_number("budget", budget, LIMIT)
-    offers = _check_offers(values, spend, drop_missing)
-    frontier = solve(offers)
-    return Allocation(offers, frontier, choose_whole(offers, frontier, limit), limit)
+    limits, share = Limits.of(budget, capacity, None, rules), check_number("control", control, CONTROL_SHARE)
+    generator, audience = check_rng(rng), read_audience(limits.rules, data)
+    named, identifiers = [], None
+    if id is not None:
+        identifiers = read_identifiers(column := find_column("id", id, data))
+        named = [(column, identifiers.missing)]
+    offers, complete = check_offers(values, spend, data, [*named, *audience.gaps], drop_missing)
+    size = offers.values.shape[1]
+    tie_key, control_key = generator.bytes(16), generator.bytes(16)
+
+    def lots(rows: Integers) -> Any:
+        return (identifiers or Identifiers(np.arange(size), None)).lots(rows, control_key)
+
+    if not limits.rules and limits.capacity == math.inf:
+        frontier = solve(offers)
+        choice = choose_whole(offers, frontier, limits.budget)
+        if not share:
+            return Allocation(offers, frontier, choice, limits.budget)
+        rows = np.flatnonzero(choice < len(offers.names))
+        return Allocation(
+            offers,
+            frontier,
+            choice,
+            limits.budget,
+            rows[control_by_offer(rows, choice[rows], share, lots, None)],
+        )
+
+    audience.require_complete(None if complete is None else ~complete)
+    ties = None if identifiers is None else identifiers.lots(np.arange(size), tie_key)
+    plan, held_out = hold_out(plan_offers(offers, audience, limits, ties), share, lots)
+    choice = np.full(size, len(offers.names))
+    choice[plan.rows] = plan.offers
+    return Allocation(
+        offers,
+        RuledFrontier(plan.problem),
+        choice,
+        limits.budget,
+        plan.rows[held_out] if share else None,
+        plan,
+    )
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -75,15 +133,57 @@ class Allocation(Result):
     """Who gets which offer, as made by `allocate`. Its profits are those that the values promise."""
 
     _internal = (
-        *("frontier", "single_frontiers", "budget", "offers", "rows", "alone"),
+        *("frontier", "single_frontiers", "budget", "offers", "rows", "alone", "planned", "costs", "limits"),
         *("columns", "offer_columns", "budget_columns", "summary"),
     )
 
     _offers: Offers
-    frontier: Frontier
-    _choice: Integers
+    frontier: Frontier | RuledFrontier
+    #: Each customer's offer, also for those who are held out.
+    _planned: Integers
     #: inf if there is none.
     budget: float
+    #: The rows of the control group, if one was asked for.
+    _held_out: Integers | None = None
+    _plan: Plan | None = None
+
+    @cached_property
+    def _choice(self) -> Integers:
+        if self._held_out is None:
+            return self._planned
+        choice = self._planned.copy()
+        choice[self._held_out] = len(self.offers)
+        return choice
+
+    @property
+    def _fixed_cost(self) -> float:
+        return 0.0 if self._plan is None else self._plan.fixed_cost
+
+    @property
+    def limits(self) -> Limits:
+        return Limits(self.budget) if self._plan is None else self._plan.problem.limits
+
+    @property
+    def control(self) -> int:
+        """The customers who were chosen for an offer, and are held out. They are in none of the totals."""
+        return 0 if self._held_out is None else len(self._held_out)
+
+    @property
+    def planned(self) -> tuple[float, float]:
+        """The spend and the profit if nobody were held out."""
+        spend, profit = (
+            float(held_in(each, self._planned).sum()) for each in (self._offers.spend, self._offers.values)
+        )
+        return min(self.budget, spend + self._fixed_cost), profit - self._fixed_cost
+
+    @cached_property
+    def costs(self) -> list[RuleCost]:
+        return [] if self._plan is None else price_rules(self._plan)
+
+    @property
+    def rule_costs(self) -> pd.DataFrame:
+        """A row for each rule and limit: ``removed``, ``added``, ``cost`` and ``marginal``."""
+        return costs_frame(self.costs)
 
     @property
     def offers(self) -> list[Any]:
@@ -106,57 +206,71 @@ class Allocation(Result):
 
     @cached_property
     def total_profit(self) -> float:
-        """The expected profit of all offers made, net of their spend."""
-        return float(held_in(self._offers.values, self._choice).sum())
+        """The expected profit of all offers made, net of their spend and of any fixed cost."""
+        return float(held_in(self._offers.values, self._choice).sum()) - self._fixed_cost
 
     @cached_property
     def spend(self) -> float:
         """What all offers made pay out. It never exceeds the budget."""
         # An exact fit may be over by rounding: 0.1 + 0.1 + 0.1 > 0.3.
-        return min(self.budget, float(held_in(self._offers.spend, self._choice).sum()))
+        return min(self.budget, float(held_in(self._offers.spend, self._choice).sum()) + self._fixed_cost)
 
     @property
     def upper_bound(self) -> float:
         """The linear program's optimum, which no choice of whole offers can beat."""
-        return max(self.total_profit, float(self.frontier.bound(self.budget)))
+        bound = self.frontier.bound(np.array([self.budget]))[0] if self._plan is None else self._plan.bound
+        return max(self.planned[1], float(bound))
 
     @property
     def marginal_return(self) -> float:
         """The profit per unit spent of the best upgrade that does not fit."""
-        return float(self.frontier.returns[self.frontier.reach(self.budget)])
+        if self._plan is not None:
+            return budget_marginal(self._plan)
+        return float(self.frontier.bound_and_marginal(np.array([self.budget]))[1][0])
 
     @cached_property
-    def single_frontiers(self) -> list[Frontier]:
+    def single_frontiers(self) -> Sequence[Frontier | RuledFrontier]:
         """The frontier of each offer, if it were the only one."""
+        if isinstance(self.frontier, RuledFrontier):
+            return [self.frontier.only(offer) for offer in range(len(self.offers))]
         return [solve(self._offers.only(offer)) for offer in range(len(self.offers))]
 
     @cached_property
     def alone(self) -> tuple[float, ...]:
         """What each offer would earn within the budget, if it were the only one."""
-        singles = ((self._offers.only(offer), each) for offer, each in enumerate(self.single_frontiers))
-        return tuple(
-            float(held_in(only.values, choose_whole(only, each, self.budget)).sum()) for only, each in singles
-        )
+        profits = []
+        for offer, frontier in enumerate(self.single_frontiers):
+            if isinstance(frontier, RuledFrontier):
+                plan = frontier.problem.solve()
+                profits.append(math.nan if plan is None else plan.gain)
+            else:
+                only = self._offers.only(offer)
+                profits.append(float(held_in(only.values, choose_whole(only, frontier, self.budget)).sum()))
+        return tuple(profits)
 
-    @property
-    def _named(self) -> Any:
-        return np.fromiter([*self.offers, None], dtype=object).take(self._choice)
+    def _named(self, choice: Integers) -> Any:
+        return np.fromiter([*self.offers, None], dtype=object).take(choice)
 
     @property
     def columns(self) -> Columns:
         """The columns of `to_frame`, as arrays."""
-        profit, spend = (held_in(table, self._choice) for table in (self._offers.values, self._offers.spend))
-        return {"offer": self._named, "profit": profit, "spend": spend}
+        profit, spend = (held_in(table, self._planned) for table in (self._offers.values, self._offers.spend))
+        columns = {"offer": self._named(self._planned), "profit": profit, "spend": spend}
+        if self._held_out is not None:
+            groups = np.array([export.TARGET, None], dtype=object)[(self._planned == len(self.offers)) * 1]
+            groups[self._held_out] = export.CONTROL
+            columns[export.GROUP] = groups
+        return columns
 
     @property
     def choice(self) -> pd.Series[Any]:
-        """Each customer's offer; missing for none."""
+        """Each customer's offer; missing for none, and for those held out."""
         import pandas as pd
 
-        return pd.Series(self._named, self._offers.index, dtype=object, name="offer")
+        return pd.Series(self._named(self._choice), self._offers.index, dtype=object, name="offer")
 
     def to_frame(self) -> pd.DataFrame:
-        """A row for each customer, with the ``offer``, or None, and its ``profit`` and ``spend``."""
+        """A row for each customer, with the ``offer``, its ``profit`` and ``spend``, and any ``group``."""
         import pandas as pd
 
         return pd.DataFrame(self.columns, self._offers.index)
@@ -178,15 +292,12 @@ class Allocation(Result):
         """The columns of `by_budget`, as arrays."""
         frontier = self.frontier
         levels = (
-            np.linspace(0, frontier.spend[-1], 21 if frontier.spend[-1] else 1)
+            np.linspace(0, frontier.most_spend, min(21, frontier.points) if frontier.most_spend else 1)
             if budgets is None
             else np.array(some_numbers("budgets", budgets, LIMIT))
         )
-        return {
-            "budget": levels,
-            "upper_bound": frontier.bound(levels),
-            "marginal_return": frontier.returns[frontier.reach(levels)],
-        }
+        bounds, marginals = frontier.bound_and_marginal(levels)
+        return {"budget": levels, "upper_bound": bounds, "marginal_return": marginals}
 
     def by_budget(self, budgets: Sequence[float] | Floats | None = None) -> pd.DataFrame:
         """The `upper_bound` and the `marginal_return` at each budget. By default, up to all that pays."""
@@ -203,17 +314,25 @@ class Allocation(Result):
     def summary(self) -> list[str]:
         """The findings, a sentence to a line."""
         if not self.targeted:
-            some_pay = len(self.frontier.offers) > 0
-            why = "No offer that pays fits the budget" if some_pay else "No offer pays for any customer"
+            why = (
+                "No offer that pays fits the budget"
+                if self._plan is None
+                else "No plan that pays keeps the rules"
+            )
+            if not (self._offers.values > 0).any():
+                why = "No offer pays for any customer"
             return [why, *display.dropped_rows(self.dropped)]
         profit, bound = display.amounts([self.total_profit, self.upper_bound])
         lines = [
             f"Make an offer to {self.targeted:,} of {display.customers(self.rows)}: "
             f"spend {display.money(self.spend)}, for an expected profit of {profit}"
         ]
+        if self.control:
+            lines.append(f"Leave alone {self.control:,} more, marked as control")
         if self.marginal_return:
+            rules = "" if self._plan is None else "rules and the "
             lines.append(
-                f"No choice within the budget of {display.money(self.budget)} can beat {bound}. "
+                f"No choice within the {rules}budget of {display.money(self.budget)} can beat {bound}. "
                 f"At the margin, a unit spent earns {display.figure(self.marginal_return)}"
             )
         return lines + display.dropped_rows(self.dropped)
@@ -225,73 +344,4 @@ class Allocation(Result):
             for name, size in zip(self.offers, sizes.tolist(), strict=True)
             if size
         ]
-        return [*self.summary(), Facts(made, indent="  ")]
-
-
-def _check_offers(values: Any, spend: Any, drop_missing: bool) -> Offers:
-    refuse_engine(values)
-    table = _by_name("values", values)
-    names = list(table)
-    if not 0 < len(names) <= MOST_OFFERS:
-        raise InputError(
-            f"values needs a column for each of 1 to {MOST_OFFERS:,} offers, but has {len(names):,}."
-        )
-    gains = [check_numbers(_column("values", name, table[name]), AMOUNT) for name in names]
-    costs = [
-        check_number(f"spend of {quoted(name)}", each, NOT_NEGATIVE)
-        if is_number(each) or isinstance(each, str) or each is None
-        else check_numbers(_column("spend", name, each), NOT_NEGATIVE)
-        for name, each in zip(names, _spends(spend, names), strict=True)
-    ]
-    per_row = [each for each in costs if not isinstance(each, float)]
-    kept = check_rows([*gains, *per_row], None, None, drop_missing)
-
-    shape = len(names) + 1, len(gains[0][0])
-    value, paid = np.zeros(shape), np.zeros(shape if per_row else (shape[0], 1))
-    for offer, ((column, _), cost) in enumerate(zip(gains, costs, strict=True)):
-        value[offer], paid[offer] = column.values, cost if isinstance(cost, float) else cost[0].values
-    if isinstance(kept.rows, np.ndarray):
-        incomplete: Mask = ~kept.rows
-        value[:, incomplete], paid = 0, np.nan_to_num(paid)
-    return Offers(names, value, np.broadcast_to(paid, shape), gains[0][0].index, kept.dropped)
-
-
-def _by_name(argument: str, given: Any) -> dict[Any, Any]:
-    """A table's columns. Those of a bare array are numbered, and one column alone is one offer."""
-    if isinstance(given, Mapping) or (library(given) and len(getattr(given, "shape", ())) == 2):
-        names = column_names(given)
-        if len(set(names)) < len(names):
-            raise InputError(f"{argument} has two columns of one name. Name each offer once.")
-        return {name: given[name] for name in names}
-    if np.ndim(np.asarray(given, dtype=object) if isinstance(given, (list, tuple)) else given) == 2:
-        return dict(enumerate(np.asanyarray(given).T))
-    return {getattr(given, "name", None) or "offer": given}
-
-
-def _column(argument: str, name: Any, values: Any) -> Column:
-    column = find_column(argument, values)
-    column.name = str(name)
-    return column
-
-
-def _spends(spend: Any, names: list[Any]) -> list[Any]:
-    if is_number(spend) or spend is None or isinstance(spend, str):
-        return [spend] * len(names)
-    if library(spend) == "pandas" and spend.ndim == 1 and (len(names) > 1 or list(spend.index) == names):
-        given = _by_name("spend", spend.to_frame().T)
-        given = {name: each.iloc[0] for name, each in given.items()}
-    elif isinstance(spend, Mapping) or (library(spend) and len(spend.shape) == 2):
-        given = _by_name("spend", spend)
-    elif isinstance(spend, (list, tuple)) and len(spend) == len(names) and any(map(is_number, spend)):
-        return list(spend)
-    else:
-        in_order = list(_by_name("spend", spend).values())
-        if len(in_order) == 1 and np.shape(in_order[0]) == (len(names),):
-            return list(in_order[0])
-        if len(in_order) != len(names):
-            raise InputError(f"spend needs a number or a column for each of the {len(names)} offers.")
-        return in_order
-    if set(given) != set(names):
-        offers, priced = (listing([quoted(name) for name in each], most=12) for each in (names, list(given)))
-        raise InputError(f"The offers are {offers}, but spend has {priced}. Give it for each offer, by name.")
-    return [given[name] for name in names]
+        return [*self.summary(), Facts(made, indent="  "), *costs_findings(self.costs)]

@@ -64,6 +64,19 @@ class Frontier(NamedTuple):
     profit: Floats
     spend: Floats
 
+    @property
+    def points(self) -> int:
+        """The budgets that a chart can afford."""
+        return 400
+
+    @property
+    def most_spend(self) -> float:
+        """What all that pays would spend."""
+        return float(self.spend[-1])
+
+    def bound_and_marginal(self, budgets: Floats) -> tuple[Floats, Floats]:
+        return self.bound(budgets), self.returns[self.reach(budgets)]
+
     def reach(self, budget: Any) -> Any:
         """How many upgrades fit."""
         return self.spend.searchsorted(budget * (1 + ROUNDING), "right") - 1

@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from evtools.cli.campaign import Campaign, chart_option, table_option, takes_campaign
-from evtools.cli.lists import check_list, list_columns_to_read, list_options, save_list
+from evtools.cli.lists import check_list, control_options, list_columns_to_read, list_options, save_list
 from evtools.cli.money import named_columns, read_amount
-from evtools.cli.numbers import TOTAL
+from evtools.cli.numbers import COUNT, TOTAL
 from evtools.cli.reading import file_options
+from evtools.cli.rules import exclude_files, read_rules, rule_columns, rule_options
 from evtools.core import display
 from evtools.core.errors import InputError
 from evtools.core.findings import Answer, FigureTable, Findings, Headline, records
@@ -28,6 +29,7 @@ _FIGURES = (
     "rows",
     "dropped",
     "targeted",
+    "control",
     "budget",
     "spend",
     "total_profit",
@@ -47,16 +49,19 @@ _FIGURES = (
     help="An offer's column of net profit, and its spend as a number or a column; repeat for each.",
 )
 @click.option("--budget", type=TOTAL, metavar="X", help="The most that may be spent on all offers together.")
+@click.option("--capacity", type=COUNT, metavar="N", help="The most customers that may get an offer.")
 @click.option(
     "--without",
     metavar="P|COL",
     help="The chance of the outcome with no offer. Each offer's column then holds its chance.",
 )
 @click.option("--value", metavar="X|COL", help="With --without: what that outcome is worth.")
+@rule_options(without=["max_missed_rate"])
 @file_options
 @chart_option("--plot", "chart", "Save profit against budget as .png, .svg or .pdf.")
 @table_option("--save-curve", "curve", "Save profit against budget as .csv or .xlsx.")
 @list_options
+@control_options
 @takes_campaign
 def allocate(campaign: Campaign) -> Answer:
     """Say who gets which offer, for the most expected profit within the budget.
@@ -69,10 +74,14 @@ def allocate(campaign: Campaign) -> Answer:
       evtools allocate march.csv --offer mail 1 --offer call 8 --budget 5000 --id customer -o list.csv
     """
     from evtools.allocation.allocation import allocate as solve
+    from evtools.planning.about import about_list
     from evtools.sample.columns import require_distinct
 
     if campaign["output"] is None:
-        campaign.ignore_shared("identifier", "keep")
+        campaign.ignore_shared("keep")
+        campaign.refuse_without("control", "output")
+        if not campaign["exclude_file"]:
+            campaign.ignore_shared("identifier")
     if campaign["without"] is None:
         campaign.ignore_shared("value")
     stated = {name: campaign[name] for name in ("without", "value") if campaign[name] is not None}
@@ -80,9 +89,12 @@ def allocate(campaign: Campaign) -> Answer:
         raise InputError("--without and --value go together.")
     require_distinct("offer", [name for name, _ in campaign["offers"]])
     offers, identifier, keep = dict(campaign["offers"]), campaign["identifier"], campaign["keep"]
-    check_list(campaign["output"], identifier, keep, [*offers, *offers.values(), *stated.values()])
+    if campaign["output"] is not None or keep or not campaign["exclude_file"]:
+        check_list(campaign["output"], identifier, keep, [*offers, *offers.values(), *stated.values()])
+    rules = read_rules(campaign, offers)
 
     wanted = [*offers, *named_columns(offers), *named_columns(stated), identifier, *keep]
+    wanted += [name for _, name in rules.columns]
     with campaign.open(wanted, values="offer", spend="offer", with_incentive="offer") as table:
         spend = {name: read_amount("offer", text, table.names) for name, text in offers.items()}
         terms = {name: read_amount(name, text, table.names) for name, text in stated.items()}
@@ -91,26 +103,51 @@ def allocate(campaign: Campaign) -> Answer:
             (argument, name, "number") for argument, name in named if isinstance(name, str)
         ]
         columns += list_columns_to_read(identifier, ())
-        data = table.read_named(columns, campaign["drop_missing"], list_columns_to_read(None, keep))
+        data = table.read_named(
+            columns, campaign["drop_missing"], [*rule_columns(rules), *list_columns_to_read(None, keep)]
+        )
+        rules = exclude_files(campaign, rules, data)
         with working("Allocating the offers"):
-            values, paid = _values_and_spend(data, spend, terms, identifier)
-            allocation = solve(values, paid, campaign["budget"], drop_missing=campaign["drop_missing"])
-        if identifier is not None:
-            save_list(_listed(allocation, data, identifier, keep), keep, identifier, campaign["output"])
+            values, paid = _values_and_spend(data, spend, terms)
+            allocation = solve(
+                values,
+                paid,
+                campaign["budget"],
+                capacity=campaign["capacity"],
+                data=data,
+                rules=rules,
+                id=identifier,
+                control=campaign["control"],
+                rng=campaign["seed"],
+                drop_missing=campaign["drop_missing"],
+            )
+        answer = AllocationAnswer(allocation)
+        if (output := campaign["output"]) is not None:
+            about = (
+                about_list(answer.findings(), allocation.limits, campaign["seed"])
+                if output.suffix.lower() == ".xlsx"
+                else ()
+            )
+            save_list(
+                _listed(allocation, data, identifier, keep),
+                keep,
+                identifier,
+                output,
+                campaign["overwrite"],
+                about,
+            )
         campaign.save_tables(save_curve=allocation.budget_columns)
         campaign.save_charts(plot=allocation.plot)
-    return AllocationAnswer(allocation)
+    return answer
 
 
 def _values_and_spend(
-    data: Columns, spend: Mapping[str, float | str], terms: Mapping[str, float | str], identifier: str | None
+    data: Columns, spend: Mapping[str, float | str], terms: Mapping[str, float | str]
 ) -> tuple[Columns, Columns]:
-    """Each offer's values and spend. A row without its identifier has no values."""
-    import numpy as np
+    """Each offer's values and spend."""
 
     from evtools.economics.incentive import net_of_incentive
     from evtools.sample.columns import find_column
-    from evtools.sample.identifiers import read_identifiers
     from evtools.sample.numbers import AMOUNT, NOT_NEGATIVE, SHARE, check_number, check_numbers
 
     def amount(argument: str, term: float | str, allowed: Range) -> Any:
@@ -125,19 +162,18 @@ def _values_and_spend(
         values = {
             name: net_of_incentive(amount("offer", name, SHARE), without, value, paid[name]) for name in spend
         }
-    unnamed = None if identifier is None else read_identifiers(find_column("id", identifier, data)).missing
-    if unnamed is not None:
-        values = {name: np.where(unnamed, np.nan, each) for name, each in values.items()}
     return values, paid
 
 
 def _listed(allocation: Allocation, data: Columns, identifier: str, keep: Sequence[str]) -> Columns:
     """The customers who get an offer, in the file's order."""
+    import numpy as np
+
     from evtools.sample.columns import find_column
     from evtools.targeting.target_list import kept_columns, list_columns
 
     columns = allocation.columns
-    (rows,) = columns["profit"].nonzero()
+    (rows,) = np.not_equal(columns["offer"], np.array(None)).nonzero()
     offered = {name: each[rows] for name, each in columns.items()}
     return list_columns([find_column("id", identifier, data)], offered, kept_columns(keep, data), rows)
 
@@ -149,6 +185,8 @@ class AllocationAnswer(Answer):
     allocation: Allocation
 
     def findings(self) -> Findings:
+        from evtools.planning.costs import costs_findings
+
         (first, *others), offers = self.allocation.summary(), self.allocation.offer_columns()
         columns = {"Customers": [f"{each:,}" for each in offers["customers"]]}
         for key in ("spend", "profit", "alone"):
@@ -158,12 +196,16 @@ class AllocationAnswer(Answer):
             *others,
             FigureTable("Offer", list(map(display.printable, self.allocation.offers)), columns),
             "Alone is what an offer would earn if it were the only one.",
+            *costs_findings(self.allocation.costs),
         ]
 
     def to_dict(self) -> dict[str, Any]:
+        from evtools.planning.costs import costs_figures
+
         allocation = self.allocation
         return {
             **{name: getattr(allocation, name) for name in _FIGURES},
             "offers": dict(zip(allocation.offers, records(allocation.offer_columns()), strict=True)),
             "by_budget": records(allocation.budget_columns()),
+            "rule_costs": costs_figures(allocation.costs),
         }

@@ -19,7 +19,7 @@ from evtools.cli.money import MONEY_TERMS
 from evtools.cli.progress import showing_progress
 from evtools.cli.reading import PATH, reading
 from evtools.cli.sample import Scores
-from evtools.cli.settings import config_option, shared_settings
+from evtools.cli.settings import config_option, save_settings, shared_settings
 from evtools.core.errors import InputError, listing
 from evtools.core.findings import Answer, render_json, render_text
 from evtools.core.progress import working
@@ -31,7 +31,8 @@ if TYPE_CHECKING:
     from evtools.sample.checked import SampleSpec
 
 #: The options that name a file to read.
-_INPUTS = ("file", "saved", "listed", "payoffs", "config")
+_INPUTS = ("file", "saved", "listed", "payoffs")
+_SETTINGS = ("config", "save_config")
 
 
 class OutputOption(click.Option):
@@ -85,13 +86,13 @@ class Campaign:
 
     def refuse_idle(self, taken: Container[str], beside: str) -> None:
         """Refuse any option that was given, but is not among those ``taken``."""
-        if idle := [option(name) for name in self.given if name not in taken and name != "config"]:
+        if idle := [option(name) for name in self.given if name not in taken and name not in _SETTINGS]:
             raise InputError(f"{listing(idle, most=5)} cannot be used with {beside}.")
 
     def take_only(self, taken: Container[str], beside: str) -> None:
         """Refuse the other options if they were given, and ignore them if they are shared settings."""
         self.refuse_idle(taken, beside)
-        self.ignore_shared(*(name for name in self.options if name not in taken))
+        self.ignore_shared(*(name for name in self.options if name not in taken and name not in _SETTINGS))
 
     def ignore_shared(self, *names: str) -> None:
         """Give these options their defaults again, where a settings file has set them for all commands."""
@@ -182,7 +183,7 @@ class Campaign:
         words = ["evtools", str(command.name)]
         for each in sorted(command.params, key=lambda each: isinstance(each, click.Option)):
             name = str(each.name)
-            if name != "config" and self._has_value(name):
+            if name not in _SETTINGS and self._has_value(name):
                 given = self.context.params[name]
                 for value in given if each.multiple else [given]:
                     words += _as_typed(each, value)
@@ -234,9 +235,17 @@ def takes_campaign(work: Callable[[Campaign], Answer]) -> Callable[..., None]:
                 if campaign["as_json"]
                 else render_text(answer.findings(), click.style)
             )
+        if options["save_config"] is not None:
+            save_settings(campaign.context, options["save_config"])
         click.echo(text)
         for each, path in campaign.outputs.items():
             click.echo(f"Saved the {each.what} as {path}", err=campaign["as_json"])
 
     json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
-    return config_option(json_option(command))
+    saving: Callable[[Callable[..., None]], Callable[..., None]] = output_option(
+        "--save-config",
+        what="settings",
+        endings=[".toml"],
+        help="Save these options in a .toml file, for --config.",
+    )
+    return config_option(saving(json_option(command)))

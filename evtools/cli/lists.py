@@ -7,8 +7,10 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from evtools.cli.campaign import output_option
+from evtools.cli.numbers import SHARE
 from evtools.cli.reading import Command, with_options
 from evtools.core.errors import InputError, quoted
+from evtools.core.findings import Findings
 from evtools.core.names import loosely
 from evtools.files.output import TABLE_ENDINGS
 
@@ -24,6 +26,31 @@ _OPTIONS = (
         "--keep", multiple=True, metavar="COL", help="A further column for the list; repeat for more."
     ),
 )
+
+
+_CONTROL = (
+    click.option(
+        "--control",
+        type=SHARE,
+        default=0.0,
+        metavar="SHARE",
+        help="Mark this share of the list as a control group.",
+    ),
+    click.option(
+        "--seed",
+        type=click.IntRange(min=0),
+        default=0,
+        metavar="N",
+        help="The seed for ties and the control group.",
+    ),
+    click.option(
+        "--overwrite", is_flag=True, help="Replace an earlier list even if its control group differs."
+    ),
+)
+
+
+def control_options(command: Command) -> Command:
+    return with_options(command, _CONTROL)
 
 
 def list_options(command: Command) -> Command:
@@ -52,6 +79,7 @@ def save_list(
     identifier: str,
     output: Path,
     overwrite: bool | None = None,
+    about: Findings = (),
 ) -> None:
     from evtools.files.export import describe_guards, write_columns
     from evtools.files.grid import numbers_if_plain
@@ -59,5 +87,5 @@ def save_list(
     # Kept columns are copied as written, but a sheet should be able to add up plain numbers.
     typed = set(keep) - {identifier} if output.suffix.lower() == ".xlsx" else set()
     cells = [(name, numbers_if_plain(each) if name in typed else each) for name, each in columns.items()]
-    if guarded := write_columns(cells, output, overwrite):
+    if guarded := write_columns(cells, output, overwrite, about):
         click.echo(describe_guards(guarded), err=True)

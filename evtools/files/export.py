@@ -18,10 +18,11 @@ from numpy.typing import NDArray
 from evtools.core.arrays import are_whole
 from evtools.core.cells import SHEET_INTEGERS, as_double, as_text, long_in_duckdb, numbers_or_text
 from evtools.core.errors import InputError, quoted, say
+from evtools.core.findings import FigureTable, Findings, Headline
 from evtools.core.names import loosely
 from evtools.core.progress import working
 from evtools.files.encoding import blocks, may_hold_guards
-from evtools.files.grid import MOST_COLUMNS, SeveralSheetsError
+from evtools.files.grid import ABOUT_SHEET, MOST_COLUMNS, SeveralSheetsError
 from evtools.files.output import TABLE_ENDINGS, check_target, replacing
 from evtools.files.scan import EngineError, connect, running
 from evtools.files.source import located
@@ -36,7 +37,7 @@ SHEET_ROWS = 1_048_576
 
 
 #: The list's own columns, which get "list_" in front where the customers have columns of these names.
-RANK, GROUP = "rank", "group"
+RANK, GROUP, OFFER = "rank", "group", "offer"
 TARGET, CONTROL = "target", "control"
 
 
@@ -56,12 +57,16 @@ def write_table(frame: pd.DataFrame, path: str | os.PathLike[str]) -> None:
 
 
 def write_columns(
-    columns: Sequence[tuple[str, NDArray[Any]]], path: Path, overwrite: bool | None = None
+    columns: Sequence[tuple[str, NDArray[Any]]],
+    path: Path,
+    overwrite: bool | None = None,
+    about: Findings = (),
 ) -> int:
     """Write named arrays of numbers or texts, in the format that the path's ending names.
 
     An earlier list's control group is lost only with ``overwrite``, which is None where the user has no such
-    option. The result is the number of cells that got an apostrophe in front.
+    option. A workbook states what is known ``about`` the table on a second sheet. The result is the
+    number of cells that got an apostrophe in front.
     """
     check_target(path, TABLE_ENDINGS)
     if not columns:
@@ -69,7 +74,7 @@ def write_columns(
     names, arrays = [name for name, _ in columns], [values for _, values in columns]
     with replacing(path) as draft:
         if path.suffix.lower() == ".xlsx":
-            _write_sheet(names, arrays, draft, path)
+            _write_sheet(names, arrays, about, draft, path)
             guarded = 0
         else:
             guarded = _write_csv(names, arrays, draft, path)
@@ -120,7 +125,9 @@ def _write_csv(names: list[str], arrays: list[NDArray[Any]], draft: Path, path: 
     return guarded
 
 
-def _write_sheet(names: list[str], arrays: list[NDArray[Any]], draft: Path, path: Path) -> None:
+def _write_sheet(
+    names: list[str], arrays: list[NDArray[Any]], about: Findings, draft: Path, path: Path
+) -> None:
     import xlsxwriter
     from xlsxwriter.exceptions import XlsxFileError
 
@@ -165,10 +172,37 @@ def _write_sheet(names: list[str], arrays: list[NDArray[Any]], draft: Path, path
             for place, cell in enumerate(cells):
                 if cell != "":
                     writers[type(cell)](row, place, cell)
+        if about:
+            _write_about(book, about)
         try:
             book.close()
         except XlsxFileError as error:
             raise InputError(f"Cannot write {path}: {error}") from None
+
+
+def _write_about(book: Any, about: Findings) -> None:
+    """Findings as rows of text, on a sheet that the reader knows to pass over."""
+    bold, right = book.add_format({"bold": True}), book.add_format({"align": "right"})
+    heading = book.add_format({"bold": True, "align": "right"})
+    rows: list[list[tuple[str, Any]]] = []
+    for part in about:
+        if isinstance(part, str):
+            rows.append([(part, bold if isinstance(part, Headline) else None)])
+        elif isinstance(part, FigureTable):
+            rows += [[], [(part.corner, bold), *((name, heading) for name in part.columns)]]
+            rows += [[(name, None), *((cell, right) for cell in cells)] for name, *cells in part.rows]
+            rows.append([(part.footnote, None)])
+        else:
+            rows += [[(name, None), (value, None)] for name, value in part.pairs]
+    sheet = book.add_worksheet(ABOUT_SHEET)
+    sheet.set_column(0, 0, max((len(row[0][0]) for row in rows if len(row) > 1), default=0) + 3)
+    sheet.set_column(1, 4, 18)
+    sheet.hide_gridlines(2)
+    sheet.set_landscape()
+    sheet.fit_to_pages(1, 0)
+    for number, row in enumerate(rows):
+        for place, (text, look) in enumerate(row):
+            sheet.write_string(number, place, text, look)
 
 
 def _refuse_long_texts(path: Path, name: str, texts: list[str]) -> None:
@@ -225,7 +259,7 @@ def _control_group(path: Path) -> set[str]:
     try:
         with open_table(path, [RANK, GROUP], allow_totals=True, hidden_rows="read") as table:
             names = [re.sub("^(list)+", "", loosely(name)) for name in table.names]
-            is_list = RANK in names and GROUP in names
+            is_list = GROUP in names and (RANK in names or OFFER in names)
             if not is_list or not table.grid.head:
                 return set()
             groups = [place for place, name in enumerate(names) if name == GROUP]

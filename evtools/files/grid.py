@@ -21,6 +21,9 @@ MOST_COLUMNS = 16_384
 #: The rows that are looked at before the rest. The header must be among them.
 HEAD_ROWS = 1000
 
+#: The sheet on which a list explains itself. It is read only when asked for by name.
+ABOUT_SHEET = "About this list"
+
 #: How to read a column. "any" is numbers if all its cells are, and otherwise text. "id" is text in which
 #: every digit counts.
 Kind = Literal["number", "label", "text", "id", "any"]

@@ -35,6 +35,7 @@ from evtools.core.errors import InputError, Location, listing, quoted, say
 from evtools.core.names import find_name, loosely
 from evtools.core.progress import working
 from evtools.files.grid import (
+    ABOUT_SHEET,
     AS_WRITTEN,
     HEAD_ROWS,
     Header,
@@ -280,6 +281,7 @@ def _choose(source: Source, book: CalamineWorkbook, name: str | None, wanted: Se
             source, book, names[find_name(say().setting("sheet", name), name, names, "sheet")], wanted
         )
 
+    listed = [each for each in listed if each.name != ABOUT_SHEET] or listed
     visible = (
         _load(source, book, each.name, wanted) for each in listed if each.visible == SheetVisibleEnum.Visible
     )

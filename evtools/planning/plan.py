@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -116,6 +116,8 @@ class PlanningProblem:
     limits: Limits
     #: The rows in an order that does not depend on the one in which they came.
     order: Integers
+    #: What a plan must leave unused of some `ceilings`.
+    spare: Mapping[str, float] = field(default_factory=dict)
 
     @property
     def size(self) -> int:
@@ -258,7 +260,9 @@ class PlanningProblem:
         luck = np.empty((len(merit) + 1, self.size), dtype=np.float32)
         luck[:, self.order] = np.random.default_rng(0).gumbel(size=luck.shape)
         value = merit[offers, rows] * (customers if self.candidates.ranking is None else offers >= 0)
-        most = np.concatenate([np.zeros(0), *(each.most for each in self.ceilings)])
+        most = np.concatenate(
+            [np.zeros(0), *(each.most - self.spare.get(each.name, 0.0) for each in self.ceilings)]
+        )
         usage = sparse.hstack(blocks, format="csr")
         return Program(value, usage, most, edges, luck[offers, rows]), rows, offers
 

@@ -78,6 +78,25 @@ def read_names(column: Column) -> Identifiers:
     return Identifiers(values, missing)
 
 
+def among_identifiers(identifiers: Identifiers, listed: list[str]) -> tuple[Mask, int]:
+    """The rows whose identifier is on a list, and how many of the list's are found.
+
+    One that matches no row exactly may have lost its leading zeros, or its case, in a spreadsheet.
+    """
+
+    def loose(text: str) -> str:
+        return text.casefold().removesuffix(".0").lstrip("0")
+
+    texts, wanted = identifiers.texts(), set(listed)
+    marked = np.fromiter(map(wanted.__contains__, texts), bool, len(texts))
+    found = wanted.intersection(texts)
+    if others := set(map(loose, wanted - found)):
+        keys = list(map(loose, texts))
+        marked |= np.fromiter(map(others.__contains__, keys), bool, len(keys))
+        others.intersection_update(keys)
+    return marked if identifiers.missing is None else marked & ~identifiers.missing, len(found) + len(others)
+
+
 def _stripped(column: Column) -> Any:
     """The column as an array of whole numbers, or of texts without the spaces around them."""
     if is_text_series(column.values):

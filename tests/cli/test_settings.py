@@ -2,6 +2,7 @@
 
 import html
 import re
+import tomllib
 from pathlib import Path
 
 import pandas as pd
@@ -41,8 +42,8 @@ def folder(tmp_path, monkeypatch):
 
 def test_one_file_serves_the_whole_cycle_with_paths_relative_to_itself():
     assert as_json("cutoff --config spring/c.toml")["models"]["p"]["total_profit"] == 2 * (10 - 1.125)
-    assert as_json("target spring/holdout.csv --config spring/c.toml")["chosen"] == 2
-    assert pd.read_csv("spring/list.csv")["customer"].tolist() == ["a", "b"]
+    assert as_json("target spring/holdout.csv --config spring/c.toml")["chosen"] == 3
+    assert pd.read_csv("spring/list.csv")["customer"].tolist() == ["a", "b", "c"]
 
 
 def test_the_command_line_wins_and_the_reports_command_needs_no_file():
@@ -73,3 +74,32 @@ def test_a_slip_in_the_file_is_named(text, message):
     result = run("cutoff spring/holdout.csv --label bought --score p --tp 1 --config bad.toml")
     assert result.exit_code == 2
     assert message in result.stderr
+
+
+def test_saved_settings_repeat_the_run_from_anywhere_and_keep_the_rest_of_the_file(monkeypatch):
+    asked = "cutoff spring/holdout.csv --label bought --score p --revenue 10 --cost 1.125 --budget 2,000"
+    first = as_json(f"{asked} --save-policy p.json --save-config spring/next.toml")
+    saved = Path("spring/next.toml")
+    saved.write_text("# Ask Dana first\n" + saved.read_text())
+    run(
+        "target spring/holdout.csv --policy p.json --id customer -o l.csv --overwrite "
+        "--save-config spring/next.toml"
+    )
+    assert tomllib.loads(saved.read_text())["target"] == {
+        "file": "holdout.csv",
+        "policy": "../p.json",
+        "id": "customer",
+        "output": "../l.csv",
+    }
+    assert saved.read_text().startswith("# Ask Dana first")
+    monkeypatch.chdir("spring")
+    assert as_json("cutoff --config next.toml") == first
+    assert as_json("target --config next.toml")["chosen"] == 4
+
+
+def test_saving_over_the_settings_leaves_the_shared_ones_where_they_are():
+    run("cutoff --config spring/c.toml --max-share 1 --save-config spring/c.toml")
+    saved = tomllib.loads(Path("spring/c.toml").read_text())
+    assert (saved["revenue"], saved["cutoff"]["max-share"], "revenue" in saved["cutoff"]) == (10, 1, False)
+    run("cutoff --config spring/c.toml --save-config copy.toml")
+    assert as_json("cutoff --config copy.toml") == as_json("cutoff --config spring/c.toml")

@@ -153,3 +153,31 @@ def policy(rng: random.Random) -> bytes:
     if rng.random() < 0.1:
         text = damaged(rng, text, [*VALUES, *'[{":,'])
     return text.encode(rng.choice(["utf-8"] * 9 + ["utf-16"]), "surrogatepass")
+
+
+SETTINGS = [
+    "budget = 5000",
+    "keep = ['a', 'b']",
+    "drop-missing = true",
+    "seed = 3",
+    "exclude = 'out'",
+    "min_roi = 1.125",
+    "[allocate]",
+    "fixed-cost = '2,000'",
+    "cap = [['region', 30], {spend = 40, offer = 'call'}, {by = 'shop', customers = {a = 1, b = 2}}]",
+]
+TOML_VALUES = [
+    *["true", "-1", "0.5", "1e400", "inf", "nan", "9" * 5000, "2027-01-04", "07:32:00", "''", "'a b'", "'{'"],
+    *["[]", "[[]]", "[1, 2]", "['a', '{\"spend\": []}']", "{}", "{by = 1}", "{customers = {}}", "[" * 2000],
+    *['"\\u0000"', '"\\u001b"', "{spend = 1, offer = [1]}", "{customers = 2027-01-04}", "['r', 'no.csv']"],
+]
+
+
+def settings(rng: random.Random) -> bytes:
+    lines = ["file = 'a.csv'", "offer = ['call', 8]", *(line for line in SETTINGS if rng.random() < 0.7)]
+    place = rng.randrange(len(lines))
+    if rng.random() < 0.6:
+        lines[place] = f"{lines[place].partition(' =')[0]} = {rng.choice(TOML_VALUES)}"
+    elif rng.random() < 0.7:
+        lines[place] = damaged(rng, lines[place], [*ODD, *PIECES])
+    return "\n".join(lines).encode("utf-8", "surrogatepass")

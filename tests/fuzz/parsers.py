@@ -1,13 +1,20 @@
 """Each parser as its callers use it. Any exception but an `InputError` is a fault."""
 
+import contextlib
 import io
 import json
 import math
 import tempfile
 from pathlib import Path
 
+import click
+
 import evtools as ev
+from evtools.cli.campaign import Campaign
+from evtools.cli.main import main
 from evtools.cli.money import MONEY_TERMS, read_money
+from evtools.cli.rules import read_rules
+from evtools.cli.settings import save_settings
 from evtools.core.errors import quoted
 from evtools.files.notation import Notation, UnreadableError, is_number
 
@@ -37,6 +44,27 @@ def table(given: tuple[bytes, list[str] | None]) -> None:
     content, columns = given
     frame = ev.read_table(io.BytesIO(content), columns)
     assert 0 < len(frame) <= content.count(b"\n") + content.count(b"\r")
+
+
+def settings(content: bytes) -> None:
+    """A command either runs on a settings file and saves one that asks the same, or refuses it."""
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        Path("in.toml").write_bytes(content)
+        with _request("--config", "in.toml") as context:
+            campaign = Campaign(context, dict(context.params))
+            rules = read_rules(campaign, ["call"])
+            save_settings(context, Path("out.toml"))
+        with _request("--config", "out.toml") as again:
+            assert read_rules(Campaign(again, dict(again.params)), ["call"]) == rules
+            for name in ("budget", "offers", "keep", "drop_missing", "seed"):
+                assert repr(again.params[name]) == repr(context.params[name])
+
+
+def _request(*arguments: str) -> click.Context:
+    try:
+        return main.commands["allocate"].make_context("allocate", list(arguments), click.Context(main))
+    except click.ClickException as error:
+        raise ev.InputError(error.format_message()[:2000]) from None
 
 
 def policy(content: bytes) -> None:

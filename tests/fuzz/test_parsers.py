@@ -25,8 +25,9 @@ POLICY = inputs.POLICIES[1]
         (parsers.money, inputs.options, 1000),
         (parsers.table, inputs.table, 80),
         (parsers.policy, inputs.policy, 500),
+        (parsers.settings, inputs.settings, 500),
     ],
-    ids=["numbers", "money", "table", "policy"],
+    ids=["numbers", "money", "table", "policy", "settings"],
 )
 def test_random_input_is_read_or_briefly_refused(parser, draw, count):
     rng = random.Random(TIMES)

@@ -15,11 +15,12 @@ _MOST_SINGLES = 5
 def plot_allocation(allocation: Allocation, ax: Axes | None) -> Axes:
     frontier, budget = allocation.frontier, allocation.budget
     # A small budget would sit on the axis of a chart of all that pays.
-    right = min(1.05 * float(frontier.spend[-1]), 4 * budget or np.inf) or 1.0
-    x = np.linspace(0, right, 400)
-    ax, mix = style.add_only(ax, "profit by budget", x, frontier.bound(x))
-    profit, top = allocation.total_profit, float(frontier.bound(right)) or 1.0
-    ax.set(xlim=(0, right), ylim=(0, 1.2 * top))
+    right = min(1.05 * frontier.most_spend, 4 * budget or np.inf) or 1.0
+    x = np.unique(np.append(np.linspace(0, right, frontier.points), min(budget, right)))
+    y = frontier.bound(x)
+    ax, mix = style.add_only(ax, "profit by budget", x, y)
+    (spend, profit), top = allocation.planned, max(float(y[-1]), 0.0) or 1.0
+    ax.set(xlim=(0, right), ylim=(1.2 * min(0.0, np.nanmin(y)), 1.2 * top))
     entries: list[tuple[Artist, str]] = [(mix, f"Best mix: {display.money(profit)}")]
 
     alone = np.array(allocation.alone)
@@ -28,15 +29,15 @@ def plot_allocation(allocation: Allocation, ax: Axes | None) -> Axes:
     for colour, offer in zip(style.COLOURS[1:], leaders if len(alone) > 1 else (), strict=False):
         line = style.guide(ax, x, allocation.single_frontiers[offer].bound(x), color=colour, linewidth=1.6)
         entries.append((line, f"Only {names[offer]}: {display.money(alone[offer])}"))
-    if budget < frontier.spend[-1]:
+    if budget < frontier.most_spend:
         entries.append(
             (style.limit_line(ax, budget, 1.05 * top, right), f"Budget of {display.money(budget)}")
         )
-    style.dot(ax, allocation.spend, profit, mix.get_color())
+    style.dot(ax, spend, profit, mix.get_color())
     style.callout(
         ax,
-        f"{display.money(profit)} for a spend of {display.money(allocation.spend)}",
-        (allocation.spend, profit),
+        f"{display.money(profit)} for a spend of {display.money(spend)}",
+        (spend, profit),
         1.05 * top,
     )
     style.money_axis(ax.xaxis)
@@ -50,6 +51,6 @@ def plot_allocation(allocation: Allocation, ax: Axes | None) -> Axes:
         ax,
         title if allocation.targeted else allocation.summary()[0],
         "Budget",
-        "Expected profit, at most",
+        "Expected profit, at most" + (", with no control group" if allocation.control else ""),
         entries,
     )
