@@ -224,7 +224,7 @@ def test_another_control_group_takes_the_place_of_one_only_when_told(name, keep)
         f"cutoff new.csv --label y --score p --tp 1 --save-curve {name}",
     ):
         message = refusal(other)
-        assert ("control group of 8" in message, "--overwrite" in message) == (True, True)
+        assert ("control group of 8" in message, "--overwrite" in message) == (True, "allocate" in other)
     assert Path(name).read_bytes() == before
     assert sorted(path.name for path in Path().iterdir()) == [name, "new.csv", "policy.json"]
     assert json.loads(run(f"{command} --control 0.3 --overwrite --json").stdout)["control"] == 12
