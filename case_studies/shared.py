@@ -43,7 +43,7 @@ def forecast_table(comparison: ev.Comparison, action: str) -> str:
             name,
             f"{comparison.curves[name].ranking.roc_auc:.3f}",
             f"{forecast.cutoff.share:.1%}",
-            money(forecast.incremental_profit),
+            money(forecast.campaign),
         ]
         for name, forecast in comparison.forecasts.items()
     )

@@ -94,7 +94,7 @@ def study() -> Page:
                 [
                     name,
                     *(f"{rate:.1%}" for rate in (top.treated_mean, top.control_mean, top.uplift)),
-                    money(forecasts[name].incremental_profit),
+                    money(forecasts[name].campaign),
                 ]
                 for name, top in visits.items()
             ),

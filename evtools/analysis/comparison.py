@@ -12,24 +12,26 @@ import numpy as np
 
 from evtools.analysis.curve import Curve
 from evtools.analysis.holdout import profit_curves
-from evtools.analysis.leaders import DataValue, Leaders, find_leaders
+from evtools.analysis.leaders import DataValue, Leaders, LeadTest, find_leaders
 from evtools.analysis.sensitivity import Sensitivity, study
+from evtools.analysis.swaps import Memberships
 from evtools.core import display
 from evtools.core.arrays import Floats
-from evtools.core.errors import InputError, listing, quoted
+from evtools.core.errors import InputError, listing, quoted, say
 from evtools.core.findings import Facts, Findings, Headline, Result
 from evtools.decision.cutoff import BaseCutoff, winner
 from evtools.decision.estimate import Estimate, Resampling, check_resampling
-from evtools.decision.forecast import Forecast, conclude, down_to_no_effect, few_rows, from_buckets
+from evtools.decision.forecast import Forecast, conclude, forecast_of
 from evtools.decision.gains import Solution
 from evtools.decision.limits import Limits
-from evtools.decision.replays import Replays, ResampledTotal, replay
+from evtools.decision.projection import Projection
+from evtools.decision.replays import Replays, replay
 from evtools.decision.rules import Rules
 from evtools.economics.cost_benefit import CostBenefit
 from evtools.economics.expected_value import Rankable
 from evtools.sample.checked import SampleSpec
 from evtools.sample.columns import PerRow, column_names, library, require_distinct
-from evtools.sample.numbers import NOT_NEGATIVE, Seed, check_number
+from evtools.sample.numbers import NOT_NEGATIVE, THRESHOLD, Seed, check_number
 from evtools.sample.score import Score, without_direction
 
 if TYPE_CHECKING:
@@ -52,6 +54,9 @@ def compare(
     prior: float | None = None,
     population: float | None = None,
     drop_missing: bool = False,
+    cluster: PerRow | None = None,
+    period: PerRow | None = None,
+    fixed: Mapping[str, float] | None = None,
     budget: float | None = None,
     capacity: float | None = None,
     max_share: float | None = None,
@@ -72,6 +77,10 @@ def compare(
         so can a `Score` or an `ExpectedValue`.
     data, pos_label, sample_weight, prior, population, drop_missing
         As in `evtools.rank`.
+    cluster, period
+        As in `profit_curve`.
+    fixed
+        Thresholds at which to hold some models, by name, such as today's cutoff for the incumbent.
     budget, capacity, max_share, rules
         As in `ProfitCurve.best`.
 
@@ -88,37 +97,63 @@ def compare(
     >>> result.winner, result.clear
     ('model', True)
     """
-    spec = SampleSpec(y_true, data, pos_label, sample_weight, prior, population, drop_missing)
+    spec = SampleSpec(
+        y_true, data, pos_label, sample_weight, prior, population, drop_missing, cluster, period
+    )
     plan = check_resampling(confidence, n_resamples, rng)
     return compare_scores(
-        spec, named_scores(scores), cost_benefit, Limits.of(budget, capacity, max_share, rules), plan
+        spec, named_scores(scores), cost_benefit, Limits.of(budget, capacity, max_share, rules), plan, fixed
     )
 
 
 def compare_scores(
-    spec: SampleSpec, scores: Mapping[str, Rankable], money: CostBenefit, limits: Limits, plan: Resampling
+    spec: SampleSpec,
+    scores: Mapping[str, Rankable],
+    money: CostBenefit,
+    limits: Limits,
+    plan: Resampling,
+    fixed: Any = None,
 ) -> Comparison:
     curves, sample = profit_curves(spec, list(scores.values()), money, limits)
-    return judge(dict(zip(scores, curves, strict=True)), sample, limits, plan)
+    return judge(dict(zip(scores, curves, strict=True)), sample, limits, plan, fixed)
 
 
-def alone(curve: Curve[Any], limits: Limits, plan: Resampling) -> Comparison:
+def alone(curve: Curve[Any], limits: Limits, plan: Resampling, threshold: float | None = None) -> Comparison:
     """One curve against its baselines."""
-    name = curve.gains.solve(limits).gains.source.name
-    return judge({name or "the model": curve}, None, limits, plan)
+    name = curve.gains.solve(limits).gains.source.name or "the model"
+    return judge({name: curve}, None, limits, plan, None if threshold is None else {name: threshold})
 
 
-def judge(curves: Mapping[str, Curve[Any]], sample: Any, limits: Limits, plan: Resampling) -> Comparison:
-    """Find each curve's best cutoff, and choose again on resamples of the ``sample`` that they share."""
-    solutions = []
+def judge(
+    curves: Mapping[str, Curve[Any]], sample: Any, limits: Limits, plan: Resampling, fixed: Any = None
+) -> Comparison:
+    """Find each curve's cutoff, and choose again on resamples of the ``sample`` that they share."""
+    thresholds, solutions = _check_fixed(fixed, curves), {}
     for name, curve in curves.items():
-        solution = curve.gains.solve(limits)
-        solutions.append(replace(solution, gains=solution.gains.named(name)))
-        solutions[-1].gains.require_fit_for_advice()
+        solutions[name] = curve.gains.advise(limits, thresholds.get(name), name)
     models = {}
-    for name, solution, replays in zip(curves, solutions, replay(solutions, sample, plan), strict=True):
+    for (name, solution), replays in zip(
+        solutions.items(), replay([*solutions.values()], sample, plan), strict=True
+    ):
         models[name] = Contender(replace(curves[name], gains=solution.gains), solution, replays)
-    return Comparison(models, limits, plan.confidence)
+    lists = Memberships.of(sample, solutions) if sample is not None and len(models) > 1 else None
+    return Comparison(models, limits, plan.confidence, lists)
+
+
+def _check_fixed(fixed: Any, models: Collection[str]) -> dict[str, float]:
+    if fixed is None:
+        return {}
+    if not isinstance(fixed, Mapping):
+        raise InputError(f"fixed must be like {{'champion': 620}}, not {quoted(fixed)}.")
+    for name in fixed:
+        _require_among(name, models, f"to hold with {say().argument('fixed')}")
+    return {name: check_number("fixed", threshold, THRESHOLD) for name, threshold in fixed.items()}
+
+
+def _require_among(name: object, among: Collection[str], purpose: str = "to compare") -> None:
+    if not isinstance(name, str) or name not in among:
+        there = listing([quoted(other) for other in among], most=60)
+        raise InputError(f"There is no model {quoted(name)} {purpose}. Choose among {there}.")
 
 
 def named_scores(scores: Any) -> dict[str, Any]:
@@ -148,6 +183,9 @@ class Contender(NamedTuple):
     #: What its score owes to having been fitted on the same rows.
     optimism: float = 0.0
 
+    def projection(self, confidence: float, luck: float = 0.0) -> Projection:
+        return Projection(self.solution, self.replays, confidence, self.optimism + luck)
+
     def forecast(self, confidence: float) -> Forecast[Any]:
         return conclude(self.solution, self.replays, confidence, self.optimism)
 
@@ -167,8 +205,25 @@ class Comparison(Result):
     models: Mapping[str, Contender]
     limits: Limits
     confidence: float
+    #: Whom each model targets; None where the rows stayed in an engine, or for one model.
+    lists: Memberships | None = None
+    #: Whether the winner is the one to be used, so that its forecast must allow for the luck of winning.
+    picks: bool = True
 
-    _internal = ("models", "solution", "picked", "ranked", "totals", "leaders", "notes")
+    _internal = (
+        "models",
+        "lists",
+        "solution",
+        "solutions",
+        "picked",
+        "picks",
+        "ranked",
+        "campaigns",
+        "leaders",
+        "notes",
+        "unlimited",
+        "of_everyone",
+    )
 
     @property
     def curves(self) -> dict[str, Any]:
@@ -177,8 +232,12 @@ class Comparison(Result):
 
     @property
     def cutoffs(self) -> dict[str, Any]:
-        """Each model's best cutoff within the limits."""
+        """Each model's best cutoff within the limits, or the one that it is held at."""
         return {name: each.solution.cutoff for name, each in self.models.items()}
+
+    @property
+    def solutions(self) -> dict[str, Solution[Any]]:
+        return {name: each.solution for name, each in self.models.items()}
 
     @property
     def solution(self) -> Solution[Any]:
@@ -192,78 +251,106 @@ class Comparison(Result):
 
     @property
     def baselines(self) -> dict[str, Any]:
-        """As `ProfitCurve.baselines_at` the winner's share. One named like a model adds "(baseline)"."""
+        """As `ProfitCurve.baselines_at`, with those that keep to the limits first.
+
+        The random draw is as large as the winner's list or, under a budget, costs as much. A baseline that is
+        named like a model adds "(baseline)".
+        """
         return {self._baseline(name): cutoff for name, cutoff in self._baselines.items()}
 
     @cached_property
     def _baselines(self) -> Mapping[str, BaseCutoff]:
-        return self.solution.gains.baselines(self.solution.cutoff.share)
+        rivals = self.solution.gains.baselines(self.solution.random_share)
+        return dict(sorted(rivals.items(), key=lambda each: not self.limits.allow(each[1])))
 
     def _baseline(self, name: str) -> str:
         return self._baseline(f"{name} (baseline)") if name in self.models else name
 
-    @property
-    def forecasts(self) -> dict[str, Forecast[Any]]:
-        """Each model's forecast, had it been the only one."""
-        return {name: each.forecast(self.confidence) for name, each in self.models.items()}
-
     @cached_property
-    def forecast(self) -> Forecast[Any]:
-        """The winner's forecast, less also the optimism of picking the best of several models."""
-        return self.picked.forecast(self.confidence)
+    def _alone(self) -> dict[str, Projection]:
+        """Each model's projection, had it been the only one."""
+        return {name: each.projection(self.confidence) for name, each in self.models.items()}
 
     @property
     def picked(self) -> Contender:
         """The winner, where each resample picks its own model."""
-        gains = np.array([each.replays.gain for each in self.models.values()])
-        errors = np.array([each.replays.error for each in self.models.values()])
-        chosen = gains.argmax(axis=0), np.arange(gains.shape[1])
-        replays = self.models[self.winner].replays._replace(gain=gains[chosen], error=errors[chosen])
-        return self.models[self.winner]._replace(replays=replays)
+        first = self.models[self.winner]
+        return first._replace(
+            replays=first.replays.picked_among([each.replays for each in self.models.values()])
+        )
+
+    @cached_property
+    def _picked(self) -> dict[str, Projection]:
+        """The same, less the luck of coming first or nearly first."""
+        alone = self._alone
+        held = [name for name, each in self.models.items() if each.solution.held_at is not None]
+        # One incumbent at its own cutoff was not picked by this sample.
+        if not self.picks or len(self.models) == 1 or held == [self.winner]:
+            return alone
+        picked = self.picked.projection(self.confidence)
+        luck, projections = alone[self.winner].value - picked.value, {**alone, self.winner: picked}
+        for name, each in self.models.items():
+            # A close second was as lucky as the first, and must not seem the better for having lost.
+            excess = min(luck, alone[name].value - picked.value)
+            if name != self.winner and held != [name] and excess > 0:
+                projections[name] = each.projection(self.confidence, excess)
+        return projections
+
+    @property
+    def forecasts(self) -> dict[str, Forecast[Any]]:
+        """Each model's forecast. The winner's is `forecast`."""
+        return {name: forecast_of(each) for name, each in self._picked.items()}
+
+    @cached_property
+    def forecast(self) -> Forecast[Any]:
+        """The winner's forecast, less also the optimism of picking the best of several models."""
+        return forecast_of(self._picked[self.winner])
 
     def leading(self, most: int) -> Comparison:
-        """Return the comparison of the best few models only, the winner first."""
-        return replace(self, models={name: self.models[name] for name in list(self.ranked())[:most]})
-
-    @cached_property
-    def _gains(self) -> dict[str, ResampledTotal]:
-        """What each model, and each baseline that can be had, gains over doing nothing."""
-        gains = {
-            name: ResampledTotal.of_best(each.solution.cutoff, each.replays, each.optimism)
-            for name, each in self.models.items()
-        }
-        errors = self.models[self.winner].replays.everyone_error
-        for name, cutoff in self.baselines.items():
-            if not math.isnan(cutoff.threshold):
-                gains[name] = ResampledTotal.of_fixed(cutoff.incremental_profit, cutoff.share * errors)
-        return gains
-
-    def _gap(self, a: str, b: str, among: Collection[str]) -> ResampledTotal:
-        gains = self._gains
-        for name in (a, b):
-            if not isinstance(name, str) or name not in among:
-                there = listing([quoted(other) for other in among], most=60)
-                raise InputError(f"There is no model {quoted(name)} to compare. Choose among {there}.")
-        return gains[a].plus(gains[b], times=-1)
-
-    @cached_property
-    def _noise(self) -> float:
-        return self.solution.gains.resampling_noise
+        """Return the comparison of the best few models only, the winner first. Their forecasts stay."""
+        few = replace(self, models={name: self.models[name] for name in list(self.ranked())[:most]})
+        vars(few)["_picked"] = {name: self._picked[name] for name in few.models}
+        return few
 
     def total_difference(self, a: str, b: str) -> Estimate:
         """Return an `Estimate` of what ``a`` will earn above ``b`` in total. Either may be a baseline."""
-        return self._gap(a, b, self._gains).as_gap(self.confidence, self._noise)
+        # A baseline is a random share of the population, and so is a cutoff that takes nobody or everyone.
+        shares = {name: each.share for name, each in self.baselines.items() if not math.isnan(each.threshold)}
+        for name in (a, b):
+            _require_among(name, [*self.models, *shares])
+        shares |= {name: each.share for name, each in self.cutoffs.items() if each.share in (0, 1)}
+        if a in shares and b in shares:
+            return self._picked[self.winner].between_random(shares[a], shares[b])
+        if b in shares:
+            return self._picked[a].over_random(shares[b])
+        if a in shares:
+            return -self._picked[b].over_random(shares[a])
+        return self._alone[a].over(self._alone[b])
 
     def difference(self, a: str, b: str) -> Estimate:
         """`total_difference`, per customer of the population."""
         return self.total_difference(a, b) / self.solution.gains.ladder.population
 
+    def swap_set(self, a: str, b: str) -> pd.DataFrame:
+        """Return a DataFrame of who moves in and out between two models' cutoffs, on the sample.
+
+        Its rows are those targeted by both, by ``a`` only, by ``b`` only and by neither. The columns are
+        ``customers``, ``share``, ``positives`` and ``positive_rate`` (in a trial: ``treated_mean``,
+        ``control_mean`` and ``uplift``), and the ``incremental_profit`` and ``spend`` of targeting them.
+        """
+        for name in (a, b):
+            _require_among(name, self.models)
+        if a == b:
+            raise InputError(f"A swap set needs two different models, but both are {quoted(a)}.")
+        self.solution.gains.require_rows("A swap set")
+        assert self.lists is not None
+        return self.lists.swap_set(a, b, self.solution.gains)
+
     @property
     def p_best(self) -> dict[str, float]:
-        """Each model's chance of earning the most on new customers. Equals share it."""
-        gains = self._gains
-        draws = np.array([gains[name].draws for name in self.models])
-        ahead = draws >= draws.max(axis=0) - self._noise
+        """How often each model is the best in a resample. Among near-equals it overrates the leader."""
+        draws = np.array([each.draws() for each in self._alone.values()])
+        ahead = draws >= draws.max(axis=0) - self.solution.gains.resampling_noise
         return dict(zip(self.models, (ahead / ahead.sum(axis=0)).mean(axis=1).tolist(), strict=True))
 
     @cached_property
@@ -286,7 +373,7 @@ class Comparison(Result):
 
     @cached_property
     def _carrying(self) -> float:
-        return self.solution.gains.carrying_rows(self.solution)
+        return self.forecast.carrying_rows
 
     @property
     def verdict(self) -> str:
@@ -294,25 +381,30 @@ class Comparison(Result):
         name, closest = display.printable(self.winner), self._closest
         if not self.solution.cutoff.targeted:
             return "No model earns more than doing nothing."
+        if not any(each.value > 0 for each in self._picked.values()):
+            return "No model is forecast to earn more than doing nothing."
         if closest is None:
             return f"{name} is the only model."
         rival, lead = display.printable(closest[0]), closest[1]
         if lead.low == lead.high == 0:
             return f"There is no clear winner: {name} and {rival} earn the same."
+        if not self.solution.gains.looks_random:
+            return f"There is no clear winner: {name} leads {rival}, but the trial does not look random."
         if lead.low > 0 and not self.clear:
             return f"There is no clear winner: {name} leads {rival}, but on too few rows to tell."
         if self.clear:
             return f"{name} is clearly the best: it beats {rival} by {lead.words(self.confidence)}."
+        _, low, high = display.with_range(lead.value, lead.low, lead.high)
         return (
-            f"There is no clear winner: {name} leads in sample, but its edge over {rival} is forecast at "
-            f"{lead.words(self.confidence)}."
+            f"There is no clear winner: {name} leads in sample, but its edge over {rival} could be anything "
+            f"from {low} to {high}."
         )
 
     def to_frame(self) -> pd.DataFrame:
         """Return a DataFrame of the models, best first, and then the baselines.
 
-        ``threshold``, ``share``, ``profit`` and ``total_profit`` are the sample's. ``forecast``, ``low`` and
-        ``high`` are the total profit on new customers; ``p_best`` is the chance of being the best model.
+        ``threshold``, ``share``, ``profit``, ``total_profit`` and ``incremental_profit`` are the sample's.
+        ``forecast``, ``low`` and ``high`` are one campaign's gain over doing nothing; then comes `p_best`.
         Baselines ignore the limits, and ``within_limits`` says which keep to them anyway.
         """
         import pandas as pd
@@ -320,11 +412,11 @@ class Comparison(Result):
         rows, chances = self.ranked() | self.baselines, self.p_best
         columns = {
             key: [getattr(each, key) for each in rows.values()]
-            for key in ("threshold", "share", "profit", "total_profit")
+            for key in ("threshold", "share", "profit", "total_profit", "incremental_profit")
         }
-        totals = self.totals()
+        campaigns = self.campaigns
         for column, key in (("forecast", "value"), ("low", "low"), ("high", "high")):
-            columns[column] = [getattr(totals.get(name), key, math.nan) for name in rows]
+            columns[column] = [getattr(campaigns.get(name), key, math.nan) for name in rows]
         columns["p_best"] = [chances.get(name, math.nan) for name in rows]
         columns["within_limits"] = list(map(self.limits.allow, rows.values()))
         return pd.DataFrame(columns, index=pd.Index(list(rows), name="model"))
@@ -334,17 +426,25 @@ class Comparison(Result):
         first = self.winner
         return dict(sorted(self.cutoffs.items(), key=lambda each: (each[0] != first, -each[1].total_profit)))
 
-    def totals(self) -> dict[str, Estimate]:
-        """The total profit on new customers of each model, and of each baseline but the perfect one."""
-        errors = self.models[self.winner].replays.nobody_error
-        nobody = ResampledTotal.of_fixed(self._baselines["nobody"].total_profit, errors)
-        totals = {
-            name: gain.plus(nobody).as_level(self.confidence, self._noise)
-            for name, gain in self._gains.items()
+    @cached_property
+    def campaigns(self) -> dict[str, Estimate]:
+        """One campaign's gain over doing nothing, for each model and each baseline but the perfect one."""
+        first = self._picked[self.winner]
+        shares = {name: each.share for name, each in self.baselines.items() if not math.isnan(each.threshold)}
+        return {name: each.campaign for name, each in self._picked.items()} | {
+            name: first.campaign_at_random(share) for name, share in shares.items()
         }
-        return totals | {
-            name: down_to_no_effect(each.solution, totals[name]) for name, each in self.models.items()
-        }
+
+    @property
+    def of_everyone(self) -> Estimate:
+        """The forecast of targeting everyone."""
+        return self.campaigns[self._baseline("everyone")]
+
+    def unlimited(self) -> tuple[str, Any]:
+        """The model that would earn the most on the sample if there were no limits, and its cutoff."""
+        free = Limits(rules=Rules(fixed_cost=self.limits.rules.fixed_cost))
+        cutoffs = {name: each.again(free).cutoff for name, each in self.solutions.items()}
+        return winner(cutoffs), cutoffs[winner(cutoffs)]
 
     def value_of_data(self, *, with_data: str, without: str, price: float) -> DataValue:
         """Return a `DataValue`: whether a source of data is worth its price.
@@ -352,22 +452,27 @@ class Comparison(Result):
         It compares a model that has the data with one that does not. ``price`` is the
         total for the population.
         """
-        price, gap = check_number("price", price, NOT_NEGATIVE), self._gap(with_data, without, self.models)
-        solution = self.models[with_data].solution
-        gain = gap.as_gap(self.confidence, self._noise)
+        price = check_number("price", price, NOT_NEGATIVE)
+        for name in (with_data, without):
+            _require_among(name, self.models)
+        gain, draws = (
+            self.total_difference(with_data, without),
+            self._alone[with_data].draws(self._alone[without]),
+        )
         return DataValue(
             gain=gain,
             net=Estimate(gain.value - price, gain.low - price, gain.high - price),
             price=price,
-            p_worth=float((gap.draws > price + self._noise).mean()),
+            p_worth=float((draws > price + self.solution.gains.resampling_noise).mean()),
             confidence=self.confidence,
-            carrying_rows=solution.gains.carrying_rows(solution),
+            carrying_rows=forecast_of(self._alone[with_data]).carrying_rows,
         )
 
     def by_budget(self, budgets: Sequence[float] | Floats | None = None) -> pd.DataFrame:
         """Each model's best total profit on the sample at each budget, with the ``winner`` and its ``lead``.
 
-        By default, ten budgets up to the most that any model would spend. The other limits stay.
+        ``clear`` says whether that lead is beyond chance. By default, ten budgets up to the most that any
+        model would spend. The other limits stay.
         """
         return self.leaders("budget", budgets).to_frame()
 
@@ -380,12 +485,11 @@ class Comparison(Result):
         if limit is None:
             by_head = self.limits.capacity < math.inf and not self.limits.has_budget
             limit = "budget" if self.solution.gains.totals.knows_spend and not by_head else "capacity"
-        models = {name: each.solution.gains for name, each in self.models.items()}
-        return find_leaders(models, self.limits, limit, levels, steps)
+        return find_leaders(self.solutions, limit, levels, steps, LeadTest(self._alone))
 
     def sensitivity(self, ranges: Mapping[str, tuple[float, float]] | None = None) -> Sensitivity:
-        """The winner's `ProfitCurve.sensitivity`, with the values at which another model earns more."""
-        return study({name: each.solution for name, each in self.models.items()}, ranges)
+        """The winner's `ProfitCurve.sensitivity`, with the values at which another model really leads."""
+        return study(self.solutions, ranges, self.forecast.optimism, LeadTest(self._alone))
 
     def plot(self, ax: Axes | None = None) -> Axes:
         """Draw every model's profit curve, with the winner's band, the baselines and the verdict."""
@@ -403,16 +507,14 @@ class Comparison(Result):
         """What a reader should know of the sample and the method, in sentences."""
         bounds = [each.solution.gains.error_bound for each in self.models.values()]
         largest = max((bound for bound in bounds if bound is not None), default=None)
-        return [*few_rows(self._carrying), *self.solution.gains.doubts(), *from_buckets(largest)]
+        return replace(self.forecast, error_bound=largest).notes
 
     def findings(self) -> Findings:
-        totals, chances = self.totals(), self.p_best
-        models = [
-            (
-                display.printable(name),
-                f"forecast {totals[name]} at {display.percent(cutoff.share)}, "
-                f"{chances[name]:.0%} chance of being best",
-            )
-            for name, cutoff in self.ranked().items()
-        ]
-        return [Headline(self.verdict), Facts(models), *self.notes()]
+        models = []
+        for name, cutoff in self.ranked().items():
+            whom = f"at {display.percent(cutoff.share)}" if cutoff.targeted else "targeting nobody"
+            if (given := self.models[name].solution.held_at) is not None:
+                whom += f", held at {display.exact(given)}"
+            models.append((display.printable(name), f"{self.campaigns[name]} {whom}"))
+        heading = f"Forecast gain over doing nothing ({100 * self.confidence:g}% range):"
+        return [Headline(self.verdict), heading, Facts(models, indent="  "), *self.notes()]

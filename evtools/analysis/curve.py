@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, ClassVar, Generic, Literal, Self
 
@@ -15,10 +16,9 @@ from evtools.core.errors import InputError
 from evtools.core.findings import Details, Findings, Headline, Result
 from evtools.decision.cutoff import SomeCutoff
 from evtools.decision.estimate import check_resampling
-from evtools.decision.forecast import Forecast, conclude
+from evtools.decision.forecast import Forecast, forecast_alone
 from evtools.decision.gains import Gains
-from evtools.decision.limits import Limits
-from evtools.decision.replays import replay
+from evtools.decision.limits import NO_LIMITS, Limits
 from evtools.decision.rules import Rules
 from evtools.sample.numbers import SHARE, THRESHOLD, Seed, check_number
 
@@ -87,6 +87,7 @@ class Curve(Result, Generic[SomeCutoff]):
         max_share: float | None = None,
         *,
         rules: Rules | None = None,
+        threshold: float | None = None,
         confidence: float = 0.95,
         n_resamples: int = 1000,
         rng: Seed = 0,
@@ -97,6 +98,9 @@ class Curve(Result, Generic[SomeCutoff]):
         rows shows by how much, and how far the truth may lie from it: the bootstrap estimate of optimism
         (Efron and Tibshirani, 1993, chapter 17). A score that ranks backwards is refused, unless a `Score`
         states its direction.
+
+        With a ``threshold``, it is the forecast of that cutoff, as far as the limits allow it. You chose it,
+        so there is no optimism to take out.
 
         Examples
         --------
@@ -109,9 +113,9 @@ class Curve(Result, Generic[SomeCutoff]):
         True
         """
         plan = check_resampling(confidence, n_resamples, rng)
-        solution = self.gains.solve(Limits.of(budget, capacity, max_share, rules))
-        solution.gains.require_fit_for_advice()
-        return conclude(solution, replay([solution], None, plan)[0], plan.confidence)
+        return forecast_alone(
+            self.gains.advise(Limits.of(budget, capacity, max_share, rules), threshold), plan
+        )
 
     def near_best(
         self,
@@ -174,7 +178,8 @@ class Curve(Result, Generic[SomeCutoff]):
         ``ranges`` gives the lowest and highest plausible value of some assumptions, as `vary` takes them. By
         default, every assumption that is not zero moves by half its value, both ways.
         """
-        return study({"": self.gains.solve(Limits.of(budget, capacity, max_share, rules))}, ranges)
+        solution = self.gains.solve(Limits.of(budget, capacity, max_share, rules))
+        return study({"": solution}, ranges, forecast_alone(solution).optimism)
 
     def plot(
         self,
@@ -204,9 +209,15 @@ class Curve(Result, Generic[SomeCutoff]):
         heading = f"{self._title} of {self.gains.describe_sample()}"
         if objection := self.gains.objection():
             return [heading, objection, *self.gains.doubts()]
-        best = self.best()
+        solution = self.gains.solve(NO_LIMITS)
+        best = solution.cutoff
         rivals = {"best cutoff": best, **self.gains.baselines(best.share)}
         totals = [
             (f"Total profit, {name}", display.money(each.total_profit)) for name, each in rivals.items()
         ]
-        return [heading, Headline(best.rule()), best.outcome(), *self.gains.doubts(), Details(totals)]
+        answer = [Headline(best.rule()), f"In sample: {best.outcome()}"]
+        # A pickled curve cannot ask its engine for what a forecast needs.
+        with suppress(InputError):
+            if best.targeted and not (forecast := forecast_alone(solution)).advice.targeted:
+                answer = [Headline(forecast.advice.rule()), forecast.outlook()[0]]
+        return [heading, *answer, *self.gains.doubts(), Details(totals)]

@@ -92,6 +92,8 @@ def profit_curve(
     prior: float | None = None,
     population: float | None = None,
     drop_missing: bool = False,
+    cluster: PerRow | None = None,
+    period: PerRow | None = None,
 ) -> ProfitCurve:
     """The expected profit of targeting everyone at or above a score, for every score.
 
@@ -107,6 +109,10 @@ def profit_curve(
         What each outcome is worth. Per-row amounts are summed row by row.
     data, pos_label, sample_weight, prior, population, drop_missing
         As in `evtools.rank`. Totals, budgets and capacities refer to the population.
+    cluster
+        Rows with the same value are one customer, and are resampled together.
+    period
+        The month or wave of each row. A forecast then allows for how the gain moves between periods.
 
     Returns
     -------
@@ -121,7 +127,9 @@ def profit_curve(
     Target the top 60.0% (600 customers): score >= 0.6
     Spend 1,200, earn 2,800 more than doing nothing (ROI 2.33), lift 1.67
     """
-    spec = SampleSpec(y_true, data, pos_label, sample_weight, prior, population, drop_missing)
+    spec = SampleSpec(
+        y_true, data, pos_label, sample_weight, prior, population, drop_missing, cluster, period
+    )
     return profit_curves(spec, [y_score], cost_benefit, None)[0][0]
 
 
@@ -215,7 +223,7 @@ class ProfitCurve(Curve[Cutoff]):
         """
         return frame_of(self.gains.by_threshold(self._table))
 
-    def gains_table(self, bins: int = 10) -> pd.DataFrame:
+    def gains_table(self, bins: int | Sequence[float] = 10) -> pd.DataFrame:
         """Return the DataFrame of `Ranking.gains_table`, with money.
 
         Down to and including each bin: ``profit``, ``total_profit``, ``incremental_profit`` and, where it is

@@ -13,14 +13,55 @@ import numpy as np
 from evtools.core import display
 from evtools.core.findings import Details, Facts, Findings, Headline, Result
 from evtools.decision.cutoff import BaseCutoff, winner
-from evtools.decision.estimate import Estimate
+from evtools.decision.estimate import Estimate, normal_reach
 from evtools.decision.forecast import few_rows
-from evtools.decision.gains import Gains
+from evtools.decision.gains import Solution
 from evtools.decision.limits import ClashError, Limits
+from evtools.decision.projection import Projection
+from evtools.decision.stakes import Kinds
 from evtools.sample.numbers import LIMIT, some_numbers
 
 if TYPE_CHECKING:
     import pandas as pd
+
+
+#: A lead is looked for at many levels or values, which give chance about so many separate tries.
+_TRIES = 10
+#: Fewer targeted rows than this differ too little between resamples to vouch for a lead.
+_FEWEST_TARGETED = 30
+
+
+class LeadTest:
+    """Whether one model leads another beyond chance, under other limits or other money than today's."""
+
+    def __init__(self, today: Mapping[str, Projection]) -> None:
+        self._today = today
+        self._widening: dict[tuple[str, str], float] = {}
+
+    def is_real(
+        self, leader: str, rival: str, solutions: Mapping[str, Solution[Any]], luck: float = 1.0
+    ) -> bool:
+        """``luck`` is the factor by which other money has changed the weight of the sample's luck."""
+        ahead, behind, mine, theirs = (
+            solutions[leader],
+            solutions[rival],
+            self._today[leader],
+            self._today[rival],
+        )
+        assert mine.replays.outline is not None
+        assert theirs.replays.outline is not None
+        rows = Kinds.joined(mine.replays.stakes.everyone).rows.sum()
+        if (
+            rows * max(ahead.cutoff.share, behind.cutoff.share) < _FEWEST_TARGETED
+            or not ahead.gains.looks_random
+        ):
+            return False
+        if (leader, rival) not in self._widening:
+            self._widening[leader, rival] = mine.widening_of_lead(theirs)
+        error = (mine.replays.outline.errors(ahead) - theirs.replays.outline.errors(behind)).std()
+        reach = normal_reach(min(0.9999, 1 - (1 - mine.confidence) / _TRIES)) * self._widening[leader, rival]
+        lead = ahead.cutoff.incremental_profit - behind.cutoff.incremental_profit
+        return bool(lead > reach * abs(luck) * error + ahead.gains.resampling_noise)
 
 
 class Leaders(NamedTuple):
@@ -29,6 +70,8 @@ class Leaders(NamedTuple):
     levels: list[float]
     #: At each level, each model's best cutoff.
     cutoffs: list[dict[str, BaseCutoff]]
+    #: At each level, whether the winner leads every other model beyond chance.
+    clear: list[bool]
 
     @property
     def winners(self) -> list[str | None]:
@@ -41,41 +84,49 @@ class Leaders(NamedTuple):
         profits = [{name: cutoff.total_profit for name, cutoff in each.items()} for each in self.cutoffs]
         frame = pd.DataFrame(profits, index=pd.Index(self.levels, name=self.limit))
         tops = [sorted(each.values())[-2:] for each in profits]
-        for name, values in (("winner", self.winners), ("lead", [top[-1] - top[0] for top in tops])):
+        for name, values in (
+            ("winner", self.winners),
+            ("lead", [top[-1] - top[0] for top in tops]),
+            ("clear", self.clear),
+        ):
             while name in frame:
                 name = f"{name}_"
             frame[name] = values
         return frame
 
     def stretches(self) -> list[tuple[str | None, float, float]]:
-        """Each run of levels with one winner: its name, and the first and the last level."""
-        runs = groupby(zip(self.winners, self.levels, strict=True), lambda pair: pair[0])
+        """Each run of levels with one clear winner or none: its name, and the first and the last level."""
+        names = [name if clear else None for name, clear in zip(self.winners, self.clear, strict=True)]
+        runs = groupby(zip(names, self.levels, strict=True), lambda pair: pair[0])
         return [(name, (levels := [level for _, level in run])[0], levels[-1]) for name, run in runs]
 
     def findings(self) -> Findings:
+        if not any(self.clear):
+            return [f"No model leads beyond chance at any {self.limit}."]
         show = display.money if self.limit == "budget" else display.count
         stretches = [
             (
                 f"{show(first)} to {show(last)}" if last > first else show(first),
-                display.printable(name or "none pays"),
+                display.printable(name or "none"),
             )
             for name, first, last in self.stretches()
         ]
-        heading = f"The leader in sample, by {self.limit}, checked at {len(self.levels)} levels only:"
+        heading = f"The leader beyond chance, by {self.limit}, checked at {len(self.levels)} levels only:"
         return [heading, Facts(stretches, indent="  ")]
 
 
 def find_leaders(
-    models: Mapping[str, Gains[Any]], limits: Limits, limit: str, levels: Any, steps: int
+    models: Mapping[str, Solution[Any]], limit: str, levels: Any, steps: int, test: LeadTest
 ) -> Leaders:
     """Without ``levels``, so many ``steps`` lead up to the most that any model would use."""
+    limits = next(iter(models.values())).limits
 
     def at(level: float) -> Limits:
         changed: dict[str, Any] = {limit: level}
         return limits._replace(**{limit: getattr(Limits.of(**changed), limit)})
 
     if levels is None:
-        unlimited = [gains.solve(at(math.inf)).cutoff for gains in models.values()]
+        unlimited = [each.again(at(math.inf)).cutoff for each in models.values()]
         most = max((each.spend if limit == "budget" else each.targeted) or 0.0 for each in unlimited)
         # Round figures, which end just beyond it.
         step = (most or steps) / steps
@@ -87,17 +138,24 @@ def find_leaders(
                 level for level in levels if all(_can_keep(each, at(level)) for each in models.values())
             ]
     levels = some_numbers(limit, levels, LIMIT)
-    solved = {name: gains.solve_each([at(level) for level in levels]) for name, gains in models.items()}
-    return Leaders(
-        limit,
-        levels,
-        [{name: each[place].cutoff for name, each in solved.items()} for place in range(len(levels))],
-    )
+    several = [at(level) for level in levels]
+    solved = {
+        name: each.gains.solve_each(several) if each.held_at is None else list(map(each.again, several))
+        for name, each in models.items()
+    }
+    cutoffs, clear = [], []
+    for place in range(len(levels)):
+        solutions = {name: each[place] for name, each in solved.items()}
+        cutoffs.append({name: each.cutoff for name, each in solutions.items()})
+        first = winner(cutoffs[-1])
+        leads = (test.is_real(first, name, solutions) for name in models if name != first)
+        clear.append(bool(cutoffs[-1][first].targeted) and all(leads))
+    return Leaders(limit, levels, cutoffs, clear)
 
 
-def _can_keep(gains: Gains[Any], limits: Limits) -> bool:
+def _can_keep(solution: Solution[Any], limits: Limits) -> bool:
     try:
-        gains.solve(limits)
+        solution.again(limits)
     except ClashError:
         return False
     return True

@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from evtools.analysis.leaders import LeadTest
 from evtools.core import display
 from evtools.core.errors import InputError, listing, quoted
-from evtools.core.findings import Facts, Findings, Result
-from evtools.decision.cutoff import BaseCutoff, SomeCutoff, winner
+from evtools.core.findings import FigureTable, Findings, Result
+from evtools.decision.cutoff import BaseCutoff, winner
 from evtools.decision.gains import Assumption, Gains, Solution
 from evtools.sample.numbers import AMOUNT, check_number, some_numbers
 
@@ -22,66 +23,88 @@ if TYPE_CHECKING:
 
 
 #: Steps from today's value to an end of its range at which a rival is looked for, and halvings after that.
-_STEPS, _HALVINGS = 16, 20
+_STEPS, _HALVINGS = 8, 24
 
 
 class Swing(NamedTuple):
-    """One assumption at the two ends of its range. Profits are totals above doing nothing."""
+    """One assumption at the two ends of its range, on the sample."""
 
     assumption: str
     value: float
     low: float
     high: float
+    #: The gain over doing nothing, and the share, if the campaign is planned again for that value.
     profit_at_low: float
     profit_at_high: float
     share_at_low: float
     share_at_high: float
-    #: The value at which today's cutoff earns no more than doing nothing; NaN if there is none.
+    #: The value at which today's cutoff is forecast to earn no more than doing nothing; NaN if there is none.
     stops_paying: float
-    #: The value in the range, nearest to today's, at which another model earns more; and that model.
+    #: The value in the range, nearest to today's, from which another model earns more; and that model. Only a
+    #: lead that grows beyond chance counts.
     rival_wins: float
     rival: str | None
     #: Whether the values are averages of an amount that differs by row.
     per_row: bool
+    #: The total profit if the campaign is planned again, and if today's list is kept whatever it then costs.
+    total_at_low: float
+    total_at_high: float
+    unchanged_at_low: float
+    unchanged_at_high: float
+    #: Whether today's cutoff gains more over doing nothing at higher values.
+    rising: bool
 
     @property
     def label(self) -> str:
         words = self.assumption.replace("_", " ")
         return f"average {words}" if self.per_row else words
 
-    def sentence(self) -> str:
-        ends = ((self.profit_at_low, self.low), (self.profit_at_high, self.high))
-        parts = [", ".join(f"{display.money(profit)} at {display.setting(value)}" for profit, value in ends)]
-        if not math.isnan(self.stops_paying):
-            side = "below" if self.stops_paying < self.value else "above"
-            parts.append(f"stops paying {side} {display.setting(self.stops_paying)}")
-        if self.rival is not None:
-            parts.append(
-                f"{display.printable(self.rival)} first takes the lead at {display.setting(self.rival_wins)}"
-            )
-        return "; ".join(parts)
+    @property
+    def reach(self) -> float:
+        """How far the total profit moves."""
+        totals = (self.total_at_low, self.total_at_high, self.unchanged_at_low, self.unchanged_at_high)
+        return max(totals) - min(totals)
+
+    @property
+    def break_even(self) -> str:
+        """Where today's cutoff does not pay."""
+        if math.isnan(self.stops_paying):
+            return ""
+        return f"{'below' if self.rising else 'above'} {display.setting(self.stops_paying)}"
+
+    @property
+    def overtaken(self) -> str:
+        """Which other model leads, and where."""
+        if self.rival is None:
+            return ""
+        side = "below" if self.rival_wins < self.value else "above"
+        return f"{display.printable(self.rival)} {side} {display.setting(self.rival_wins)}"
 
 
 @dataclass(frozen=True, repr=False)
 class Sensitivity(Result):
-    """How the best cutoff's profit on the sample moves with each assumption, the weightiest first."""
+    """How the profit on the sample moves with each assumption, the weightiest first."""
 
     cutoff: BaseCutoff
     swings: tuple[Swing, ...]
 
-    _internal = ("swings",)
+    _internal = ("swings", "table")
 
     def to_frame(self) -> pd.DataFrame:
-        """A row for each assumption. Profits are the best cutoff's there, in total above doing nothing."""
+        """A row for each assumption, with the figures at each end of its range.
+
+        ``unchanged_at_low`` is the total profit of today's list, and ``total_at_low`` that of a campaign
+        planned again, of which ``profit_at_low`` is above doing nothing; likewise for high.
+        """
         import pandas as pd
 
-        return pd.DataFrame(self.swings, columns=Swing._fields).set_index("assumption")
+        return pd.DataFrame(self.swings, columns=Swing._fields).set_index("assumption").drop(columns="rising")
 
     def to_dict(self) -> dict[str, Any]:
         """The rows of `to_frame` by assumption, with None for NaN."""
         return {
             swing.assumption: {
-                key: None if value != value else value for key, value in list(swing._asdict().items())[1:]
+                key: None if value != value else value for key, value in list(swing._asdict().items())[1:-1]
             }
             for swing in self.swings
         }
@@ -92,10 +115,27 @@ class Sensitivity(Result):
 
         return plot_tornado(self, ax)
 
+    def table(self, titles: Mapping[str, str] | None = None) -> FigureTable:
+        """Two lines for each assumption: its lower value and its higher one."""
+        names, at, kept, again, stops, rivals = [], [], [], [], [], []
+        for each in self.swings:
+            names += [f"{(titles or {}).get(each.label, each.label)}: {display.setting(each.value)}", ""]
+            at += [display.setting(each.low), display.setting(each.high)]
+            kept += [each.unchanged_at_low, each.unchanged_at_high]
+            again += [each.total_at_low, each.total_at_high]
+            stops += [each.break_even or "never", ""]
+            rivals += [each.overtaken, ""]
+        totals = display.amounts(kept + again)
+        columns = {"If it is": at, "This list": totals[: len(kept)], "Planned again": totals[len(kept) :]}
+        if self.cutoff.targeted:
+            columns["Stops paying"] = stops
+        if any(rivals):
+            columns["Another model leads"] = rivals
+        note = "This list is kept whatever it then costs. Stops paying refers to its forecast gain."
+        return FigureTable("Assumption", names, columns, footnote=note if self.cutoff.targeted else "")
+
     def findings(self) -> Findings:
-        today = display.money(self.cutoff.incremental_profit)
-        swings = [(f"{each.label} {display.setting(each.value)}", each.sentence()) for each in self.swings]
-        return [f"In-sample profit above doing nothing: {today} as assumed", Facts(swings, indent="  ")]
+        return [f"Total profit in sample: {display.money(self.cutoff.total_profit)} as assumed", self.table()]
 
 
 def vary(solution: Solution[Any], name: str, values: Any) -> pd.DataFrame:
@@ -116,24 +156,32 @@ def vary(solution: Solution[Any], name: str, values: Any) -> pd.DataFrame:
     return pd.DataFrame(rows, pd.Index(values, name=name), [*keys, "unchanged_profit"])
 
 
-def study(solutions: Mapping[str, Solution[Any]], ranges: Any) -> Sensitivity:
-    """Move each assumption for the model that leads, and see whether another one overtakes it."""
+def study(
+    solutions: Mapping[str, Solution[Any]], ranges: Any, optimism: float, test: LeadTest | None = None
+) -> Sensitivity:
+    """Move each assumption for the model that leads, whose gain has so much ``optimism`` in it.
+
+    Several models need the ``test`` of whether another one overtakes it.
+    """
     leader = winner({name: each.cutoff for name, each in solutions.items()})
     today = solutions[leader]
     if len(solutions) > 1:
         today.gains.require_rows("The sensitivity of several models", "Ask one of the curves for its own.")
     swings = []
     for assumption, ends in _ranges(today.gains, ranges):
-        low, high = (_best_at(today, assumption, end) for end in ends)
-        found = (_rival(solutions, leader, assumption, end) for end in ends if len(solutions) > 1)
-        flips: list[tuple[float, str | None]] = [each for each in found if each is not None]
+        repriced = [today.gains.repriced(assumption, end) for end in ends]
+        low, high = (today.again(today.limits, each).cutoff for each in repriced)
+        kept_low, kept_high = (each.price(today.place).total_profit for each in repriced)
+        flips: list[tuple[float, str | None]] = []
+        if test is not None and len(solutions) > 1:
+            flips += filter(None, (_rival(solutions, leader, assumption, end, test) for end in ends))
         flip = min(flips or [(math.nan, None)], key=lambda each: abs(each[0] - assumption.value))
         figures = (low.incremental_profit, high.incremental_profit, low.share, high.share)
-        stops = _break_even(today, assumption)
-        swings.append(
-            Swing(assumption.name, assumption.value, *ends, *figures, stops, *flip, assumption.per_row)
-        )
-    swings.sort(key=lambda swing: -abs(swing.profit_at_high - swing.profit_at_low))
+        totals = (low.total_profit, high.total_profit, kept_low, kept_high)
+        stops, rising = _break_even(today, assumption, optimism)
+        name, value, _, per_row = assumption
+        swings.append(Swing(name, value, *ends, *figures, stops, *flip, per_row, *totals, rising))
+    swings.sort(key=lambda swing: -swing.reach)
     return Sensitivity(today.cutoff, tuple(swings))
 
 
@@ -154,24 +202,22 @@ def _checked(gains: Gains[Any], assumption: Assumption, given: Any) -> float:
     return value
 
 
-def _best_at(today: Solution[SomeCutoff], assumption: Assumption, value: float) -> SomeCutoff:
-    return today.gains.repriced(assumption, value).solve(today.limits).cutoff
+def _break_even(today: Solution[Any], assumption: Assumption, optimism: float) -> tuple[float, bool]:
+    """The value at which today's cutoff is forecast to gain nothing, or NaN; and whether the gain rises.
 
-
-def _break_even(today: Solution[Any], assumption: Assumption) -> float:
-    """The value at which today's cutoff gains nothing; NaN if there is none. Gain is linear in each."""
-    other = assumption.value / 2 or 1.0
-    place, totals, moved = today.place, today.gains.totals, today.gains.repriced(assumption, other).totals
-    gain = totals.gain_at(place)
-    change = moved.gain_at(place) - gain
-    if today.cutoff.targeted:
-        gain -= today.limits.rules.fixed_cost
-    if abs(change) <= place.read(moved.noise) + place.read(totals.noise):
-        return math.nan
-    value = float(assumption.value - gain * (other - assumption.value) / change)
+    Gain is linear in each assumption, and so is the luck in it.
+    """
+    other, place = assumption.value / 2 or 1.0, today.place
+    moved = today.gains.repriced(assumption, other)
+    gain = today.cutoff.incremental_profit - optimism
+    change = moved.price(place).incremental_profit - optimism * today.gains.luck_under(moved) - gain
+    if abs(change) <= place.read(moved.totals.noise) + place.read(today.gains.totals.noise):
+        return math.nan, False
+    slope = float(change / (other - assumption.value))
+    value = assumption.value - gain / slope
     if abs(value) <= 1e-12 * abs(assumption.value):
         value = 0.0
-    return value if assumption.allowed.low <= value <= assumption.allowed.high else math.nan
+    return value if assumption.allowed.low <= value <= assumption.allowed.high else math.nan, slope > 0
 
 
 def _ranges(gains: Gains[Any], ranges: Any) -> list[tuple[Assumption, tuple[float, float]]]:
@@ -197,28 +243,31 @@ def _around(assumption: Assumption) -> tuple[float, float]:
 
 
 def _rival(
-    solutions: Mapping[str, Solution[Any]], leader: str, assumption: Assumption, end: float
+    solutions: Mapping[str, Solution[Any]], leader: str, assumption: Assumption, end: float, test: LeadTest
 ) -> tuple[float, str] | None:
-    """The first value on the way to ``end`` at which another model earns more than the leader."""
+    """A model that comes to lead beyond chance on the way to ``end``, and the value at which it passes."""
 
-    def ahead(value: float) -> str | None:
-        cutoffs = {name: _best_at(each, assumption, value) for name, each in solutions.items()}
-        first = winner({leader: cutoffs[leader]} | cutoffs)
-        return (
-            None
-            if math.isclose(cutoffs[first].total_profit, cutoffs[leader].total_profit, rel_tol=1e-12)
-            else first
-        )
+    def planned(value: float, names: Iterable[str]) -> dict[str, Solution[Any]]:
+        chosen = {name: solutions[name] for name in names}
+        return {
+            name: each.again(each.limits, each.gains.repriced(assumption, value))
+            for name, each in chosen.items()
+        }
 
-    safe = assumption.value
-    for value in np.linspace(safe, end, _STEPS + 1)[1:].tolist():
-        if (rival := ahead(value)) is not None:
+    def is_ahead(rival: str, value: float) -> bool:
+        mine, theirs = (each.cutoff.total_profit for each in planned(value, (leader, rival)).values())
+        return theirs > mine and not math.isclose(theirs, mine, rel_tol=1e-12)
+
+    values = np.linspace(assumption.value, end, _STEPS + 1).tolist()
+    for step, value in enumerate(values[1:], 1):
+        plans = planned(value, solutions)
+        rival = winner({leader: plans[leader].cutoff} | {name: each.cutoff for name, each in plans.items()})
+        luck = solutions[leader].gains.luck_under(plans[leader].gains)
+        if rival != leader and test.is_real(rival, leader, plans, max(1.0, abs(luck))):
+            behind = next((each for each in reversed(values[:step]) if not is_ahead(rival, each)), values[0])
+            ahead = value
             for _ in range(_HALVINGS):
-                middle = (safe + value) / 2
-                if (found := ahead(middle)) is None:
-                    safe = middle
-                else:
-                    value, rival = middle, found
-            return value, rival
-        safe = value
+                middle = (behind + ahead) / 2
+                behind, ahead = (behind, middle) if is_ahead(rival, middle) else (middle, ahead)
+            return ahead, rival
     return None

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+import math
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -10,8 +11,9 @@ from typing import TYPE_CHECKING, Any
 from evtools.analysis.comparison import Comparison, judge, named_scores
 from evtools.analysis.curve import Curve
 from evtools.decision.cutoff import UpliftCutoff
-from evtools.decision.estimate import Estimate, Resampling, check_resampling
-from evtools.decision.limits import Limits
+from evtools.decision.estimate import Estimate, Resampling, check_resampling, default_resampling
+from evtools.decision.forecast import forecast_alone
+from evtools.decision.limits import NO_LIMITS, Limits
 from evtools.decision.rules import Rules
 from evtools.gains.trial.gains import TrialGains, gain_of_everyone
 from evtools.gains.trial.sample import TrialDesign, check_trial
@@ -20,7 +22,7 @@ from evtools.ranking.tables import frame_of, frame_of_bins
 from evtools.sample.checked import SampleSpec
 from evtools.sample.columns import PerRow, ScoreLike
 from evtools.sample.numbers import Seed
-from evtools.sample.score import Score
+from evtools.sample.score import Score, oriented
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -42,6 +44,8 @@ def uplift_curve(
     sample_weight: PerRow | None = None,
     population: float | None = None,
     drop_missing: bool = False,
+    cluster: PerRow | None = None,
+    period: PerRow | None = None,
 ) -> UpliftCurve:
     """From a randomized campaign, the profit that treating everyone at or above a score causes.
 
@@ -65,6 +69,8 @@ def uplift_curve(
         Each row's chance of being treated, where that differed. One that is the same for all cancels out.
     data, pos_label, sample_weight, population, drop_missing
         As in `evtools.rank`.
+    cluster, period
+        As in `profit_curve`.
 
     Returns
     -------
@@ -78,7 +84,9 @@ def uplift_curve(
     Target the top 33.3% (2 customers): score >= 3
     Spend 4, earn 16 more than doing nothing (ROI 4.00); mean outcome 1 if treated, 0 if not
     """
-    spec = SampleSpec(outcome, data, pos_label, sample_weight, None, population, drop_missing)
+    spec = SampleSpec(
+        outcome, data, pos_label, sample_weight, None, population, drop_missing, cluster, period
+    )
     design = TrialDesign(treated, treated_label, control_label, value, cost, propensity)
     return UpliftCurve(TrialGains.of(check_trial(spec, design, [y_score]), 0))
 
@@ -98,6 +106,9 @@ def compare_uplift(
     sample_weight: PerRow | None = None,
     population: float | None = None,
     drop_missing: bool = False,
+    cluster: PerRow | None = None,
+    period: PerRow | None = None,
+    fixed: Mapping[str, float] | None = None,
     budget: float | None = None,
     capacity: float | None = None,
     max_share: float | None = None,
@@ -108,7 +119,8 @@ def compare_uplift(
 ) -> Comparison:
     """Which score causes the most profit in a randomized campaign, and whether that is more than chance.
 
-    The trial is given as in `uplift_curve`; the scores, the limits and the resampling as in `compare`.
+    The trial is given as in `uplift_curve`; the scores, ``fixed``, the limits and the resampling as in
+    `compare`.
 
     Returns
     -------
@@ -124,20 +136,27 @@ def compare_uplift(
     >>> result.winner, result.clear
     ('model', True)
     """
-    spec = SampleSpec(outcome, data, pos_label, sample_weight, None, population, drop_missing)
+    spec = SampleSpec(
+        outcome, data, pos_label, sample_weight, None, population, drop_missing, cluster, period
+    )
     design = TrialDesign(treated, treated_label, control_label, value, cost, propensity)
     plan = check_resampling(confidence, n_resamples, rng)
     return compare_in_trial(
-        spec, design, named_scores(scores), Limits.of(budget, capacity, max_share, rules), plan
+        spec, design, named_scores(scores), Limits.of(budget, capacity, max_share, rules), plan, fixed
     )
 
 
 def compare_in_trial(
-    spec: SampleSpec, design: TrialDesign, scores: Mapping[str, ScoreLike], limits: Limits, plan: Resampling
+    spec: SampleSpec,
+    design: TrialDesign,
+    scores: Mapping[str, ScoreLike],
+    limits: Limits,
+    plan: Resampling,
+    fixed: Any = None,
 ) -> Comparison:
     sample = check_trial(spec, design, list(scores.values()))
     curves = {name: UpliftCurve(TrialGains.of(sample, model)) for model, name in enumerate(scores)}
-    return judge(curves, sample, limits, plan)
+    return judge(curves, sample, limits, plan, fixed)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -164,8 +183,14 @@ class UpliftCurve(Curve[UpliftCutoff]):
         return self.gains.origin.dropped
 
     def everyone(self, confidence: float = 0.95) -> Estimate:
-        """Return an `Estimate` of the profit that treating everyone causes. No choice flatters it."""
-        return gain_of_everyone(self.gains.whole, confidence)
+        """Return an `Estimate` of the profit that treating everyone causes. No choice flatters it.
+
+        Its interval is the normal one of a difference of means or, with periods, that of a `forecast`.
+        """
+        if not self.gains.grouping.periods:
+            return gain_of_everyone(self.gains, confidence)
+        everyone = self.gains.follow(NO_LIMITS, oriented(-math.inf, self.gains.ladder.direction))
+        return forecast_alone(everyone, default_resampling(confidence)).incremental_profit
 
     @cached_property
     def qini_coefficient(self) -> float:
@@ -181,12 +206,13 @@ class UpliftCurve(Curve[UpliftCutoff]):
         """Return a DataFrame with a row per threshold, from nobody to everyone."""
         return frame_of(uplift_by_threshold(self.gains.totals))
 
-    def gains_table(self, bins: int = 10, confidence: float = 0.95) -> pd.DataFrame:
+    def gains_table(self, bins: int | Sequence[float] = 10, confidence: float = 0.95) -> pd.DataFrame:
         """Return a DataFrame of the population in equal bins, best first: by default, deciles.
 
         Down to and including each bin: ``threshold``, ``share``, ``targeted``, ``uplift``,
         ``incremental_profit`` and ``spend``. For the bin alone: each arm's rows and mean outcome, and
-        ``bin_uplift`` with a normal interval from ``bin_low`` to ``bin_high``.
+        ``bin_uplift`` with a normal interval from ``bin_low`` to ``bin_high``. A list of ``bins`` gives your
+        own edges between bands, on the score's scale.
         """
         return frame_of_bins(uplift_by_bin(self.gains.totals, bins, confidence))
 

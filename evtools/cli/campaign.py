@@ -27,6 +27,7 @@ from evtools.files.output import CHART_ENDINGS, TABLE_ENDINGS, check_targets, re
 from evtools.files.source import SeveralFiles, parts_of
 
 if TYPE_CHECKING:
+    from evtools.files.grid import Kind
     from evtools.files.table import InputTable
     from evtools.sample.checked import SampleSpec
 
@@ -140,11 +141,21 @@ class Campaign:
             self.options.get("prior"),
             self["population"],
             self["drop_missing"],
+            self.options.get("cluster"),
+            self.options.get("period"),
         )
+
+    @property
+    def grouping_columns(self) -> list[tuple[str, str, Kind]]:
+        """The columns of clusters and periods. List them first, so that any other use decides their kind."""
+        kinds: dict[str, Kind] = {"cluster": "id", "period": "text"}
+        return [
+            (name, self[name], kind) for name, kind in kinds.items() if self.options.get(name) is not None
+        ]
 
     def open(self, wanted: Sequence[str | None], **renamed: str) -> AbstractContextManager[InputTable]:
         """Open the file, which should have these columns. Errors inside the block name its lines."""
-        names = [name for name in wanted if name is not None]
+        names = [name for name in wanted if name is not None] + [name for _, name, _ in self.grouping_columns]
         return reading(self["file"], names, self["sheet"], self["encoding"], self["decimal"], **renamed)
 
     @property

@@ -9,10 +9,26 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 from evtools.cli.campaign import Campaign, takes_campaign
-from evtools.cli.decision import answer_options, check_report, limit_options, save_answer, wants_sensitivity
+from evtools.cli.decision import (
+    answer_options,
+    check_report,
+    extras_of,
+    fixed_thresholds,
+    limit_options,
+    save_answer,
+    wants_sensitivity,
+)
+from evtools.cli.dialect import option
 from evtools.cli.money import main_value, money_options, named_columns, read_money
 from evtools.cli.reading import Command, file_options, with_options
-from evtools.cli.sample import Scores, sample_columns, sample_options, score_options, slice_columns
+from evtools.cli.sample import (
+    Scores,
+    grouping_options,
+    sample_columns,
+    sample_options,
+    score_options,
+    slice_columns,
+)
 from evtools.core.errors import BeyondSumsError, InputError, beyond_sums
 from evtools.core.findings import Answer
 from evtools.core.progress import working
@@ -41,6 +57,7 @@ def holdout_options(command: Command) -> Command:
         score_options("Column of scores; repeat to compare models.", required=True),
         money_options,
         sample_options,
+        grouping_options,
         limit_options,
         click.option(
             "--rank-value",
@@ -96,7 +113,7 @@ def cutoff(campaign: Campaign) -> Answer:
     amounts = named_columns(campaign.money | {"rank_value": campaign["rank_value"]})
     with campaign.open([label, *campaign.scores, *amounts, weight, *by]) as table:
         money = read_money(campaign.money, table.names)
-        columns = sample_columns(label, campaign.scores, weight, money)
+        columns = campaign.grouping_columns + sample_columns(label, campaign.scores, weight, money)
         models: dict[str, Any] = dict(campaign.scores)
         if campaign["rank_value"] is not None:
             known = read_money(
@@ -104,12 +121,12 @@ def cutoff(campaign: Campaign) -> Answer:
             )
             columns += sample_columns(label, (), None, known)
             models |= _by_value(campaign.scores, known, limits.has_budget)
+        fixed = fixed_thresholds(campaign, models)
 
         def work(data: Any) -> tuple[HoldoutAnswer, Any]:
             with working("Finding the best cutoff"):
-                comparison = compare_scores(campaign.sample(data), models, money, limits, plan)
-                asked = wants_sensitivity(campaign), campaign["data_value"], campaign["gains"]
-                return HoldoutAnswer(comparison, *asked), data
+                comparison = compare_scores(campaign.sample(data), models, money, limits, plan, fixed)
+                return HoldoutAnswer(comparison, extras_of(campaign)), data
 
         load = partial(table.read_named, columns, campaign["drop_missing"], slice_columns(by, ranges))
         answer, data = on_rows_or_sums(work, table, columns, load, in_memory)
@@ -134,9 +151,10 @@ def report_slices(campaign: Campaign) -> tuple[Sequence[str], int | None]:
 def _in_memory(campaign: Campaign, by: Sequence[str]) -> bool | None:
     """Whether to load the rows; None to let their number decide."""
     in_memory: bool | None = campaign["in_memory"]
-    if in_memory is False and (by or campaign["rank_value"]):
-        raise beyond_sums("--by" if by else "--rank-value")
-    needs_rows = by or campaign["rank_value"] or campaign["save_curve"] or campaign["report"]
+    of_rows = ["by"] if by else [name for name in ("rank_value", "cluster", "period") if campaign[name]]
+    if in_memory is False and of_rows:
+        raise beyond_sums(option(of_rows[0]))
+    needs_rows = of_rows or campaign["fixed"] or campaign["save_curve"] or campaign["report"]
     if in_memory is None and (needs_rows or wants_sensitivity(campaign)):
         return True  # sums would give less of these
     return in_memory

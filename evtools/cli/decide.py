@@ -4,7 +4,7 @@ import click
 
 from evtools.cli.campaign import Campaign, chart_option, takes_campaign
 from evtools.cli.cutoff import holdout_options, report_slices
-from evtools.cli.decision import save_answer, wants_sensitivity
+from evtools.cli.decision import extras_of, save_answer
 from evtools.cli.money import main_value, named_columns, read_money
 from evtools.cli.sample import sample_columns, slice_columns
 from evtools.core.errors import InputError, beyond_sums, quoted
@@ -44,6 +44,11 @@ def decide(campaign: Campaign) -> Answer:
     by, ranges = report_slices(campaign)
     if campaign["in_memory"] is False:
         raise beyond_sums("evtools decide")
+    for name in ("threshold", "fixed"):
+        if name in campaign.given:
+            raise InputError(
+                f"evtools decide finds its own cutoff. To hold one, give --{name} to evtools cutoff."
+            )
     limits, plan = Limits.of(**campaign.limits), check_resampling(**campaign.resampling)
     known = _stand_ins(campaign)
 
@@ -51,14 +56,12 @@ def decide(campaign: Campaign) -> Answer:
     wanted = [label, *campaign.scores, *named_columns(campaign.money), *known.values(), weight, *by]
     with campaign.open(wanted) as table:
         money = read_money(campaign.money, table.names)
-        columns = sample_columns(label, campaign.scores, weight, money)
+        columns = campaign.grouping_columns + sample_columns(label, campaign.scores, weight, money)
         columns += [("known", name, "number") for name in known.values()]
         data = table.read_named(columns, campaign["drop_missing"], slice_columns(by, ranges))
         with working("Finding the best rule"):
             decision = decide_on(campaign.sample(data), campaign.scores, money, known, limits, plan)
-            answer = DecisionAnswer(
-                decision, wants_sensitivity(campaign), campaign["data_value"], campaign["gains"]
-            )
+            answer = DecisionAnswer(decision, extras_of(campaign))
 
         slices = []
         if by:

@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from evtools.cli.campaign import Campaign, chart_option, output_option, table_option
-from evtools.cli.numbers import COUNT, SHARE, TOTAL, WHOLE
+from evtools.cli.numbers import ANY_SCALE, COUNT, SHARE, TOTAL, WHOLE
 from evtools.cli.reading import Command, with_options
 from evtools.core.errors import InputError
 from evtools.files.output import POLICY_ENDINGS, REPORT_ENDINGS
 
 if TYPE_CHECKING:
     from evtools.files.table import InputTable
-    from evtools.present.answers import ComparisonAnswer
+    from evtools.present.answers import ComparisonAnswer, Extras
 
 _LIMITS = (
     click.option("--budget", type=TOTAL, metavar="X", help="The most that may be spent."),
@@ -40,7 +40,31 @@ _FORECAST = (
 )
 _ANALYSES = (
     click.option(
+        "--threshold", type=ANY_SCALE, metavar="X", help="Forecast this cutoff of your own, not the best."
+    ),
+    click.option(
+        "--fixed",
+        type=(str, ANY_SCALE),
+        multiple=True,
+        metavar="COL X",
+        help="Hold one of several scores at this cutoff, and add the swap set.",
+    ),
+    click.option(
+        "--band",
+        type=ANY_SCALE,
+        multiple=True,
+        metavar="X",
+        help="A score at which the gains table starts a new band, in place of deciles; repeat for more.",
+    ),
+    click.option(
         "--sensitivity", is_flag=True, help="Add how each assumption moves the profit and the winner."
+    ),
+    click.option(
+        "--vary",
+        type=(str, ANY_SCALE, ANY_SCALE),
+        multiple=True,
+        metavar="NAME LOW HIGH",
+        help="The range of one assumption, such as cost 4 8; repeat for more. Implies --sensitivity.",
     ),
     click.option(
         "--data-value",
@@ -87,7 +111,35 @@ def check_report(campaign: Campaign) -> None:
 
 
 def wants_sensitivity(campaign: Campaign) -> bool:
-    return campaign["sensitivity"] or campaign["plot_sensitivity"] is not None
+    return bool(campaign["sensitivity"] or campaign["vary"] or campaign["plot_sensitivity"])
+
+
+def extras_of(campaign: Campaign) -> Extras:
+    """What the options add to the answer."""
+    from evtools.present.answers import Extras
+    from evtools.sample.columns import require_distinct
+
+    names = [name.replace("-", "_") for name, *_ in campaign["vary"]]
+    require_distinct("vary", names)
+    ranges = {name: each[1:] for name, each in zip(names, campaign["vary"], strict=True)}
+    gains = campaign.options.get("gains", False)
+    return Extras(
+        wants_sensitivity(campaign), ranges or None, campaign["data_value"], campaign["band"], gains
+    )
+
+
+def fixed_thresholds(campaign: Campaign, models: Collection[str]) -> dict[str, float]:
+    """The cutoffs at which --threshold or --fixed hold some of the models."""
+    from evtools.sample.columns import require_distinct
+
+    require_distinct("fixed", [name for name, _ in campaign["fixed"]])
+    if campaign["threshold"] is None:
+        return dict(campaign["fixed"])
+    if len(models) > 1 or campaign["fixed"]:
+        raise InputError(
+            "--threshold is for a single score. To hold one of several, give --fixed COL X alone."
+        )
+    return dict.fromkeys(models, campaign["threshold"])
 
 
 def save_answer(
@@ -108,6 +160,8 @@ def save_answer(
             title=campaign["title"],
             currency=campaign["currency"] or "",
             slices=slices,
+            ranges=answer.extras.ranges,
+            bands=answer.extras.bands or None,
             command=campaign.command_line(),
         )
     if campaign["save_policy"] is not None:

@@ -40,6 +40,19 @@ def sample_options(command: Command) -> Command:
     return with_options(command, _OPTIONS)
 
 
+cluster_option = click.option(
+    "--cluster", metavar="COL", help="Column that identifies the customer, where one has several rows."
+)
+_period_option = click.option(
+    "--period", metavar="COL", help="Column of each row's month or wave, to allow for drift between them."
+)
+
+
+def grouping_options(command: Command) -> Command:
+    """--cluster and --period. Read `Campaign.grouping_columns`, and `Campaign.sample` passes them on."""
+    return with_options(command, (cluster_option, _period_option))
+
+
 def score_options(meaning: str, *, required: bool, several: bool = True) -> Callable[[Command], Command]:
     """The three ways to name a column of scores. The command gets them together, as ``scores``."""
     meanings = {

@@ -8,12 +8,19 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from evtools.cli.campaign import Campaign, chart_option, takes_campaign
-from evtools.cli.decision import answer_options, check_report, limit_options, save_answer, wants_sensitivity
+from evtools.cli.decision import (
+    answer_options,
+    check_report,
+    extras_of,
+    fixed_thresholds,
+    limit_options,
+    save_answer,
+)
 from evtools.cli.lists import check_list, list_columns_to_read, list_options, save_list
 from evtools.cli.money import named_columns, read_amount
 from evtools.cli.numbers import COUNT
 from evtools.cli.reading import file_options
-from evtools.cli.sample import score_options, weight_column, weight_option
+from evtools.cli.sample import grouping_options, score_options, weight_column, weight_option
 from evtools.core.errors import InputError, LabelsError, listing, quoted
 from evtools.core.findings import Answer
 from evtools.core.names import loosely
@@ -48,6 +55,7 @@ if TYPE_CHECKING:
 @click.option("--control-label", metavar="LABEL", help="The control arm, if there are more than two arms.")
 @weight_option
 @click.option("--population", type=COUNT, metavar="N", help="The customers that totals and limits refer to.")
+@grouping_options
 @limit_options
 @file_options
 @answer_options
@@ -77,7 +85,7 @@ def uplift(campaign: Campaign) -> Answer:
     with campaign.open(wanted, revenue="value") as table:
         terms = {name: read_amount(name, text, table.names) for name, text in texts.items()}
         comparison, data = _compare(campaign, table, terms)
-        answer = TrialAnswer(comparison, wants_sensitivity(campaign), campaign["data_value"])
+        answer = TrialAnswer(comparison, extras_of(campaign))
         if campaign["output"] is not None:
             # These rows may be only a sample of the population, so their list ends at the cutoff.
             chosen = replace(answer.policy(None), fills_to=None).target(
@@ -106,16 +114,17 @@ def _compare(
     treated = campaign["treated"] or _find_arms(table, *labels)
     kind: Kind = "any" if campaign["positive"] is None else "label"
     numbers = [*(("y_score", name) for name in campaign.scores), *terms.items()]
-    columns: list[tuple[str, str, Kind]] = [("outcome", outcome, kind)]
+    columns: list[tuple[str, str, Kind]] = [*campaign.grouping_columns, ("outcome", outcome, kind)]
     columns += [(argument, name, "number") for argument, name in numbers if isinstance(name, str)]
     beside = [*list_columns_to_read(campaign["identifier"], campaign["keep"]), ("treated", treated, "label")]
     data = table.read_named(columns + weight_column(campaign["weight"]), campaign["drop_missing"], beside)
     data[treated] = _with_gaps_as_written(table, treated, data[treated])
 
     design = TrialDesign(treated, *labels, terms["value"], terms["cost"], terms.get("propensity"))
+    fixed = fixed_thresholds(campaign, campaign.scores)
     try:
         with working("Finding the best cutoff"):
-            return compare_in_trial(campaign.sample(data), design, campaign.scores, limits, plan), data
+            return compare_in_trial(campaign.sample(data), design, campaign.scores, limits, plan, fixed), data
     except LabelsError:
         # A column of amounts with one bad cell was read as text. Reading it as numbers names that cell.
         cells = data[outcome]

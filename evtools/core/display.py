@@ -37,6 +37,54 @@ def amounts(values: Sequence[float]) -> list[str]:
     return ["n/a" if math.isnan(value) else _with_currency(f"{value:z,.{decimals}f}") for value in values]
 
 
+def roughly(value: float) -> str:
+    """An amount in three digits.
+
+    >>> roughly(3746452), roughly(-1031.4), roughly(79)
+    ('3.75 million', '-1,030', '79')
+    """
+    return _rounded(value, _unit(abs(value) / 100), _scale(value))
+
+
+def with_range(value: float, low: float, high: float) -> tuple[str, str, str]:
+    """An estimate and the ends of its range, with no more digits than that range supports.
+
+    >>> with_range(3746452, 3274000, 4231000), with_range(1250.3, -38.2, 2611.9)
+    (('3.75 million', '3.3 million', '4.2 million'), ('1,300', '-38', '2,600'))
+    """
+    width = high - low
+    if not 1e-9 * abs(value) < width < math.inf:
+        first, second, third = amounts([value, low, high])
+        return first, second, third
+    scale = _scale(value)
+
+    def shown(amount: float, unit: float) -> str:
+        # However wide the range, an amount keeps two digits, and so its sign.
+        return _rounded(amount, min(_unit(unit), _unit(abs(amount) / 10)), scale)
+
+    return shown(value, width / 20), shown(low, width / 5), shown(high, width / 5)
+
+
+def _unit(size: float) -> float:
+    """The power of ten at or below a size."""
+    return 10.0 ** math.floor(math.log10(size) + 1e-9) if size > 1e-300 else 1.0
+
+
+def _scale(value: float) -> tuple[float, str]:
+    if 1e9 <= abs(value) < 1e15:
+        return 1e9, " billion"
+    return (1e6, " million") if 1e6 <= abs(value) < 1e9 else (1.0, "")
+
+
+def _rounded(amount: float, unit: float, scale: tuple[float, str]) -> str:
+    size, word = scale if abs(amount) >= scale[0] / 100 else (1.0, "")
+    decimals = max(0, round(math.log10(size / unit)))
+    number = f"{round(amount / unit) * unit / size:z,.{decimals}f}"
+    if math.isclose(amount / size, round(amount / size), rel_tol=1e-12):
+        number = number.partition(".")[0]
+    return _with_currency(number + word)
+
+
 def _with_currency(number: str) -> str:
     currency = _currency.get()
     if currency[-1:].isalpha():

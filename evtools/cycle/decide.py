@@ -60,6 +60,8 @@ def decide(
     prior: float | None = None,
     population: float | None = None,
     drop_missing: bool = False,
+    cluster: PerRow | None = None,
+    period: PerRow | None = None,
     budget: float | None = None,
     capacity: float | None = None,
     max_share: float | None = None,
@@ -85,6 +87,8 @@ def decide(
         For an amount that is only known afterwards, a column that foretells it: ``{"gift": "last_gift"}``.
     data, pos_label, sample_weight, prior, population, drop_missing
         As in `evtools.rank`.
+    cluster, period
+        As in `profit_curve`.
     budget, capacity, max_share, confidence, n_resamples, rng
         As in `ProfitCurve.best` and `ProfitCurve.forecast`.
 
@@ -101,7 +105,9 @@ def decide(
     >>> decision.policy.select({"p": [0.3, 0.5]}).tolist()
     [False, True]
     """
-    spec = SampleSpec(y_true, data, pos_label, sample_weight, prior, population, drop_missing)
+    spec = SampleSpec(
+        y_true, data, pos_label, sample_weight, prior, population, drop_missing, cluster, period
+    )
     plan = check_resampling(confidence, n_resamples, rng)
     return decide_on(
         spec,
@@ -149,7 +155,7 @@ def decide_on(
     singles, fitted = _try_out(
         sample, dict(zip(scores, models, strict=True)), steps, final, ahead, limits, plan
     )
-    tried = Comparison({SINGLE_CUTOFF: singles.picked, **fitted}, limits, plan.confidence)
+    tried = Comparison({SINGLE_CUTOFF: singles.picked, **fitted}, limits, plan.confidence, picks=False)
 
     rule, used = steps[final].rule, steps[final].models
     # A score may know something of the amounts too, which weighing it by them again would spoil.
@@ -321,7 +327,7 @@ class Decision(Answer):
     @cached_property
     def step_columns(self) -> Columns:
         forecasts = self.tried.forecasts
-        gains = [each.incremental_profit for each in forecasts.values()]
+        gains = [each.campaign for each in forecasts.values()]
         added = [self.tried.total_difference(name, SINGLE_CUTOFF) for name in forecasts]
         return {
             "step": list(forecasts),
@@ -365,10 +371,14 @@ class Decision(Answer):
 
     def steps_table(self) -> FigureTable:
         steps = self.step_columns
-        adds, lows, highs = (display.amounts(steps[key]) for key in ("adds", "adds_low", "adds_high"))
+        added = map(display.with_range, steps["adds"], steps["adds_low"], steps["adds_high"])
+        adds, lows, highs = zip(*added, strict=True)
         columns = {
             "Share": list(map(display.percent, steps["share"])),
-            "Forecast gain": display.amounts(steps["forecast"]),
+            "Forecast": [
+                display.with_range(*each)[0]
+                for each in zip(steps["forecast"], steps["low"], steps["high"], strict=True)
+            ],
             "Adds": ["", *adds[1:]],
             "Range of that": [
                 "",
@@ -390,7 +400,8 @@ class Decision(Answer):
             return f"Weighing by value earns less than {single}"
         added = self.tried.total_difference(self.final, SINGLE_CUTOFF)
         if added.low > 0:
-            return f"The rule earns about {display.money(added.value)} more than {single}"
+            more = display.with_range(added.value, added.low, added.high)[0]
+            return f"The rule earns about {more} more than {single}"
         if added.high < 0:
             return f"The rule earns less than {single}"
         if added.low == added.high:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple, Self
@@ -16,6 +17,8 @@ from evtools.sample.numbers import Range, check_count, check_number, check_rng
 
 CONFIDENCE = Range(0.01, 0.9999, "must lie between 0.01 and 0.9999 (write 95% as 0.95)")
 MOST_RESAMPLES = 1_000_000
+#: From here on, Student's t would widen an interval by under 0.4%.
+_MANY_CLUSTERS = 500
 
 
 @dataclass(frozen=True, repr=False)
@@ -26,7 +29,7 @@ class Estimate(Documented):
 
     >>> gain = Estimate(1250.0, 900.0, 1600.0)
     >>> float(gain), f"{gain:,.1f}", f"{gain}"
-    (1250.0, '1,250.0', '1,250 (900 to 1,600)')
+    (1250.0, '1,250.0', 'about 1,250 (900 to 1,600)')
     """
 
     value: float
@@ -47,6 +50,9 @@ class Estimate(Documented):
     def __format__(self, spec: str) -> str:
         return format(self.value, spec) if spec else repr(self)
 
+    def __neg__(self) -> Estimate:
+        return Estimate(0.0 - self.value, 0.0 - self.high, 0.0 - self.low)
+
     def __truediv__(self, divisor: float) -> Self:
         return type(self)(self.value / divisor, self.low / divisor, self.high / divisor)
 
@@ -55,9 +61,17 @@ class Estimate(Documented):
         return dict(vars(self))
 
     def words(self, confidence: float | None = None, unit: str = "") -> str:
-        value, low, high = (display.money(each, beside=vars(self).values()) for each in vars(self).values())
-        interval = "" if confidence is None else f"{100 * confidence:g}% interval "
-        return f"{value}{unit} ({interval}{low} to {high})"
+        """To the precision that the range supports."""
+        value, low, high = display.with_range(self.value, self.low, self.high)
+        if self.low == self.high:
+            return f"{value}{unit}"
+        # "Million" is said once where that leaves no doubt.
+        word = re.search(r" [mb]illion.*", value)
+        if word and low.endswith(word[0]) and high.endswith(word[0]):
+            low = low.removesuffix(word[0])
+            high = high if unit else high.removesuffix(word[0])
+        level = "" if confidence is None else f"{100 * confidence:g}% range "
+        return f"about {value}{unit} ({level}{low} to {high})"
 
     def __repr__(self) -> str:
         return self.words()
@@ -71,11 +85,26 @@ def central(draws: Floats, confidence: float) -> Floats:
     return ordered[[outside, -1 - outside]]
 
 
-def normal_reach(confidence: Any) -> float:
-    """How many standard errors a normal interval reaches to either side."""
+def normal_reach(confidence: Any, clusters: float | None = None) -> float:
+    """How many standard errors a normal interval reaches to either side.
+
+    A standard error from few ``clusters`` is itself uncertain, and Student's t allows for that.
+    """
     from statistics import NormalDist
 
-    return NormalDist().inv_cdf((1 + check_number("confidence", confidence, CONFIDENCE)) / 2)
+    level = (1 + check_number("confidence", confidence, CONFIDENCE)) / 2
+    if clusters is None or clusters > _MANY_CLUSTERS:
+        return NormalDist().inv_cdf(level)
+
+    from scipy.special import stdtrit
+
+    freedom = max(1.0, clusters - 1)
+    return float(stdtrit(freedom, level)) * math.sqrt(1 + 1 / freedom)
+
+
+def widening(confidence: float, clusters: float | None) -> float:
+    """The factor by which the resamples of so few clusters give too narrow an interval."""
+    return 1.0 if clusters is None else normal_reach(confidence, clusters) / normal_reach(confidence)
 
 
 class Resampling(NamedTuple):
@@ -93,3 +122,9 @@ def check_resampling(confidence: Any, n_resamples: Any, rng: Any) -> Resampling:
     return Resampling(
         confidence, check_count("n_resamples", n_resamples, fewest, MOST_RESAMPLES), check_rng(rng)
     )
+
+
+def default_resampling(confidence: Any = 0.95) -> Resampling:
+    """The resamples behind a figure whose call has no options for them."""
+    confidence = check_number("confidence", confidence, CONFIDENCE)
+    return check_resampling(confidence, max(1000, int(2 / (1 - confidence))), 0)

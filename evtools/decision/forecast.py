@@ -12,10 +12,11 @@ from evtools.core import display
 from evtools.core.arrays import Values, in_precision_of
 from evtools.core.findings import Details, Findings, Headline, Result
 from evtools.decision.cutoff import SomeCutoff
-from evtools.decision.estimate import Estimate, central
+from evtools.decision.estimate import Estimate, Resampling, central, default_resampling
 from evtools.decision.gains import Solution
-from evtools.decision.replays import Replays, ResampledTotal
-from evtools.ranking.ladder import Side
+from evtools.decision.projection import Projection
+from evtools.decision.replays import Replays, replay
+from evtools.ranking.ladder import Depth, Side
 
 #: With fewer rows than this behind it, a forecast says so.
 FEW_ROWS = 50
@@ -29,10 +30,15 @@ class Forecast(Result, Generic[SomeCutoff]):
     ----------
     cutoff
         The cutoff, with the figures of the sample that chose it.
+    campaign
+        What one campaign over the population will gain over doing nothing. This is the forecast that is
+        printed.
     profit, total_profit, incremental_profit
-        Estimates of the cutoff's figures of the same names, with the optimism taken out.
+        The expected values of the cutoff's figures of the same names, with the optimism taken out. Their
+        intervals leave out the campaign's own luck.
     over_everyone, over_random
-        The total gain above targeting everyone, and above targeting as many at random.
+        The expected gain above targeting everyone, and above a random draw of as many customers or, under a
+        budget, of the same cost.
     share
         The cutoff's share, and the range in which the best share falls from one resample to another.
     carrying_rows
@@ -44,6 +50,7 @@ class Forecast(Result, Generic[SomeCutoff]):
     """
 
     cutoff: SomeCutoff
+    campaign: Estimate
     profit: Estimate
     total_profit: Estimate
     incremental_profit: Estimate
@@ -52,11 +59,20 @@ class Forecast(Result, Generic[SomeCutoff]):
     share: Estimate
     confidence: float
     carrying_rows: float
+    #: What to do if the cutoff does not pay: target nobody, unless a rule forbids that.
+    fallback: SomeCutoff
+    #: Whether the user gave the threshold.
+    given: bool = False
     #: What else a reader should know of the sample.
     doubts: tuple[str, ...] = ()
     error_bound: float | None = None
 
-    _internal = ("doubts", "notes", "outlook")
+    _internal = ("fallback", "given", "doubts", "notes", "outlook", "expectation")
+
+    @property
+    def advice(self) -> SomeCutoff:
+        """The cutoff to act on: `cutoff`, or nobody where its gain is forecast at zero or less."""
+        return self.cutoff if self.incremental_profit.value > 0 else self.fallback
 
     @property
     def optimism(self) -> float:
@@ -69,46 +85,62 @@ class Forecast(Result, Generic[SomeCutoff]):
         return self.incremental_profit.low > 0
 
     def to_dict(self) -> dict[str, Any]:
-        """The estimates and the other figures, without the cutoff."""
+        """The estimates, the other figures and the advice."""
         estimates = {name: each.to_dict() for name, each in vars(self).items() if isinstance(each, Estimate)}
-        return estimates | {
-            name: getattr(self, name)
-            for name in ("confidence", "optimism", "profitable", "carrying_rows", "error_bound")
-        }
+        others = ("confidence", "optimism", "profitable", "carrying_rows", "error_bound", "notes")
+        return estimates | {name: getattr(self, name) for name in others} | {"advice": self.advice.to_dict()}
 
     @property
     def notes(self) -> list[str]:
         """What a reader should know of the sample and the method, in sentences."""
         return [*few_rows(self.carrying_rows), *self.doubts, *from_buckets(self.error_bound)]
 
+    @property
+    def expectation(self) -> str:
+        """The forecast with its range, as the end of a sentence."""
+        return self.campaign.words(self.confidence, " more than doing nothing")
+
     def outlook(self) -> list[str]:
         """The forecast and what to make of it, in sentences."""
-        gain, total = self.incremental_profit, self.total_profit
+        total = self.total_profit
         if not self.cutoff.targeted:
-            nothing = total.words(self.confidence)
-            return [f"No cutoff earns more than doing nothing. Forecast for that: {nothing}", *self.notes]
-        lines = [f"Forecast: {gain.words(self.confidence, ' more than doing nothing')}"]
-        if total != gain:
-            lines.append(f"That is a total profit of {total}")
-        if not self.profitable:
+            finding = (
+                "Nobody is within the threshold and the limits"
+                if self.given
+                else "No cutoff earns more than doing nothing"
+            )
+            lines = [finding, f"Doing nothing has a total profit of {total}"] if total.value else [finding]
+            return [*lines, *self.notes]
+        lines = [f"Forecast: {self.expectation}"]
+        if not self.advice.targeted:
+            which = "This cutoff" if self.given else "The best cutoff"
+            lines = [f"{which} is not forecast to pay: it gains {self.campaign.words(self.confidence)}"]
+        elif self.incremental_profit.value <= 0:
+            lines.append("It is not forecast to pay, but targeting nobody would break the rules")
+        elif not self.profitable:
             lines.append("It is not clear that the campaign pays")
+        elif self.campaign.low <= 0:
+            lines.append("It pays on average, but one campaign of this size may lose")
+        if self.advice.targeted and total != self.incremental_profit:
+            lines.append(f"That is an expected total profit of {total}")
         return [*lines, *self.notes]
 
     def findings(self, score: str | None = None) -> Findings:
         first, *doubts = self.outlook()
-        measured = [f"In sample: {self.cutoff.outcome()}"] if self.cutoff.targeted else []
-        details = [
-            ("Total profit", repr(self.total_profit)),
-            ("Best share", display.span(self.share.low, self.share.high)),
-        ]
-        return [Headline(first), *doubts, Headline(self.cutoff.rule(score)), *measured, Details(details)]
+        lines = [Headline(first), *doubts, Headline(self.advice.rule(score))]
+        if self.cutoff.targeted and not self.advice.targeted:
+            lines.append(f"Not advised: {self.cutoff.rule(score).removeprefix('Target ')}")
+        if self.cutoff.targeted:
+            lines.append(f"In sample: {self.cutoff.outcome()}")
+        details = [("Expected total profit", repr(self.total_profit))]
+        if not self.given:
+            details.append(("Best share", display.span(self.share.low, self.share.high)))
+        return [*lines, Details(details)]
 
 
 def few_rows(carrying: float) -> list[str]:
     """The line that a summary owes its reader when few rows carry it."""
-    line = (
-        f"The gain rests on only about {display.rows(max(1, round(carrying)))}, so even the interval is rough"
-    )
+    line = f"The gain rests on only about {display.rows(max(1, round(carrying)))}, so even the range is rough"
     return [line] if 0 < carrying < FEW_ROWS else []
 
 
@@ -129,36 +161,35 @@ def conclude(
 
     ``optimism`` is a further total to take off the gain, such as that of a score fitted on the same rows.
     """
+    return forecast_of(Projection(solution, replays, confidence, optimism))
+
+
+def forecast_of(projection: Projection) -> Forecast[Any]:
+    solution, confidence = projection.solution, projection.confidence
     gains, best = solution.gains, solution.cutoff
-    noise = gains.resampling_noise
-    gain = ResampledTotal.of_best(best, replays, optimism)
-    # The rivals that target anybody pay the fixed cost too.
-    gross = gain.plus(ResampledTotal.of_fixed(gains.rules.fixed_cost, np.zeros(len(replays.gain))))
-    everyone = ResampledTotal.of_fixed(float(gains.known_gain(gains.ladder.everyone)), replays.everyone_error)
-    nobody = ResampledTotal.of_fixed(best.total_profit - best.incremental_profit, replays.nobody_error)
-    total = down_to_no_effect(solution, gain.plus(nobody).as_level(confidence, noise))
+    nobody = gains.price(Depth.at(gains.ladder.nobody))
     return Forecast(
         cutoff=best,
-        profit=total / gains.ladder.population,
-        total_profit=total,
-        incremental_profit=down_to_no_effect(solution, gain.as_level(confidence, noise)),
-        over_everyone=gross.plus(everyone, times=-1).as_gap(confidence, noise),
-        over_random=(gross if best.targeted else gain)
-        .plus(everyone, times=-best.share)
-        .as_gap(confidence, noise),
-        share=Estimate.spanning(best.share, central(replays.share, confidence)),
+        campaign=projection.campaign,
+        profit=projection.total / gains.ladder.population,
+        total_profit=projection.total,
+        incremental_profit=projection.gain,
+        over_everyone=projection.over_random(1.0),
+        over_random=projection.over_random(solution.random_share),
+        share=Estimate.spanning(best.share, central(projection.replays.choices.share, confidence)),
         confidence=confidence,
-        carrying_rows=gains.carrying_rows(solution),
-        doubts=tuple(gains.doubts()),
+        carrying_rows=gains.carrying_rows(solution) / max(1.0, projection.replays.stakes.clumping),
+        fallback=nobody if solution.limits.allow(nobody) else best,
+        given=solution.held_at is not None,
+        doubts=(*projection.notes(), *gains.doubts()),
         error_bound=gains.error_bound,
     )
 
 
-def down_to_no_effect(solution: Solution[Any], profit: Estimate) -> Estimate:
-    """Where too few rows are targeted to show a gain, stretch its interval to the loss of all the spend."""
-    if solution.gains.can_show_gain(solution):
-        return profit
-    return replace(profit, low=min(profit.low, 0.0 - (solution.cutoff.spend or 0.0)))
+def forecast_alone(solution: Solution[SomeCutoff], plan: Resampling | None = None) -> Forecast[SomeCutoff]:
+    """The forecast of one model's cutoff; without a ``plan``, that of `Curve.forecast` by default."""
+    plan = plan or default_resampling()
+    return conclude(solution, replay([solution], None, plan)[0], plan.confidence)
 
 
 def effective_rows(classes: Iterable[tuple[Side, Values]], level: float) -> float:
@@ -177,3 +208,17 @@ def effective_rows(classes: Iterable[tuple[Side, Values]], level: float) -> floa
 def kish(total: float, squares: float) -> float:
     """Kish's effective number of rows: (sum of gains)^2 / sum of their squares."""
     return float(total * (total / squares)) if squares else 0.0
+
+
+def advised(
+    solution: Solution[SomeCutoff], forecast: Forecast[SomeCutoff] | None = None
+) -> Solution[SomeCutoff]:
+    """What a policy should do: follow the forecast's advice, unless the user has set the threshold."""
+    if solution.held_at is not None or not solution.cutoff.targeted:
+        return solution
+    advice = (forecast or forecast_alone(solution)).advice
+    return (
+        solution
+        if advice.targeted
+        else replace(solution, place=Depth.at(solution.gains.ladder.nobody), cutoff=advice)
+    )

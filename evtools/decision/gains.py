@@ -18,12 +18,15 @@ from evtools.decision.cutoff import SomeCutoff
 from evtools.decision.estimate import Resampling
 from evtools.decision.floors import allowed_around, place_within_rules
 from evtools.decision.limits import NO_LIMITS, ClashError, Limits, Stop
+from evtools.decision.repeats import doubts_of_independence
 from evtools.decision.resampling import ResampledSums
 from evtools.decision.rules import NO_RULES, Rules
+from evtools.decision.stakes import Stakes
 from evtools.economics.cost_benefit import MoneyTerms
 from evtools.economics.expected_value import RankBy
 from evtools.ranking.ladder import Cuts, Depth, Ladder, descending
-from evtools.sample.numbers import Range
+from evtools.sample.grouping import Grouping
+from evtools.sample.numbers import THRESHOLD, Range, check_number
 from evtools.sample.score import ScoreSource
 
 
@@ -83,12 +86,42 @@ class Solution(Generic[SomeCutoff]):
     cutoff: SomeCutoff
     #: The threshold on the user's scale, if it was given and not chosen on this sample.
     given: float | None = None
+    #: The same, if it is the user's own and not that of a fitted rule.
+    held_at: float | None = None
 
     @property
     def given_cut(self) -> Cuts:
         """The cut at the given threshold, whether or not the limits let a campaign get that far."""
         assert self.given is not None
         return self.gains.ladder.cuts(self.gains.ladder.level(self.given)).one(0)
+
+    def again(self, limits: Limits, gains: Gains[SomeCutoff] | None = None) -> Solution[SomeCutoff]:
+        """The same plan made within other limits, or on repriced gains: a user's threshold stays."""
+        gains = gains or self.gains
+        return gains.solve(limits) if self.held_at is None else gains.hold(limits, self.held_at)
+
+    @property
+    def is_stopped(self) -> bool:
+        """Whether a limit ends the campaign, and not the score."""
+        targeted = self.gains.ladder.targeted
+        return self.stop is not None and bool(self.place.read(targeted) >= self.stop.place.read(targeted))
+
+    @property
+    def random_share(self) -> float:
+        """The share of a fair random rival. It has as many customers or, under a budget, spends as much."""
+        best, totals = self.cutoff, self.gains.totals
+        if not self.limits.has_budget or not (spend := self.place.read(totals.spend)):
+            return best.share
+        share = float(spend / totals.spend(totals.ladder.everyone))
+        if math.isclose(share, best.share, rel_tol=1e-9):
+            return best.share
+        return min(share, self.limits.largest_share(totals.ladder.population))
+
+    def rows_on_either_side(self, side: int) -> tuple[range, range]:
+        """A class's rows that are targeted and those that are left, best first. A split block is in both."""
+        place, size = self.place, len(self.gains.ladder.sides[side].scores)
+        last = place.after[1 + side]
+        return range(last), range(last if place.part == 1 else place.before[1 + side], size)
 
     def near_best(self, within: float) -> tuple[float, float]:
         """The shares at which the gain first falls short of ``1 - within`` of the best, on either side."""
@@ -210,6 +243,28 @@ class Gains(ABC, Generic[SomeCutoff]):
             )
         return Solution(gains, limits, stop, place, limits.trim(cutoff), threshold)
 
+    def hold(self, limits: Limits, threshold: float) -> Solution[SomeCutoff]:
+        """`follow` a threshold that is the user's own."""
+        return replace(self.follow(limits, threshold), held_at=threshold)
+
+    def advise(
+        self, limits: Limits, threshold: object = None, name: str | None = None
+    ) -> Solution[SomeCutoff]:
+        """The cutoff to forecast: the best, or the one at a user's threshold. Unfit gains are refused."""
+        if threshold is None:
+            solution = self.solve(limits)
+        else:
+            solution = self.hold(limits, check_number("threshold", threshold, THRESHOLD))
+        if name is not None:
+            solution = replace(solution, gains=solution.gains.named(name))
+        solution.gains.require_fit_for_advice()
+        if math.isnan(solution.cutoff.incremental_profit):
+            raise InputError(
+                f"Only one arm of the trial reaches the threshold {threshold}, so its effect is unknown. "
+                f"Give a threshold that takes in rows of both."
+            )
+        return solution
+
     def _stop(self, limits: Limits) -> Stop | None:
         if limits == NO_LIMITS:
             return None
@@ -263,6 +318,36 @@ class Gains(ABC, Generic[SomeCutoff]):
         Several models in memory need the ``sample`` that they were made from.
         """
 
+    @property
+    @abstractmethod
+    def grouping(self) -> Grouping:
+        """The sample's clusters and periods."""
+
+    @abstractmethod
+    def by_period(
+        self,
+        models: Sequence[Any],
+        grids: Sequence[Cuts],
+        sample: Any,
+        with_spend: bool,
+        rng: np.random.Generator,
+    ) -> Iterator[tuple[Floats, ResampledSums]]:
+        """For each of the models that `resample` takes, its sums by period: see `rows_by_period`."""
+
+    def gains_by_chance(
+        self, solutions: Sequence[Solution[Any]], grids: Sequence[Cuts], sample: Any, plan: Resampling
+    ) -> list[Floats] | None:
+        """For each model of a trial, draws of what chance alone would gain. None where that cannot matter."""
+        return None
+
+    @abstractmethod
+    def stakes(self, solution: Solution[SomeCutoff]) -> Stakes:
+        """What the customers on either side of a cutoff can gain or lose."""
+
+    @abstractmethod
+    def luck_under(self, repriced: Self) -> float:
+        """The factor by which the sample's luck counts for more once an assumption has changed."""
+
     @abstractmethod
     def carrying_rows(self, solution: Solution[SomeCutoff]) -> float:
         """The effective number of rows that the best cutoff's gain rests on."""
@@ -272,7 +357,7 @@ class Gains(ABC, Generic[SomeCutoff]):
         return np.asarray(self.ladder.positives.customers.top(cuts.positives))
 
     def can_show_gain(self, solution: Solution[SomeCutoff]) -> bool:
-        """Whether enough rows are targeted for their resamples to differ as new customers would."""
+        """Whether the rows that are targeted are enough, and fit, to show that there is any gain."""
         return True
 
     @property
@@ -304,7 +389,12 @@ class Gains(ABC, Generic[SomeCutoff]):
 
     def doubts(self) -> list[str]:
         """What else a reader should know of the sample, in sentences."""
-        return []
+        return doubts_of_independence(self.ladder, self.grouping)
+
+    @property
+    def looks_random(self) -> bool:
+        """Whether a trial's arms are spread over the ranking as by chance. A holdout has none to doubt."""
+        return True
 
     @property
     def error_bound(self) -> float | None:

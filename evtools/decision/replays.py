@@ -5,19 +5,25 @@ benchmarks/honesty.py holds the rules in this module to account.
 
 import math
 from collections.abc import Sequence
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from evtools.core.arrays import Floats, Integers, Values
-from evtools.decision.cutoff import BaseCutoff
-from evtools.decision.estimate import CONFIDENCE, Estimate, Resampling, central, check_resampling
+from evtools.decision.drift import Calendar
+from evtools.decision.estimate import (
+    Resampling,
+    central,
+    default_resampling,
+    widening,
+)
 from evtools.decision.floors import choose_in_resamples
 from evtools.decision.gains import Gains, Solution
+from evtools.decision.limits import Limits
 from evtools.decision.resampling import ResampledSums
+from evtools.decision.stakes import Stakes
 from evtools.ranking.ladder import Cuts, Measure, Side, descending
 from evtools.ranking.tally import Tally
-from evtools.sample.numbers import check_number
 
 #: Cuts where the optimum can fall, at rows that can pay and at others; and cuts spread over the rest.
 _AT_PAYING, _AT_OTHERS, _SPREAD = 144, 32, 8
@@ -25,15 +31,11 @@ _AT_PAYING, _AT_OTHERS, _SPREAD = 144, 32, 8
 #: Standard errors by which a cut may trail the best and still win a resample.
 _REACH = 4.5
 
-# A resample holds the sample's noise and as much again. Near a smooth peak, optimism grows as noise^(4/3),
-# and a resample shows the half that is its own: 2^(2/3) / 2 of the sample's. This makes up the rest.
-_UNSEEN = 2 ** (1 / 3)
-
-#: In simulation, going all the way covers 95 to 98%, half the way 91 to 96%, and not at all 86 to 94%.
-_STRETCH = 0.75
+#: The resamples that an `Outline` keeps.
+_OUTLINED = 250
 
 
-class Replays(NamedTuple):
+class Choices(NamedTuple):
     """One model's totals for the population, an entry per resample. Gains are above doing nothing."""
 
     #: The gain of the resample's best cutoff, and what that is above the same cutoff's gain on the sample.
@@ -47,14 +49,132 @@ class Replays(NamedTuple):
     nobody_error: Floats
 
 
+class ByPeriod(NamedTuple):
+    """What the cutoff and everyone gain by period, and what doing nothing earns, as `Drift` takes them."""
+
+    calendar: Calendar
+    gain: Floats
+    everyone: Floats
+    nobody: Floats
+
+
+class Outline(NamedTuple):
+    """Some resamples at a few cuts all down the ranking, to judge leads under other limits or other money."""
+
+    #: At each cut, the sample's customers and gain. Then the same with a row for each resample.
+    customers: Floats
+    gain: Floats
+    resampled_customers: Floats
+    resampled_gain: Floats
+
+    def errors(self, solution: Solution[Any]) -> Floats:
+        """How each resample errs at the depth of another solution for the same ranking."""
+        depth, numbers = solution.cutoff.targeted, np.arange(len(self.customers))
+        place = np.full(len(self.resampled_gain), np.interp(depth, self.customers, numbers))
+        if solution.is_stopped:
+            place = Limits(capacity=depth).stop_in_resamples(
+                self.customers[-1], self.resampled_customers, None
+            )
+        return np.asarray(_read(self.resampled_gain, place) - np.interp(depth, self.customers, self.gain))
+
+
+class Replays(NamedTuple):
+    """All that a sample shows of how one model's cutoff may fare on other customers."""
+
+    choices: Choices
+    stakes: Stakes
+    by_period: ByPeriod | None
+    #: In a trial whose gain is in doubt: what the cutoff gains by chance alone, in each new draw of the arms.
+    by_chance: Floats | None
+    #: None for a model on its own.
+    outline: Outline | None
+    #: For the luck of a campaign.
+    seed: int
+
+    def picked_among(self, models: Sequence["Replays"]) -> "Replays":
+        """Those of a winner, where each resample picks its own among the ``models``."""
+        gains = np.array([each.choices.gain for each in models])
+        errors = np.array([each.choices.error for each in models])
+        chosen = gains.argmax(axis=0), np.arange(gains.shape[1])
+        chances = [each.by_chance for each in models if each.by_chance is not None]
+        return self._replace(
+            choices=self.choices._replace(gain=gains[chosen], error=errors[chosen]),
+            by_chance=np.max(chances, axis=0) if chances else None,
+        )
+
+
 def replay(solutions: Sequence[Solution[Any]], sample: Any, plan: Resampling) -> list[Replays]:
     """Choose again for each model, all on the same resamples. Several need the ``sample`` that pairs them."""
     models = [each.gains for each in solutions]
     grids = [_cuts_to_resample(each, len(models)) for each in solutions]
-    batches: list[list[Replays]] = [[] for _ in models]
-    for model, sums in models[0].resample(models, grids, sample, solutions[0].limits.needs_spend, plan):
+    with_spend = any(each.limits.needs_spend for each in solutions)
+    batches: list[list[Choices]] = [[] for _ in models]
+    outlines: dict[int, Outline] = {}
+    for model, sums in models[0].resample(models, grids, sample, with_spend, plan):
         batches[model].append(_choose_again(solutions[model], grids[model], sums))
-    return [Replays(*map(np.concatenate, zip(*each, strict=True))) for each in batches]
+        if len(models) > 1 and model not in outlines:
+            outlines[model] = _outline(models[model], grids[model], sums)
+
+    periods: list[ByPeriod | None] = [None] * len(models)
+    if (grouping := models[0].grouping).periods:
+        calendar = None
+        for model, (shares, sums) in enumerate(
+            models[0].by_period(models, grids, sample, with_spend, plan.rng)
+        ):
+            calendar = calendar or Calendar.of(grouping, shares, plan.resamples, plan.rng)
+            periods[model] = _by_period(solutions[model], grids[model], sums, calendar)
+    seed = int(plan.rng.integers(2**63))
+    chances = models[0].gains_by_chance(solutions, grids, sample, plan)
+    return [
+        Replays(
+            choices=Choices(*map(np.concatenate, zip(*batches[model], strict=True))),
+            stakes=solution.gains.stakes(solution),
+            by_period=periods[model],
+            by_chance=None if chances is None else chances[model],
+            outline=outlines.get(model),
+            seed=seed,
+        )
+        for model, solution in enumerate(solutions)
+    ]
+
+
+def _outline(gains: Gains[Any], cuts: Cuts, sums: ResampledSums) -> Outline:
+    customers = gains.ladder.targeted(cuts)
+    shares = np.append(np.linspace(0, 1, 41), np.geomspace(1e-4, 0.2, 24))
+    kept = descending([np.minimum(customers.searchsorted(shares * customers[-1]), len(customers) - 1)])[::-1]
+    resampled = (each[:_OUTLINED, kept] for each in (sums.customers, sums.gain))
+    return Outline(customers[kept], gains.known_gain(cuts)[kept], *resampled)
+
+
+def _by_period(solution: Solution[Any], cuts: Cuts, sums: ResampledSums, calendar: Calendar) -> ByPeriod:
+    """In each period, a campaign stops at the cutoff or at the limits, whichever comes first."""
+    totals, kept = solution.gains.totals, _kept_place(solution, cuts)
+    stop = solution.limits.stop_in_resamples(totals.ladder.population, sums.customers, sums.spend)
+    measured = solution.gains.known_gain(cuts)
+    tables = (
+        _read(sums.gain, np.minimum(stop, _deepest_place(solution, cuts)))
+        - np.interp(kept, np.arange(len(measured)), measured),
+        sums.gain[:, -1] - measured[-1],
+        sums.left - totals.profit(totals.ladder.nobody),
+    )
+    return ByPeriod(calendar, *(each.reshape(-1, len(calendar.shares)) for each in tables))
+
+
+def _kept_place(solution: Solution[Any], cuts: Cuts) -> float:
+    """The place of the sample's own cutoff."""
+    best, ladder = solution.place, solution.gains.ladder
+    if best.part < 1:
+        return float(
+            np.interp(best.read(ladder.targeted), ladder.targeted(cuts), np.arange(len(cuts.thresholds)))
+        )
+    return float(np.count_nonzero(cuts.thresholds >= best.after.thresholds) - 1)
+
+
+def _deepest_place(solution: Solution[Any], cuts: Cuts) -> float:
+    """Where a campaign ends if no limit stops it."""
+    if solution.given is None:
+        return _kept_place(solution, cuts)
+    return float(np.count_nonzero(cuts.thresholds >= solution.given_cut.thresholds) - 1)
 
 
 def _cuts_to_resample(solution: Solution[Any], models: int) -> Cuts:
@@ -67,9 +187,9 @@ def _cuts_to_resample(solution: Solution[Any], models: int) -> Cuts:
     return ladder.cuts(descending([cuts.thresholds, given]))
 
 
-def _choose_again(solution: Solution[Any], cuts: Cuts, sums: ResampledSums) -> Replays:
+def _choose_again(solution: Solution[Any], cuts: Cuts, sums: ResampledSums) -> Choices:
     """A place is a cut's number, with a fraction for the part of the next segment that is taken."""
-    totals, limits, best = solution.gains.totals, solution.limits, solution.place
+    totals, limits = solution.gains.totals, solution.limits
     ladder, numbers = totals.ladder, np.arange(len(cuts.thresholds))
     measured = np.nan_to_num(totals.gain(cuts))
 
@@ -80,23 +200,19 @@ def _choose_again(solution: Solution[Any], cuts: Cuts, sums: ResampledSums) -> R
         place = np.where(numbers <= stop[:, None], sums.gain, -math.inf).argmax(axis=1).astype(float)
         place = np.where(_read(sums.gain, stop) > _read(sums.gain, place), stop, place)
     else:
-        place = np.minimum(stop, np.count_nonzero(cuts.thresholds >= solution.given_cut.thresholds) - 1)
-    if best.part < 1:
-        kept = float(np.interp(best.read(ladder.targeted), ladder.targeted(cuts), numbers))
-    else:
-        kept = float(np.count_nonzero(cuts.thresholds > best.after.thresholds))
+        place = np.minimum(stop, _deepest_place(solution, cuts))
 
     def error(at: Floats) -> Floats:
         return np.asarray(_read(sums.gain, at) - np.interp(at, numbers, measured))
 
     gain = _read(sums.gain, place) - limits.rules.fixed_cost * (place > 0)
     if solution.given is None:
-        errors, kept_errors = error(place), error(np.full(len(place), kept))
+        errors, kept_errors = error(place), error(np.full(len(place), _kept_place(solution, cuts)))
     else:
         # Nothing is chosen, and the limits will stop the campaign among new customers as they do here.
         errors = kept_errors = gain - solution.cutoff.incremental_profit
     shares = _read(sums.customers, place) / ladder.population
-    return Replays(
+    return Choices(
         gain=gain,
         error=errors,
         share=np.minimum(limits.largest_share(ladder.population), shares),
@@ -133,7 +249,9 @@ def contested_stretch(solution: Solution[Any], grid: Cuts, variance: Measure, ro
     return np.array([max(0, places.min() - 1), min(len(close) - 1, places.max() + 1)])
 
 
-def contenders(solution: Solution[Any], by_row: Sequence[Values], paying: Sequence[bool]) -> Cuts:
+def contenders(
+    solution: Solution[Any], by_row: Sequence[Values], paying: Sequence[bool], models: int
+) -> Cuts:
     """Cuts that are dense where a resample's best can fall.
 
     For each class, ``by_row`` is what each row adds to the gain, and ``paying`` whether that can be positive.
@@ -157,6 +275,9 @@ def contenders(solution: Solution[Any], by_row: Sequence[Values], paying: Sequen
     for side, pays in zip(ladder.sides, paying, strict=True):
         inside = side.scores[side.scores.searchsorted(bottom) : side.scores.searchsorted(top)]
         marks += [evenly(inside, _AT_PAYING if pays else _AT_OTHERS), evenly(side.scores, _SPREAD)]
+        # Other periods stop elsewhere, and models are compared under other limits too.
+        if models > 1 or solution.gains.grouping.periods:
+            marks.append(side.scores[-np.geomspace(1, len(side.scores), 2 * _SPREAD).astype(np.intp)])
     return ladder.cuts(descending(marks))
 
 
@@ -170,68 +291,12 @@ def _squares(gain: float | Floats, side: Side) -> Tally:
     return Tally(gain * gain, len(side.scores))
 
 
-class ResampledTotal(NamedTuple):
-    """A total for the population, with an entry for each resample in the arrays."""
-
-    value: float
-    #: The value less a resample's error: what the truth would be, had the sample erred as that resample did.
-    truths: Floats
-    #: What the resample itself shows, and by how much that differs from the other resamples.
-    results: Floats
-    swings: Floats
-
-    @classmethod
-    def of_fixed(cls, measured: float, errors: Floats) -> Self:
-        """For a choice that the sample did not make, and that has no optimism."""
-        swings = errors - errors.mean()
-        return cls(measured, measured - swings, measured + errors, swings)
-
-    @classmethod
-    def of_best(cls, best: BaseCutoff, replays: Replays, optimism: float = 0.0) -> Self:
-        """For what the best cutoff earns above doing nothing, less any ``optimism`` measured elsewhere."""
-        if not best.targeted:
-            return cls.of_fixed(0.0, np.zeros(len(replays.gain)))._replace(results=replays.gain)
-        # The kept cutoff's errors average zero but for chance, so taking them off leaves a far steadier mean.
-        seen = _UNSEEN * max(0.0, float((replays.error - replays.kept_error).mean()))
-        total = cls.of_fixed(best.incremental_profit - seen - optimism, replays.error)
-        return total._replace(results=replays.gain - optimism, swings=replays.gain - replays.gain.mean())
-
-    def plus(self, other: "ResampledTotal", times: float = 1.0) -> "ResampledTotal":
-        arrays = (mine + times * theirs for mine, theirs in zip(self[1:], other[1:], strict=True))
-        return ResampledTotal(self.value + times * other.value, *arrays)
-
-    def as_level(self, confidence: float, noise: float) -> Estimate:
-        """The interval of the truths, stretched towards the results' on the side to which those are skewed.
-
-        A sample errs most when it lacks a rare large amount, and no resample can show that error.
-        """
-        low, high = central(self.truths, confidence)
-        down, up = central(self.swings, confidence)
-        end, reach = (high, up) if up >= -down else (low, down)
-        return Estimate.spanning(self.value, [low, high, end + _STRETCH * (self.value + reach - end)], noise)
-
-    def as_gap(self, confidence: float, noise: float) -> Estimate:
-        """The interval of the truths and that of the results together.
-
-        A lead can hang on where two models rank one large customer, which only the results show.
-        """
-        return Estimate.spanning(
-            self.value, [*central(self.truths, confidence), *central(self.results, confidence)], noise
-        )
-
-    @property
-    def draws(self) -> Floats:
-        """Plausible true values, centred on the estimate, from which to read chances."""
-        return np.append(self.truths, self.value + self.swings)
-
-
 def band(gains: Gains[Any], confidence: float, cuts: Cuts) -> tuple[Floats, Floats]:
     """How far the interval of the total profit reaches below and above the sample's, at some cuts.
 
     Each threshold is taken on its own, so there is no optimism to take out.
     """
-    confidence = check_number("confidence", confidence, CONFIDENCE)
-    plan, ladder = check_resampling(confidence, max(1000, int(2 / (1 - confidence))), 0), gains.ladder
+    plan, ladder = default_resampling(confidence), gains.ladder
     # The width changes slowly, so a few cuts give it for all.
     marks = [np.array([np.inf], dtype=ladder.positives.scores.dtype)]
     for side in ladder.sides:
@@ -243,4 +308,5 @@ def band(gains: Gains[Any], confidence: float, cuts: Cuts) -> tuple[Floats, Floa
     totals = np.concatenate([sums.gain + sums.left[:, None] for _, sums in batches])
     low, high = central(totals - totals.mean(axis=0), confidence)
     wanted, known = ladder.targeted(cuts), ladder.targeted(few)
-    return np.interp(wanted, known, -low), np.interp(wanted, known, high)
+    wider = widening(confidence, gains.grouping.effective_clusters)
+    return wider * np.interp(wanted, known, -low), wider * np.interp(wanted, known, high)

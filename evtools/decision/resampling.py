@@ -2,7 +2,8 @@
 
 Each model's ranking is cut into a few hundred segments, and the rows are dealt at random into about a
 thousand piles; in a small sample, a pile is one row. Resampling the piles has the variance of resampling the
-rows, also with weights and skewed amounts, and costs one matrix product at any number of rows.
+rows, also with weights and skewed amounts, and costs one matrix product at any number of rows. The rows of a
+cluster all go to one pile.
 """
 
 from __future__ import annotations
@@ -26,12 +27,15 @@ _LARGE = 2_000_000
 BATCH = 1000
 #: From here on, drawing how many of a segment's like rows go to each pile is quicker than dealing them.
 _DEALT_UP_TO = 400_000
+#: The most groups of rows that are left out in turn, to see how much of the periods' differences is noise.
+_LEFT_OUT = 32
 #: The models whose tables of piles are kept from one batch to the next. More would only fill the memory.
 _MODELS_KEPT = 16
 
 #: What each row of a class adds to the population's totals, by name. Among the names are ``customers``, and
-#: ``left`` for the profit if the row is left alone.
-RowAmounts: TypeAlias = Mapping[str, Values]
+#: ``left`` for the profit if the row is left alone. Where rows have a ``cluster`` or a ``period``, its number
+#: is there too.
+RowAmounts: TypeAlias = Mapping[str, Any]
 
 
 class ClassRows(NamedTuple):
@@ -61,6 +65,11 @@ class ResampledSums(NamedTuple):
     left: Floats
     #: The positives targeted, where a rule needs them.
     positives: Floats | None = None
+
+
+def group_numbers(cluster: Integers | None, period: Integers | None) -> dict[str, Any]:
+    """The entries of `RowAmounts` that say what rows have in common."""
+    return {name: each for name, each in (("cluster", cluster), ("period", period)) if each is not None}
 
 
 def sorted_rows(ladder: Ladder, cuts: Cuts, amounts: Sequence[RowAmounts]) -> list[ClassRows]:
@@ -123,16 +132,53 @@ def resample_rows(
     ``by_class``, each class keeps its share of the population.
     """
     groups = [[each] for each in classes] if by_class else [classes]
-    widths = [len(cuts.thresholds) - 1 for cuts in grids]
-    strata = [_Piles(group, widths, names, plan.rng) for group in groups]
+    # A cluster may have rows of both classes, which must then be drawn together.
+    together = "cluster" in classes[0].amounts[0]
+    if together:
+        count, dealt = deal(classes, PILES, plan.rng)
+        shares = [[each] for each in dealt] if by_class else [dealt]
+        strata = [Piles(group, count, mine, grids, names) for group, mine in zip(groups, shares, strict=True)]
+    else:
+        strata = [Piles(group, *_deal_rows(group, names, plan.rng), grids, names) for group in groups]
     for start in range(0, plan.resamples, BATCH):
-        draws = [_draw(each.count, min(BATCH, plan.resamples - start), plan.rng) for each in strata]
+        size = min(BATCH, plan.resamples - start)
+        if together:
+            draws = [_draw(strata[0].count, size, plan.rng)] * len(strata)
+        else:
+            draws = [_draw(each.count, size, plan.rng) for each in strata]
         for model in range(len(grids)):
             drawn = reduce(
                 iadd, (each.drawn(model, times) for each, times in zip(strata, draws, strict=True))
             )
-            blocks = np.split(drawn[:, :-2], len(names), axis=1)
-            yield model, {"left": drawn[:, -1], **dict(zip(names, map(running, blocks), strict=True))}
+            yield model, _by_name(drawn, names)
+
+
+def rows_by_period(
+    classes: Sequence[ClassRows], grids: Sequence[Cuts], names: Sequence[str], rng: np.random.Generator
+) -> Iterator[tuple[Floats, dict[str, Floats]]]:
+    """For each model: the periods' shares of the customers, and its sums as `resample_rows` gives them.
+
+    Each period stands for the whole population. They come first with all their rows, and then again and
+    again, each time without one random group of rows or clusters: a jackknife.
+    """
+    periods = 1 + max(int(each.amounts[0]["period"].max()) for each in classes)
+    groups, dealt = deal(classes, max(8, min(_LEFT_OUT, 2 * PILES // periods)), rng)
+    cells = [mine * periods + each.amounts[0]["period"] for each, mine in zip(classes, dealt, strict=True)]
+    piles = Piles(classes, groups * periods, cells, grids, names)
+    for model in range(len(grids)):
+        table = piles.table(model).reshape(groups, periods, -1)
+        whole = table.sum(axis=0)
+        without = whole - table
+        # A period that lies in one group has nothing left to show its noise.
+        without = np.where(without[..., -2:-1] > 1e-9 * whole[:, -2:-1], without, whole)
+        sums = np.concatenate([whole, *without])
+        customers = whole[:, -2].sum()
+        yield whole[:, -2] / customers, _by_name(sums * (customers / sums[:, -2:-1]), names)
+
+
+def _by_name(drawn: Floats, names: Sequence[str]) -> dict[str, Floats]:
+    blocks = np.split(drawn[:, :-2], len(names), axis=1)
+    return {"left": drawn[:, -1], **dict(zip(names, map(running, blocks), strict=True))}
 
 
 def running(block: Floats) -> Floats:
@@ -142,41 +188,73 @@ def running(block: Floats) -> Floats:
     return sums
 
 
-class _Piles:
-    """The rows of some classes, dealt at random into piles."""
+def units_of(classes: Sequence[ClassRows], by_cluster: bool = True) -> tuple[int, list[Integers]]:
+    """How many clusters there are or, without those, rows; and by class, the one that each row is in."""
+    if by_cluster and "cluster" in classes[0].amounts[0]:
+        numbers = [each.amounts[0]["cluster"] for each in classes]
+        return 1 + max(int(each.max()) for each in numbers), numbers
+    ends = np.cumsum([each.size for each in classes])
+    return int(ends[-1]), np.split(np.arange(ends[-1]), ends[:-1])
+
+
+def deal(classes: Sequence[ClassRows], most: int, rng: np.random.Generator) -> tuple[int, list[Integers]]:
+    """Deal whole clusters evenly into at ``most`` so many piles: their number, and each row's pile."""
+    count, units = units_of(classes)
+    piles = rng.permutation(count) % most
+    return min(count, most), [piles[each] for each in units]
+
+
+def _deal_rows(
+    classes: Sequence[ClassRows], names: Sequence[str], rng: np.random.Generator
+) -> tuple[int, list[Integers]]:
+    """As `deal`, but quicker, for rows that are independent."""
+    rows = sum(each.size for each in classes)
+    if rows <= PILES:
+        return units_of(classes)
+    count = PILES if rows < _LARGE else PILES // 2
+    dealt = []
+    for each in classes:
+        alike = not _differ_by_row(each.amounts[0][name] for name in (*names, "left"))
+        if each.size > _DEALT_UP_TO and each.sizes is not None and alike:
+            dealt.append(rng.multinomial(each.sizes, np.full(count, 1 / count)).T)
+        else:
+            dealt.append(rng.integers(count, size=each.size))
+    return count, dealt
+
+
+class Piles:
+    """The rows of some classes, in so many piles.
+
+    For each class, ``dealt`` has each row's pile; or, where its rows are all alike, their count by pile and
+    segment.
+    """
 
     def __init__(
-        self, classes: Sequence[ClassRows], widths: list[int], names: Sequence[str], rng: np.random.Generator
+        self,
+        classes: Sequence[ClassRows],
+        count: int,
+        dealt: Sequence[Integers],
+        grids: Sequence[Cuts],
+        names: Sequence[str],
     ) -> None:
-        self._classes, self._widths, self._names = classes, widths, names
+        self._classes, self.count, self._dealt, self._names = classes, count, dealt, names
+        self._widths = [len(cuts.thresholds) - 1 for cuts in grids]
         self._tables: dict[int, Floats] = {}
-        rows = sum(each.size for each in classes)
-        self.count = min(rows, PILES if rows < _LARGE else PILES // 2)
-        #: For each class, each row's pile; or, where its rows are all alike, their count by pile and segment.
-        self._dealt: list[Integers] = []
-        first = 0
-        for each in classes:
-            alike = not _differ_by_row(each.amounts[0][name] for name in (*names, "left"))
-            if each.size > _DEALT_UP_TO and each.sizes is not None and alike:
-                self._dealt.append(rng.multinomial(each.sizes, np.full(self.count, 1 / self.count)).T)
-            elif rows == self.count:
-                self._dealt.append(first + np.arange(each.size))
-            else:
-                self._dealt.append(rng.integers(self.count, size=each.size))
-            first += each.size
 
     def drawn(self, model: int, times: Floats) -> Floats:
         """A model's sums over piles that are drawn so many times, scaled back to all the customers."""
         table = self._tables.get(model)
         if table is None:
-            table = self._table(model)
+            table = self.table(model)
             if model < _MODELS_KEPT:
                 self._tables[model] = table
         drawn: Floats = times @ table
+        if not drawn[:, -2].all():  # a few clusters can hold all of a class
+            drawn[drawn[:, -2] == 0] = table.sum(axis=0)
         drawn *= table[:, -2].sum() / drawn[:, -2:-1]
         return drawn
 
-    def _table(self, model: int) -> Floats:
+    def table(self, model: int) -> Floats:
         """A row for each pile: each amount by segment, and then all its ``customers`` and their ``left``."""
         shape = self.count, self._widths[model]
         table = np.zeros((self.count, len(self._names) * shape[1] + 2))

@@ -21,7 +21,15 @@ from evtools.decision.forecast import effective_rows
 from evtools.decision.gains import Assumption, Gains, MeasuredOn, Solution
 from evtools.decision.limits import Limits
 from evtools.decision.replays import contenders
-from evtools.decision.resampling import ClassRows, ResampledSums, paired_rows, resample_rows, sorted_rows
+from evtools.decision.resampling import (
+    ClassRows,
+    ResampledSums,
+    paired_rows,
+    resample_rows,
+    rows_by_period,
+    sorted_rows,
+)
+from evtools.decision.stakes import Kinds, Stakes, share_targeted
 from evtools.economics.cost_benefit import (
     CostBenefit,
     MoneyTerms,
@@ -30,14 +38,15 @@ from evtools.economics.cost_benefit import (
 )
 from evtools.economics.expected_value import Rankable, RankBy, ValueRule, refuse_leak, value_name
 from evtools.economics.formulas import FORMULAS, refuse_sign_slip
-from evtools.gains.ledger import Ledger, earnings, enter, most_profitable, needs_rows
+from evtools.gains.ledger import ClassTerms, Ledger, earnings, enter, most_profitable, needs_rows
 from evtools.ranking.build import build_ladder
 from evtools.ranking.confusion import ConfusionMatrix
 from evtools.ranking.ladder import Cuts, Depth
 from evtools.ranking.ranking import Ranking
-from evtools.ranking.tables import by_bin, by_threshold
+from evtools.ranking.tables import Bins, by_bin, by_threshold
 from evtools.sample.checked import Origin, Sample, SampleSpec, check_sample
 from evtools.sample.columns import Column, find_column
+from evtools.sample.grouping import Grouping, design_effect
 from evtools.sample.numbers import PRIOR, PROBABILITY, Range, check_numbers
 from evtools.sample.score import oriented
 
@@ -107,9 +116,9 @@ class HoldoutGains(Gains[Cutoff]):
         """The counts and the money at each cut."""
         return by_threshold(self.ladder, cuts, "lift") | self._money(Depth.at(cuts))
 
-    def by_bin(self, shares: Floats) -> Columns:
-        """The gains table of the bins that end at these shares, with money."""
-        table, ends = by_bin(self.ladder, shares)
+    def by_bin(self, bins: Bins) -> Columns:
+        """The gains table, with money."""
+        table, ends = by_bin(self.ladder, bins)
         table |= self._money(ends)
         return table | {"bin_profit": np.diff(table["incremental_profit"], prepend=0)}
 
@@ -153,7 +162,7 @@ class HoldoutGains(Gains[Cutoff]):
     def _counts_positives(self) -> bool:
         return self.rules.max_missed_rate is not None
 
-    def _row_amounts(self) -> list[dict[str, Values]]:
+    def _row_amounts(self) -> list[dict[str, Any]]:
         """For each class, best first."""
         return [
             each.row_amounts(side, self._counts_positives)
@@ -162,25 +171,43 @@ class HoldoutGains(Gains[Cutoff]):
 
     def cuts_near_best(self, solution: Solution[Cutoff], models: int) -> Cuts:
         paying = [bool(account.upside.factor) for account in (self.totals.positives, self.totals.negatives)]
-        return contenders(solution, [each["gain"] for each in self._row_amounts()], paying)
+        return contenders(solution, [each["gain"] for each in self._row_amounts()], paying, models)
+
+    @property
+    def grouping(self) -> Grouping:
+        return self.origin.grouping
 
     def resample(
         self, models: Sequence[Any], grids: Sequence[Cuts], sample: Any, with_spend: bool, plan: Resampling
     ) -> Iterator[tuple[int, ResampledSums]]:
-        if len(models) == 1:
-            classes = sorted_rows(self.ladder, grids[0], self._row_amounts())
-        else:
-            classes = [self._paired_rows(sample, grids, side) for side in (0, 1)]
+        classes = self._classes(grids, sample)
+        for model, sums in resample_rows(
+            classes, grids, self._summed(with_spend), self.origin.has_prior, plan
+        ):
+            yield model, _resampled(sums)
+
+    def by_period(
+        self,
+        models: Sequence[Any],
+        grids: Sequence[Cuts],
+        sample: Any,
+        with_spend: bool,
+        rng: np.random.Generator,
+    ) -> Iterator[tuple[Floats, ResampledSums]]:
+        # A prior holds for all periods together, so each keeps its own share of positives.
+        for shares, sums in rows_by_period(
+            self._classes(grids, sample), grids, self._summed(with_spend), rng
+        ):
+            yield shares, _resampled(sums)
+
+    def _summed(self, with_spend: bool) -> list[str]:
         names = ["customers", "gain", "spend"] if with_spend else ["customers", "gain"]
-        if self._counts_positives:
-            names.append("positives")
-        for model, sums in resample_rows(classes, grids, names, self.origin.has_prior, plan):
-            yield (
-                model,
-                ResampledSums(
-                    sums["customers"], sums["gain"], sums.get("spend"), sums["left"], sums.get("positives")
-                ),
-            )
+        return [*names, "positives"] if self._counts_positives else names
+
+    def _classes(self, grids: Sequence[Cuts], sample: Any) -> list[ClassRows]:
+        if len(grids) == 1:
+            return sorted_rows(self.ladder, grids[0], self._row_amounts())
+        return [self._paired_rows(sample, grids, side) for side in (0, 1)]
 
     def _paired_rows(self, sample: Sample, grids: Sequence[Cuts], side: int) -> ClassRows:
         sorted_terms = self.totals.classes[side]
@@ -190,10 +217,64 @@ class HoldoutGains(Gains[Cutoff]):
             for name, term in sorted_terms.terms.items()
         }
         weight = None if sample.weight is None else sample.weight[member]
-        amounts = sorted_terms._replace(terms=terms, weight=weight).row_amounts(
-            self.ladder.sides[side], self._counts_positives
-        )
+        groups = (None if each is None else each[member] for each in (sample.cluster, sample.period))
+        rows = ClassTerms(sorted_terms.kind, sorted_terms.positive, terms, weight, *groups)
+        amounts = rows.row_amounts(self.ladder.sides[side], self._counts_positives)
         return paired_rows(member, sample.scores, grids, [amounts] * len(grids))
+
+    def stakes(self, solution: Solution[Cutoff]) -> Stakes:
+        payoffs = [each.payoffs for each in self.totals.classes]
+        gains = [each.targeted - each.left for each in payoffs]
+        parts = []
+        for side, (rows, gain) in enumerate(zip(self.totals.classes, gains, strict=True)):
+            customers = self.ladder.sides[side].customers.factor * (
+                1.0 if rows.weight is None else rows.weight
+            )
+            parts.append([Kinds.of(gain, customers, chosen) for chosen in solution.rows_on_either_side(side)])
+        worst, best = _extremes(gains)
+        # In churn, the spend itself depends on the outcome.
+        earned = [
+            gain + each.spend for gain, each in zip(gains, payoffs, strict=True) if each.spend is not None
+        ]
+        only_spend = bool(earned) and self.money.kind != "churn" and _extremes(earned)[0] >= 0
+        above, below = zip(*parts, strict=True)
+        return Stakes(
+            above,
+            below,
+            worst=worst,
+            best=best,
+            loses_only_spend=only_spend,
+            clumping=self._clumping(solution),
+            profits=_signs([amount for each in payoffs for amount in (each.targeted, each.left)]),
+        )
+
+    def _clumping(self, solution: Solution[Cutoff]) -> float:
+        """The design effect of the clusters on the cutoff's gain."""
+        if self.grouping.clusters is None:
+            return 1.0
+        mean = float(self.totals.gain_at(solution.place)) / self.ladder.population
+        errors, clusters = [], []
+        for side, rows in enumerate(self._row_amounts()):
+            targeted = share_targeted(solution.place, side, len(rows["cluster"]))
+            errors.append(targeted * rows["gain"] - mean * rows["customers"])
+            clusters.append(rows["cluster"])
+        return design_effect(np.concatenate(errors), np.concatenate(clusters))
+
+    def luck_under(self, repriced: Self) -> float:
+        # Luck moves customers between the classes, so it is worth the difference between their gains.
+        def contrast(gains: HoldoutGains) -> float:
+            everyone, (positives, negatives) = gains.ladder.everyone, gains.ladder.sides
+            return float(
+                gains.totals.gain(everyone._replace(negatives=0)) / positives.customers.total
+                - gains.totals.gain(everyone._replace(positives=0)) / negatives.customers.total
+            )
+
+        today, changed = (
+            contrast(each)
+            * math.prod(side.customers.total / each.ladder.population for side in each.ladder.sides)
+            for each in (self, repriced)
+        )
+        return changed / today if today else 1.0
 
     def carrying_rows(self, solution: Solution[Cutoff]) -> float:
         gains = (each["gain"] for each in self._row_amounts())
@@ -228,7 +309,7 @@ class HoldoutGains(Gains[Cutoff]):
         )
 
     def describe_sample(self) -> str:
-        return self.ranking.describe_sample()
+        return ", ".join([self.ranking.describe_sample(), *self.grouping.describe()])
 
     def require_fit_for_advice(self) -> None:
         require_stated_default(self.money, self.origin, self.ladder.sample_prior)
@@ -266,6 +347,22 @@ class HoldoutGains(Gains[Cutoff]):
         """For each class, with the gain of targeting a row as its amount."""
         classes = zip(self._row_amounts(), cuts[1:], strict=True)
         return [Moments.of(amounts["customers"], amounts["gain"], rows) for amounts, rows in classes]
+
+
+def _resampled(sums: dict[str, Floats]) -> ResampledSums:
+    return ResampledSums(
+        sums["customers"], sums["gain"], sums.get("spend"), sums["left"], sums.get("positives")
+    )
+
+
+def _extremes(amounts: Sequence[Any]) -> tuple[float, float]:
+    return float(min(map(np.min, amounts))), float(max(map(np.max, amounts)))
+
+
+def _signs(amounts: Sequence[Values]) -> tuple[float, float]:
+    """The bounds that the signs of some amounts set to any sum of them."""
+    least, most = _extremes(amounts)
+    return -math.inf if least < 0 else 0.0, math.inf if most > 0 else 0.0
 
 
 def gains_in_memory(

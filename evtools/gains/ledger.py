@@ -10,6 +10,7 @@ import numpy as np
 
 from evtools.core.arrays import ROUNDING, Floats, Integers, Mask, Values, at_once, settled
 from evtools.decision.gains import Assumption
+from evtools.decision.resampling import group_numbers
 from evtools.economics.cost_benefit import CostBenefit
 from evtools.economics.formulas import FORMULAS, NEEDS, Payoffs, pays
 from evtools.ranking.build import Classes, SortedClass, weigh
@@ -79,6 +80,8 @@ class ClassTerms(NamedTuple):
     positive: bool
     terms: Mapping[str, Values]
     weight: Floats | None
+    cluster: Integers | None = None
+    period: Integers | None = None
 
     @property
     def payoffs(self) -> Payoffs:
@@ -98,7 +101,7 @@ class ClassTerms(NamedTuple):
             amounts[name] = 0.0 if np.ndim(each) == 0 and not each else each * customers
         if with_positives:
             amounts["positives"] = customers if self.positive else 0.0
-        return amounts
+        return amounts | group_numbers(self.cluster, self.period)
 
 
 class Ledger(NamedTuple):
@@ -196,7 +199,9 @@ def _zero(cuts: Cuts) -> Any:
 
 
 def needs_rows(sample: Sample, money: CostBenefit) -> list[bool]:
-    """For each class, whether its amounts differ by row and have to be sorted along."""
+    """For each class, whether its rows have amounts, clusters or periods that have to be sorted along."""
+    if sample.cluster is not None or sample.period is not None:
+        return [True, True]
     return [not sample.amounts.keys().isdisjoint(NEEDS[money.kind, positive]) for positive in (True, False)]
 
 
@@ -210,7 +215,8 @@ def enter(ladder: Ladder, classes: Classes, sample: Sample, money: CostBenefit) 
         arranged = {
             name: gather(amounts[name], order) for name in NEEDS[money.kind, positive] if name in amounts
         }
-        return ClassTerms(money.kind, positive, {**numbers, **arranged}, weight)
+        groups = (None if each is None else each[order] for each in (sample.cluster, sample.period))
+        return ClassTerms(money.kind, positive, {**numbers, **arranged}, weight, *groups)
 
     return post(ladder, (terms_of(True, *classes[0]), terms_of(False, *classes[1])))
 

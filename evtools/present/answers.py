@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-import math
 from abc import abstractmethod
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from evtools.analysis.comparison import Comparison
 from evtools.analysis.holdout import ProfitCurve
 from evtools.analysis.uplift import UpliftCurve
 from evtools.core import display
 from evtools.core.arrays import Columns, at_once
-from evtools.core.findings import Answer, Aside, FigureTable, Findings, records
+from evtools.core.findings import Answer, Aside, FigureTable, Findings, Words, records
 from evtools.decision.cutoff import BaseCutoff
-from evtools.decision.rules import Rules
+from evtools.decision.forecast import advised
 from evtools.gains.trial.tables import uplift_by_bin, uplift_by_threshold
 from evtools.ranking.tables import bin_ends, numbered_bins
 
@@ -22,35 +22,31 @@ if TYPE_CHECKING:
     from evtools.cycle.decide import Decision
     from evtools.targeting.policy import Policy
 
-_TEN = [str(number) for number in range(1, 11)]
-
 
 def models_table(
     comparison: Comparison, most: int | None = None, with_intervals: bool = False
 ) -> FigureTable:
-    """The best models and then the baselines, with a star on each that goes over the limits.
+    """The gains of the best models and then of the baselines, with a star on each that goes over the limits.
 
-    A page has the forecasts' intervals in place of the details of each cutoff.
+    A page has the forecasts' ranges in place of the details of each cutoff.
     """
     models = dict(list(comparison.ranked().items())[:most])
-    rows, totals, chances = models | comparison.baselines, comparison.totals(), comparison.p_best
+    rows = models | comparison.baselines
     cutoffs, blanks = list(rows.values()), [""] * (len(rows) - len(models))
     columns = {"Share": [display.percent(each.share) for each in cutoffs]}
-    in_sample = [each.total_profit for each in cutoffs]
-    if with_intervals:
-        ends = [getattr(totals.get(name), end, math.nan) for end in ("value", "low", "high") for name in rows]
-        amounts = iter(display.amounts(in_sample + ends))
-        columns |= {name: [next(amounts) for _ in rows] for name in ("In sample", "Forecast", "Low", "High")}
-    else:
-        columns = {"Threshold": [*map(_threshold, models.values()), *blanks], **columns}
+    if not with_intervals:
+        thresholds = [_threshold(each, comparison.solutions[name].held_at) for name, each in models.items()]
+        columns = {"Threshold": [*thresholds, *blanks], **columns}
         columns["Customers"] = [display.count(each.targeted) for each in cutoffs]
         if cutoffs[0].spend is not None:
             columns["Spend"] = display.amounts([each.spend for each in cutoffs])
-        columns["In sample"] = display.amounts(in_sample)
-        columns["Forecast"] = [*display.amounts([totals[name].value for name in models]), *blanks]
-    if len(models) > 1:
-        heading = "Chance of best" if with_intervals else "P(best)"
-        columns[heading] = [*(f"{chances[name]:.0%}" for name in models), *blanks]
+    columns["In sample"] = display.amounts([each.incremental_profit for each in cutoffs])
+    forecasts = [
+        ("", "", "") if each is None else display.with_range(each.value, each.low, each.high)
+        for each in map(comparison.campaigns.get, rows)
+    ]
+    for place, heading in enumerate(("Forecast", "Low", "High") if with_intervals else ("Forecast",)):
+        columns[heading] = [each[place] for each in forecasts]
     names = [
         display.printable(name) if comparison.limits.allow(each) else f"{display.printable(name)} *"
         for name, each in rows.items()
@@ -59,21 +55,59 @@ def models_table(
 
 
 def models_notes(comparison: Comparison) -> list[str]:
-    notes = []
-    if len(comparison.models) > 1:
-        notes.append("The forecast at the top also allows for luck in picking the model.")
-    if not all(map(comparison.limits.allow, comparison.baselines.values())):
-        notes.append("* goes over the limits")
-    return notes
+    if all(map(comparison.limits.allow, comparison.baselines.values())):
+        return []
+    return ["* goes over the limits"]
 
 
-def _threshold(cutoff: BaseCutoff) -> str:
+def without_limits(comparison: Comparison) -> list[str]:
+    """What the limits keep from the best of all the models, if they do."""
+    name, best = comparison.unlimited()
+    if comparison.limits.allow(best) or comparison.solutions[name].held_at is not None:
+        return []
+    whose = f" by {display.printable(name)}" if len(comparison.models) > 1 else ""
+    return [
+        f"Without limits, the best is the {best.end} {display.percent(best.share)}{whose}, which gains "
+        f"{display.money(best.incremental_profit)} in sample."
+    ]
+
+
+def swap_set_of(comparison: Comparison) -> Columns | None:
+    """Between a model that is held at its cutoff and the best of the others, if there are both."""
+    held = [name for name, each in comparison.solutions.items() if each.held_at is not None]
+    if not held or comparison.lists is None:
+        return None
+    challenger = next(name for name in comparison.ranked() if name != held[0])
+    return comparison.lists.columns(challenger, held[0], comparison.solution.gains)
+
+
+def swap_table(swaps: Columns, words: Words) -> FigureTable:
+    columns = {"Customers": list(map(display.count, swaps["customers"]))}
+    if "uplift" in swaps:
+        columns["Uplift"] = list(map(display.figure, swaps["uplift"].tolist()))
+    else:
+        columns[words.positive.capitalize()] = list(map(display.percent, swaps["positive_rate"]))
+    columns[f"Gain if {words.done}"] = display.amounts(swaps["incremental_profit"].tolist())
+    return FigureTable(
+        f"{words.done.capitalize()} by", list(map(display.printable, swaps["targeted_by"])), columns
+    )
+
+
+def _bin_names(bins: Columns, bands: bool) -> tuple[str, list[str]]:
+    if bands:
+        return "As far as", [f"{each:.6g}" for each in bins["threshold"]]
+    return "Decile", [str(number + 1) for number in range(len(bins["share"]))]
+
+
+def _threshold(cutoff: BaseCutoff, held_at: float | None) -> str:
+    if cutoff.threshold == held_at:
+        return f"{cutoff.printed_threshold} (held)"
     if cutoff.tie_share < 1:
         return f"{cutoff.printed_threshold} (in part)"
     return cutoff.printed_threshold if cutoff.targeted else ""
 
 
-def deciles_table(gains: Columns) -> FigureTable:
+def deciles_table(gains: Columns, bands: bool = False) -> FigureTable:
     columns = {
         "Response": list(map(display.percent, gains["bin_response_rate"])),
         "Lift": list(map(display.multiple, gains["bin_lift"])),
@@ -82,10 +116,12 @@ def deciles_table(gains: Columns) -> FigureTable:
         "Captured": list(map(display.percent, gains["capture"])),
         "Total profit": display.amounts(list(gains["total_profit"])),
     }
-    return FigureTable("Decile", _TEN, columns)
+    if bands:
+        columns = {"Share so far": list(map(display.percent, gains["share"]))} | columns
+    return FigureTable(*_bin_names(gains, bands), columns)
 
 
-def uplift_table(bins: Columns) -> FigureTable:
+def uplift_table(bins: Columns, bands: bool = False) -> FigureTable:
     keys = {
         "Treated": "bin_treated_mean",
         "Control": "bin_control_mean",
@@ -95,7 +131,20 @@ def uplift_table(bins: Columns) -> FigureTable:
     }
     columns = {heading: list(map(display.figure, bins[key].tolist())) for heading, key in keys.items()}
     columns["Profit so far"] = display.amounts(bins["incremental_profit"].tolist())
-    return FigureTable("Decile", _TEN, columns)
+    return FigureTable(*_bin_names(bins, bands), columns)
+
+
+class Extras(NamedTuple):
+    """What an answer adds to the decision."""
+
+    sensitivity: bool = False
+    #: The ranges of the assumptions, if not the usual ones.
+    ranges: Mapping[str, tuple[float, float]] | None = None
+    #: The model with some data, the one without, and the data's price.
+    priced: tuple[str, str, float] | None = None
+    #: The edges of the bands that stand in for deciles.
+    bands: Sequence[float] = ()
+    gains: bool = False
 
 
 class ComparisonAnswer(Answer):
@@ -104,17 +153,16 @@ class ComparisonAnswer(Answer):
     All that may need further sums from an engine is worked out at once, while the engine is at hand.
     """
 
-    def __init__(
-        self, comparison: Comparison, with_sensitivity: bool, priced: tuple[str, str, float] | None
-    ) -> None:
-        self.comparison, self.solution = comparison, comparison.solution
+    def __init__(self, comparison: Comparison, extras: Extras) -> None:
+        self.comparison, self.solution, self.extras = comparison, comparison.solution, extras
         self.curve = comparison.curves[comparison.winner]
-        self.near_best = self.solution.near_best(0.05)
-        self.unlimited = self.curve.best(rules=Rules(fixed_cost=comparison.limits.rules.fixed_cost))
+        self.near_best = self.solution.near_best(0.05) if self.solution.held_at is None else None
+        self.unlimited = without_limits(comparison)
+        self.swaps = swap_set_of(comparison)
         self.leaders = comparison.leaders() if len(comparison.models) > 1 else None
-        self.sensitivity = comparison.sensitivity() if with_sensitivity else None
+        self.sensitivity = comparison.sensitivity(extras.ranges) if extras.sensitivity else None
         self.data_value = None
-        if priced is not None:
+        if (priced := extras.priced) is not None:
             self.data_value = comparison.value_of_data(
                 with_data=priced[0], without=priced[1], price=priced[2]
             )
@@ -127,11 +175,12 @@ class ComparisonAnswer(Answer):
     def policy(self, source: str | None) -> Policy:
         from evtools.targeting.policy import Policy
 
-        return Policy.of_solution(self.solution, str(self.solution.gains.source.column), source)
+        solution = advised(self.solution, self.comparison.forecast)
+        return Policy.of_solution(solution, str(self.solution.gains.source.column), source)
 
     @abstractmethod
     def deciles(self) -> Columns:
-        """The winner's table of deciles."""
+        """The winner's table of deciles, or of bands."""
 
     @abstractmethod
     def by_threshold(self) -> Columns:
@@ -146,17 +195,12 @@ class ComparisonAnswer(Answer):
         """How well a model ranks, apart from money."""
 
     def findings(self) -> Findings:
-        comparison, best, unlimited = self.comparison, self.solution.cutoff, self.unlimited
+        comparison = self.comparison
         parts = list(comparison.forecast.findings(display.printable(comparison.winner)))
-        if best.targeted:
+        if comparison.forecast.advice.targeted and self.near_best is not None:
             start, end = map(display.percent, self.near_best)
             parts.append(f"Any share from {start} to {end} comes within 5% of that.")
-        if not comparison.limits.allow(unlimited):
-            parts.append(
-                f"Without limits, the best is the {unlimited.end} {display.percent(unlimited.share)}, "
-                f"for a total profit of {display.money(unlimited.total_profit)} in sample."
-            )
-        return [*parts, *self._tables(), *self._closing()]
+        return [*parts, *self.unlimited, *self._tables(), *self._closing()]
 
     def _closing(self) -> Findings:
         parts: list[Any] = []
@@ -168,9 +212,16 @@ class ComparisonAnswer(Answer):
     def _models(self) -> Findings:
         comparison = self.comparison
         table = models_table(comparison)
-        parts: Findings = [table, "In sample and Forecast are total profits.", *models_notes(comparison), ""]
+        parts: list[Any] = [
+            table,
+            "In sample and Forecast are gains over doing nothing.",
+            *models_notes(comparison),
+            "",
+        ]
         if self.leaders is None:
             return parts
+        if self.swaps is not None:
+            parts += ["The swap set, in sample:", swap_table(self.swaps, self.solution.gains.words)]
         return ["", comparison.verdict, *parts, *self.leaders.findings(), ""]
 
     def to_dict(self) -> dict[str, Any]:
@@ -193,13 +244,17 @@ class ComparisonAnswer(Answer):
                 "p_best": chances[name],
                 "behind_winner": comparison.total_difference(comparison.winner, name).to_dict(),
             }
-        for name, cutoff in self.solution.gains.baselines(self.solution.cutoff.share).items():
+        for name, cutoff in self.solution.gains.baselines(self.solution.random_share).items():
             of_a_score = ("threshold", "tie_share", "direction")
             own = {key: value for key, value in cutoff.to_dict().items() if key not in of_a_score}
             figures["baselines"][name] = own | {"within_limits": comparison.limits.allow(cutoff)}
         if self.leaders is not None:
-            pairs = zip(self.leaders.levels, self.leaders.winners, strict=True)
-            figures["leaders"] = [{self.leaders.limit: level, "winner": name} for level, name in pairs]
+            pairs = zip(self.leaders.levels, self.leaders.winners, self.leaders.clear, strict=True)
+            figures["leaders"] = [
+                {self.leaders.limit: level, "winner": name, "clear": clear} for level, name, clear in pairs
+            ]
+        if self.swaps is not None:
+            figures["swap_set"] = records(self.swaps)
         if self.sensitivity is not None:
             figures["sensitivity"] = self.sensitivity.to_dict()
         if self.data_value is not None:
@@ -208,25 +263,23 @@ class ComparisonAnswer(Answer):
 
 
 class HoldoutAnswer(ComparisonAnswer):
-    def __init__(
-        self,
-        comparison: Comparison,
-        with_sensitivity: bool,
-        priced: tuple[str, str, float] | None,
-        with_gains: bool,
-    ) -> None:
-        super().__init__(comparison, with_sensitivity, priced)
-        self._deciles = self.deciles() if with_gains else None
+    def __init__(self, comparison: Comparison, extras: Extras) -> None:
+        super().__init__(comparison, extras)
+        self._deciles = self.deciles() if extras.gains or extras.bands else None
 
     def deciles(self) -> Columns:
-        return numbered_bins(self.curve.gains.by_bin(bin_ends(10)))
+        return numbered_bins(self.curve.gains.by_bin(bin_ends(self.extras.bands or 10)))
 
     def by_threshold(self) -> Columns:
         columns: Columns = self.curve.gains.by_threshold(self.curve.gains.ladder.table())
         return columns
 
     def _tables(self) -> Findings:
-        return self._models() if self._deciles is None else [*self._models(), deciles_table(self._deciles)]
+        return (
+            self._models()
+            if self._deciles is None
+            else [*self._models(), deciles_table(self._deciles, bool(self.extras.bands))]
+        )
 
     def _measures(self, curve: ProfitCurve) -> dict[str, Any]:
         return {
@@ -243,16 +296,10 @@ class HoldoutAnswer(ComparisonAnswer):
 
 
 class DecisionAnswer(HoldoutAnswer):
-    def __init__(
-        self,
-        decision: Decision,
-        with_sensitivity: bool,
-        priced: tuple[str, str, float] | None,
-        with_gains: bool,
-    ) -> None:
-        super().__init__(decision.outcome, with_sensitivity, None, with_gains)
+    def __init__(self, decision: Decision, extras: Extras) -> None:
+        super().__init__(decision.outcome, extras._replace(priced=None))
         self._decision = decision
-        if priced is not None:
+        if (priced := extras.priced) is not None:
             self.data_value = decision.singles.value_of_data(
                 with_data=priced[0], without=priced[1], price=priced[2]
             )
@@ -266,7 +313,7 @@ class DecisionAnswer(HoldoutAnswer):
         return replace(policy, measured_on=policy.measured_on._replace(source=source))
 
     def findings(self) -> Findings:
-        deciles = "" if self._deciles is None else deciles_table(self._deciles)
+        deciles = "" if self._deciles is None else deciles_table(self._deciles, bool(self.extras.bands))
         return [*self._decision.findings(), deciles, *self._closing()]
 
     def to_dict(self) -> dict[str, Any]:
@@ -277,7 +324,9 @@ class DecisionAnswer(HoldoutAnswer):
 
 class TrialAnswer(ComparisonAnswer):
     def deciles(self) -> Columns:
-        return numbered_bins(uplift_by_bin(self.curve.gains.totals, 10, self.comparison.confidence))
+        return numbered_bins(
+            uplift_by_bin(self.curve.gains.totals, self.extras.bands or 10, self.comparison.confidence)
+        )
 
     def by_threshold(self) -> Columns:
         return uplift_by_threshold(self.curve.gains.totals)
@@ -286,9 +335,9 @@ class TrialAnswer(ComparisonAnswer):
         confidence = self.comparison.confidence
         deciles, qini = at_once(self.curve.rows, self.deciles, lambda: self.curve.qini_coefficient)
         return [
-            f"Treating everyone: {self.curve.everyone(confidence).words(confidence)}",
+            f"Treating everyone is forecast to gain {self.comparison.of_everyone.words(confidence)}",
             *([] if self.leaders is None else self._models()),
-            uplift_table(deciles),
+            uplift_table(deciles, bool(self.extras.bands)),
             f"Treated and Control are mean outcomes. Qini coefficient {display.figure(qini)}.",
         ]
 

@@ -12,7 +12,7 @@ from evtools.core.findings import Findings, Result
 from evtools.ranking.counts import Counts
 from evtools.ranking.ladder import Ladder
 from evtools.ranking.steps import Steps, gini
-from evtools.ranking.tables import bin_ends, by_bin, by_threshold, frame_of, frame_of_bins
+from evtools.ranking.tables import Bins, bin_ends, by_bin, by_threshold, frame_of, frame_of_bins
 from evtools.sample.checked import Origin
 from evtools.sample.columns import find_column
 from evtools.sample.numbers import SHARE, check_complete, check_number, is_number
@@ -64,7 +64,7 @@ class Ranking(Result):
         """
         return dict.fromkeys(("roc_auc", "gini", "ks", "average_precision", "rates"), 0.0)
 
-    def _ladder_at(self, shares: Floats) -> Ladder:
+    def _ladder_at(self, shares: Bins) -> Ladder:
         """A ladder that is exact at these shares."""
         return self.ladder
 
@@ -122,10 +122,11 @@ class Ranking(Result):
         shares = check_complete(find_column("share", share), SHARE).values
         return self._ladder_at(shares).lift(shares)
 
-    def gains_table(self, bins: int = 10) -> pd.DataFrame:
+    def gains_table(self, bins: int | Sequence[float] = 10) -> pd.DataFrame:
         """The population in equal bins, best first: by default, deciles.
 
-        A block of equal scores that straddles two bins is shared between them in proportion.
+        A block of equal scores that straddles two bins is shared between them in proportion. A list
+        of ``bins`` gives your own edges between bands, on the score's scale.
 
         Returns
         -------
@@ -134,8 +135,8 @@ class Ranking(Result):
             ``lift`` and ``capture`` (the part of all positives reached). For the bin alone:
             ``bin_positives``, ``bin_response_rate`` and ``bin_lift``.
         """
-        shares = bin_ends(bins)
-        return frame_of_bins(by_bin(self._ladder_at(shares), shares)[0])
+        ends = bin_ends(bins)
+        return frame_of_bins(by_bin(self._ladder_at(ends), ends)[0])
 
     def to_frame(self) -> pd.DataFrame:
         """A row per threshold, from nobody to everyone.

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import math
-from typing import TYPE_CHECKING
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from evtools.core.arrays import Columns, Floats, ratio
 from evtools.ranking.ladder import Cuts, Depth, Ladder, Side, descending
-from evtools.sample.numbers import check_count
+from evtools.sample.numbers import THRESHOLD, check_count, some_numbers
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -28,22 +29,49 @@ def by_threshold(ladder: Ladder, cuts: Cuts, *rates: str) -> Columns:
     return {"threshold": ladder.thresholds(cuts), **columns}
 
 
-def bin_ends(bins: int) -> Floats:
-    bins = check_count("bins", bins, 1, MOST_BINS)
-    return np.arange(1, bins + 1) / bins
+class Bands(NamedTuple):
+    """Bins between a user's own edges, which are on the score's scale."""
+
+    edges: list[float]
 
 
-def by_bin(ladder: Ladder, shares: Floats) -> tuple[Columns, Depth]:
+#: The shares at which equal bins end, or the edges of bands.
+Bins: TypeAlias = Floats | Bands
+
+
+def bin_ends(bins: Any, most: int = MOST_BINS) -> Bins:
+    """From a number of equal bins, or from the edges between bands."""
+    if isinstance(bins, Iterable) and not isinstance(bins, str):
+        return Bands(sorted(set(some_numbers("bins", bins, THRESHOLD))))
+    count = check_count("bins", bins, 1, most)
+    return np.arange(1, count + 1) / count
+
+
+def find_bins(ladder: Ladder, bins: Bins) -> tuple[Columns, Depth]:
+    """The ``threshold``, the ``share`` and the ``targeted`` down to the end of each bin, and those places.
+
+    As with a threshold, a score at an edge belongs to the band that is targeted first.
+    """
+    if not isinstance(bins, Bands):
+        ends, targeted = ladder.depth(bins), np.arange(1, len(bins) + 1) * ladder.population / len(bins)
+        return {"threshold": ladder.thresholds(ends.after), "share": bins, "targeted": targeted}, ends
+    edges = bins.edges if ladder.direction == "low" else bins.edges[::-1]
+    if ladder.level(edges[-1])[0] > ladder.lowest:
+        edges = [*edges, float(ladder.thresholds(ladder.everyone))]
+    cuts = ladder.cuts(np.concatenate([ladder.level(edge) for edge in edges]))
+    targeted = ladder.targeted(cuts)
+    ends = Depth(cuts, cuts, np.ones(len(edges)))
+    return {"threshold": np.array(edges), "share": targeted / targeted[-1], "targeted": targeted}, ends
+
+
+def by_bin(ladder: Ladder, bins: Bins) -> tuple[Columns, Depth]:
     """The gains table, and the place at which each of its bins ends."""
-    numbers = np.arange(1, len(shares) + 1)
-    edges = ladder.depth(shares)
+    reached, edges = find_bins(ladder, bins)
     counts = ladder.counts(edges)
     positives = np.diff(counts.tp, prepend=0)
     response_rate = ratio(positives, positives + np.diff(counts.fp, prepend=0))
     columns = {
-        "threshold": ladder.thresholds(edges.after),
-        "share": shares,
-        "targeted": numbers * ladder.population / len(shares),
+        **reached,
         "response_rate": counts.precision,
         "lift": counts.lift,
         "capture": counts.tpr,

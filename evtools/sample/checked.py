@@ -9,6 +9,7 @@ import numpy as np
 from evtools.core.arrays import Floats, Integers, Mask
 from evtools.core.errors import InputError, say
 from evtools.sample.columns import Column, PerRow, ScoreLike, count_rows, find_column, require_same_rows
+from evtools.sample.grouping import GroupColumns, Grouping
 from evtools.sample.labels import positive_label, predicted_positive, read_labels, with_absent_class
 from evtools.sample.numbers import (
     AMOUNT,
@@ -35,6 +36,9 @@ class SampleSpec:
     prior: float | None = None
     population: float | None = None
     drop_missing: bool = False
+    #: `evtools.profit_curve` describes these two.
+    cluster: PerRow | None = None
+    period: PerRow | None = None
 
     def __post_init__(self) -> None:
         if self.prior is not None:
@@ -68,6 +72,7 @@ class Origin(NamedTuple):
     #: Whether a prior fixed the classes' shares, so that they are not left to chance.
     has_prior: bool
     dropped: int
+    grouping: Grouping = Grouping()
 
 
 class Sample(NamedTuple):
@@ -87,6 +92,9 @@ class Sample(NamedTuple):
     amounts: dict[str, Floats]
     #: Which of the rows given are kept; None if all are.
     kept: Mask | None
+    #: Each row's cluster and its period, numbered from 0; None where they were not given.
+    cluster: Integers | None = None
+    period: Integers | None = None
 
     def rows_of(self, column: Column) -> Floats:
         """A column's values in the rows that are kept."""
@@ -106,12 +114,12 @@ class Sample(NamedTuple):
         )
         return self._replace(**taken, scores=scores, amounts=amounts)
 
-    def own_copy(self, model: int) -> "Sample":
-        """The sample with one of its scores, in arrays that the caller's later changes cannot reach."""
+    def own_copy(self, model: int | None) -> "Sample":
+        """The sample with one of its scores or none, in arrays that the caller cannot change later."""
         return self._replace(
             positive=self.positive.copy(),
-            scores=[self.scores[model].copy()],
-            sources=[self.sources[model]],
+            scores=[] if model is None else [self.scores[model].copy()],
+            sources=[] if model is None else [self.sources[model]],
             weight=None if self.weight is None else self.weight.copy(),
             amounts={name: amount.copy() for name, amount in self.amounts.items()},
         )
@@ -153,14 +161,15 @@ def check_sample(
     numeric += [(column, AMOUNT) for column in (*amounts.values(), *also_needed)]
     if sample_weight is not None:
         numeric.append((find_column("sample_weight", sample_weight, data), NOT_NEGATIVE))
-    require_same_rows([*label_columns, *(column for column, _ in numeric), *beside])
+    groups = GroupColumns.find(spec.cluster, spec.period, data)
+    require_same_rows([*label_columns, *(column for column, _ in (*numeric, *groups.with_gaps)), *beside])
     if not len(label_columns[0]):
         raise InputError(f"{label_columns[0]} has no rows. Give at least one positive and one negative row.")
 
     labels = [read_labels(column) for column in label_columns]
     numbers = [check_numbers(column, allowed) for column, allowed in numeric]
     incomplete = incomplete_rows(
-        [(each.column, each.missing) for each in labels] + numbers, spec.drop_missing
+        [(each.column, each.missing) for each in labels] + numbers + groups.with_gaps, spec.drop_missing
     )
 
     one_class_will_do = one_class_will_do and prior is None
@@ -186,6 +195,7 @@ def check_sample(
             )
 
     weight = None if sample_weight is None else arrays.pop()
+    cluster, period, grouping = groups.among(kept, weight)
     n_scores = len(label_columns[1:]) + len(scores)
     return Sample(
         positive=positive,
@@ -204,7 +214,10 @@ def check_sample(
             pos_label is not None,
             prior is not None,
             0 if incomplete is None else count_rows(incomplete, data),
+            grouping,
         ),
         amounts=dict(zip(amounts, arrays[n_scores:], strict=False)),
         kept=kept,
+        cluster=cluster,
+        period=period,
     )

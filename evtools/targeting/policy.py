@@ -17,6 +17,7 @@ from evtools.core.arrays import Floats, Mask
 from evtools.core.errors import InputError, listing, quoted, say
 from evtools.core.findings import TARGET, Findings, Headline, Result, Words
 from evtools.decision.cutoff import Cutoff, UpliftCutoff
+from evtools.decision.forecast import advised
 from evtools.decision.gains import MeasuredOn, Solution
 from evtools.decision.limits import Limits
 from evtools.economics.cost_benefit import MoneyTerms
@@ -84,13 +85,18 @@ class Policy(Result):
         budget: float | None = None,
         capacity: float | None = None,
         max_share: float | None = None,
+        threshold: float | None = None,
         score: str | Score | None = None,
         source: str | None = None,
     ) -> Self:
         """The curve's best cutoff within the limits, which will hold for new customers too.
 
+        It follows the forecast's advice: where that cutoff is not forecast to pay, it targets nobody.
+
         Parameters
         ----------
+        threshold
+            A cutoff of your own, to keep in place of the best one.
         score
             The column that will hold new customers' scores. By default, the column of ``data`` that the curve
             was made from.
@@ -103,9 +109,8 @@ class Policy(Result):
             )
         if source is not None and not isinstance(source, str):
             raise InputError(f"source must be a text, not {quoted(source)}.")
-        solution = curve.gains.solve(Limits.of(budget, capacity, max_share))
+        solution = curve.gains.advise(Limits.of(budget, capacity, max_share), threshold)
         gains = solution.gains
-        gains.require_fit_for_advice()
         if gains.rank_by is not None:
             need = "To rank by expected value, a policy must know new customers' amounts"
             _require_named(dict(gains.rank_by.money.terms), need)
@@ -117,7 +122,7 @@ class Policy(Result):
                 "data=, as ev.Score(column, positive='low') if its low values mean positive."
             )
         column = _column_name(gains.source.column if score is None else score, gains.ladder.direction)
-        return cls.of_solution(solution, column, source)
+        return cls.of_solution(advised(solution), column, source)
 
     @classmethod
     def of_solution(

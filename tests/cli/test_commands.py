@@ -89,13 +89,13 @@ def test_the_summary_answers_first_and_then_compares():
     assert lines[0].startswith("Forecast: ")
     assert lines[1:7] == [
         "It is not clear that the campaign pays",
-        "The gain rests on only about 1 row, so even the interval is rough",
+        "The gain rests on only about 1 row, so even the range is rough",
         "Target the top 20.0% (1 customer): good >= 0.9",
         "In sample: Spend 10, earn 110.50 more than doing nothing (ROI 11.05), lift 2.50",
         "Any share from 19.0% to 31.1% comes within 5% of that.",
-        "Without limits, the best is the top 60.0%, for a total profit of 130.50 in sample.",
+        "Without limits, the best is the top 60.0%, which gains 130.50 in sample.",
     ]
-    assert "everyone * 100.0% 5 50 110.50" in lines
+    assert "everyone * 100.0% 5 50 110.50 110" in lines
 
 
 def test_the_forecast_is_pythons_with_the_same_options():
@@ -104,10 +104,12 @@ def test_the_forecast_is_pythons_with_the_same_options():
     money, data = ev.CostBenefit.campaign(revenue="gift", cost=10), ev.read_table("in.csv")
     same = ev.compare("bought", ["good", "poor"], money, data=data, confidence=0.8, n_resamples=300, rng=4)
     assert (result["forecast"], result["verdict"]) == (same.forecast.to_dict(), same.verdict)
-    assert result["sensitivity"]["cost"]["stops_paying"] == pytest.approx(160.5 / 3)
-    assert result["leaders"][-1] == {"budget": 50, "winner": "good"}
+    assert result["sensitivity"]["cost"]["stops_paying"] == pytest.approx(
+        (160.5 - same.forecast.optimism) / 3
+    )
+    assert result["leaders"][-1] == {"budget": 50, "winner": "good", "clear": False}
     assert all(
-        words in run(f"{BASE} {options}").stdout for words in ("80% interval", "by budget", "stops paying")
+        words in run(f"{BASE} {options}").stdout for words in ("80% range", "at any budget", "Stops paying")
     )
 
 
@@ -123,7 +125,7 @@ def test_data_is_priced_as_in_python():
 
 def test_the_budget_chart_and_the_tornado_are_saved():
     run(f"{BASE} --score poor --revenue gift --cost 10 --plot-budgets a.svg --plot-sensitivity b.svg")
-    assert "leads at every budget" in Path("a.svg").read_text(encoding="utf-8")
+    assert "No model leads beyond chance" in Path("a.svg").read_text(encoding="utf-8")
     assert "Profit depends most on" in Path("b.svg").read_text(encoding="utf-8")
 
 

@@ -133,7 +133,7 @@ def test_a_report_says_what_sums_cannot_tell(tmp_path, money, varied):
     ev.write_report(result, tmp_path / "report.html")
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert "not enough to check the probabilities" in page
-    assert ("Stops paying at" in page, "not enough to vary amounts" in page) == (varied, not varied)
+    assert ("Stops paying" in page, "not enough to vary amounts" in page) == (varied, not varied)
 
 
 def test_a_policy_is_that_of_memory_but_keeps_no_estimate():

@@ -115,7 +115,10 @@ def test_other_assumptions_are_priced_exactly():
     pd.testing.assert_frame_equal(
         *(each.vary("cost", [1, 6], budget=30_000) for each in (found, expected)), rtol=1e-10
     )
-    pd.testing.assert_frame_equal(*(each.sensitivity().to_frame() for each in (found, expected)), rtol=1e-10)
+    studies = [each.sensitivity().to_frame() for each in (found, expected)]
+    # This one rests on the forecast, whose resamples are other draws in an engine.
+    pd.testing.assert_series_equal(*(each.pop("stops_paying") for each in studies), rtol=1e-3)
+    pd.testing.assert_frame_equal(*studies, rtol=1e-10)
 
 
 def test_no_query_sorts_or_has_a_window():

@@ -88,7 +88,7 @@ def test_the_label_follows_the_leading_model():
     ax = ev.profit_curve(SMALL[0], [1, 2, 3, 4, 5], OFFER).plot(label="poor")
     ev.profit_curve(*SMALL, OFFER).plot(ax, label="good")
     assert [text.get_text() for text in ax.texts if isinstance(text, Annotation)] == ["Best: 14 at 60.0%"]
-    assert ax.get_title().startswith("good earns the most: 14 ")
+    assert ax.get_title() == "good earns the most in sample"
 
 
 def test_a_long_curve_is_thinned_but_keeps_its_optimum():
@@ -169,10 +169,13 @@ def comparison(money=OFFER, **limits):
     ("draw", "title"),
     [
         (lambda ax: comparison(budget=30_000).plot(ax), "$a_b$ clearly earns the most"),
-        (lambda ax: comparison(budget=30_000).plot_budgets(ax), "$a_b$ leads at every budget"),
+        (
+            lambda ax: comparison(budget=30_000).plot_budgets(ax),
+            "$a_b$ clearly leads where the top is marked",
+        ),
         (
             lambda ax: comparison(ev.CostBenefit(tp=8, fp=-2)).plot_budgets(ax),
-            "$a_b$ leads at every capacity",
+            "$a_b$ clearly leads where the top is marked",
         ),
         (lambda ax: comparison(ev.CostBenefit(fp=-2)).plot_budgets(ax), "No model pays"),
         (

@@ -197,7 +197,7 @@ def test_bad_options_are_refused_and_nothing_is_written(tmp_path, options, messa
 def test_a_trial_with_a_lone_top_has_one_figure_for_everyone_and_no_marker_where_it_is_unknown(tmp_path):
     score, treated = np.repeat([3, 2, 1], [20, 90, 90]), [1] * 20 + [0, 1] * 90
     html = written(tmp_path, ev.uplift_curve(score == 3, treated, score, value=100, cost=1))
-    assert "treating everyone -200 " in html
+    assert "treating everyone is -200" in html
     assert "Everyone: -200" in html
     stop = json.loads(re.search('id="models">(.*)</script>', html)[1])[0]["stops"][5]
     assert (stop["profit"], stop["places"][0][1]) == ("n/a", -99)

@@ -79,7 +79,15 @@ def test_picking_among_models_adds_optimism():
     rng = np.random.default_rng(3)
     y = rng.random(1000) < 0.2
     result = ev.compare(y, dict(zip("abcdefgh", y + rng.normal(size=(8, 1000)), strict=True)), OFFER)
-    assert result.forecast.optimism > result.forecasts[result.winner].optimism > 0
+    assert result.forecast.optimism > result.curves[result.winner].forecast().optimism > 0
+    # That figure is the winner's wherever it is shown, and no loser is shown above it.
+    gain, table = result.forecast.campaign, result.to_frame()
+    assert result.forecasts[result.winner] == result.leading(2).forecast == result.forecast
+    assert table.loc[result.winner, ["forecast", "low", "high"]].tolist() == list(vars(gain).values())
+    assert table["forecast"].max() == pytest.approx(gain.value)
+    assert f"{result.winner}: {gain} at" in repr(result)
+    assert result.total_difference(result.winner, "nobody") == result.forecast.incremental_profit
+    assert result.total_difference(result.winner, "everyone") == result.forecast.over_everyone
 
 
 @pytest.mark.parametrize("options", [{}, {"prior": 0.1, "population": 1e5, "sample_weight": "w"}])
@@ -88,14 +96,16 @@ def test_the_table_has_each_curves_own_figures_and_the_baselines(options, limits
     data, money = holdout(), ev.CostBenefit.campaign(revenue="value", cost=2)
     result = ev.compare("y", ["fair", "good"], money, data=data, **options, **limits)
     table = result.to_frame()
-    assert list(table.index) == ["good", "fair", "nobody", "everyone", "majority", "random", "perfect"]
+    assert list(table.index[:3]) == ["good", "fair", "nobody"]
+    assert sorted(table.index[3:]) == ["everyone", "majority", "perfect", "random"]
+    assert table["within_limits"].is_monotonic_decreasing
     assert table["p_best"].sum() == pytest.approx(1)
     for name in ("good", "fair"):
         alone = ev.profit_curve("y", name, money, data=data, **options).forecast(**limits)
         keys = ["threshold", "share", "profit", "total_profit"]
         assert table.loc[name, keys].tolist() == [getattr(alone.cutoff, key) for key in keys]
-        width = alone.total_profit.high - alone.total_profit.low
-        expected = pytest.approx(list(vars(alone.total_profit).values()), abs=0.15 * width)
+        width = alone.campaign.high - alone.campaign.low
+        expected = pytest.approx(list(vars(alone.campaign).values()), abs=0.15 * width)
         assert table.loc[name, ["forecast", "low", "high"]].tolist() == expected
     assert result.difference("good", "random").low > 0
 

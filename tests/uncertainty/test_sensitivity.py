@@ -42,15 +42,29 @@ def test_each_value_gives_what_a_fresh_curve_does(monkeypatch, name, values, lim
             )
 
 
-def test_at_its_break_even_value_the_campaign_earns_nothing():
+def test_at_its_break_even_value_the_campaign_earns_only_its_optimism():
     base = curve()
-    table = base.sensitivity().to_frame()
+    table, optimism = base.sensitivity().to_frame(), base.forecast().optimism
     assert set(table.index) == {*TERMS, "prior"}
-    assert (table["profit_at_high"] - table["profit_at_low"]).abs().is_monotonic_decreasing
-    for name, value in table["stops_paying"].items():
-        assert curve(name, value).at(threshold=base.best().threshold).incremental_profit == pytest.approx(
-            0, abs=1e-6
-        )
+    gains = {
+        name: curve(name, value).at(threshold=base.best().threshold).incremental_profit
+        for name, value in table["stops_paying"].items()
+    }
+    # Luck lies in who turned out positive, so it does not depend on the cost of a contact.
+    assert gains["contact"] == pytest.approx(optimism)
+    assert 0 < gains["value"] < optimism
+    assert all(gain > 0 for gain in gains.values())
+
+
+def test_in_credit_a_higher_loss_reads_as_less_profit():
+    loans = ev.CostBenefit.credit(amount=VALUE, margin=0.1, loss_given_default=0.5)
+    study = ev.profit_curve(Y, SCORE, loans).sensitivity({"loss_given_default": (0.3, 0.8)})
+    row, approved = study.to_frame().iloc[0], study.cutoff.threshold > SCORE
+    kept = [(VALUE * np.where(Y, -loss, 0.1))[approved].sum() for loss in (0.3, 0.8)]
+    assert row[["unchanged_at_low", "unchanged_at_high"]].tolist() == pytest.approx(kept)
+    assert kept[1] < row["total_at_high"] < study.cutoff.total_profit < kept[0] < row["total_at_low"]
+    ends = sorted(bar.get_x() + bar.get_width() for bar in study.plot().patches)
+    assert ends == pytest.approx(sorted(kept))
 
 
 def test_a_kept_cutoff_that_would_break_the_budget_has_no_profit():
@@ -62,15 +76,22 @@ def test_a_small_case_by_hand():
     small = ev.profit_curve([1, 0, 1, 0], [4, 3, 2, 1], ev.CostBenefit.campaign(revenue=10, cost=2))
     cost, revenue = small.sensitivity({"revenue": (8, 12), "cost": (1, 6)}).swings
     assert (cost.profit_at_low, cost.profit_at_high, cost.share_at_high) == (17, 4, 0.25)
-    assert (cost.stops_paying, revenue.stops_paying) == pytest.approx((20 / 3, 3))
+    assert (cost.unchanged_at_low, cost.unchanged_at_high) == (17, 2)
+    # Three customers bring in 20 less the optimism, which grows with the revenue.
+    earned = 20 - small.forecast().optimism
+    assert (cost.stops_paying, revenue.stops_paying) == pytest.approx((earned / 3, 10 * 6 / earned))
     assert math.isnan(cost.rival_wins)
-    assert "cost 2: 17 at 1, 4 at 6; stops paying above 6.67" in repr(small.sensitivity({"cost": (1, 6)}))
+    assert "cost: 2 1 17 17 above 5.26 6 2 4" in " ".join(repr(small.sensitivity({"cost": (1, 6)})).split())
 
 
 def test_another_model_wins_where_their_profits_cross():
     # "sharp" earns 10 - cost at best, and "broad" 30 - 5 x cost: they cross at 5.
     scores = {"sharp": [9, 0, 0, 5, 4, 3, 2, 1], "broad": [7, 6, 5, 9, 8, 3, 2, 1]}
-    result = ev.compare([1, 1, 1, 0, 0, 0, 0, 0], scores, ev.CostBenefit.campaign(revenue=10, cost=4))
+    bought, offer = [1, 1, 1, 0, 0, 0, 0, 0], ev.CostBenefit.campaign(revenue=10, cost=4)
+    assert ev.compare(bought, scores, offer).sensitivity({"cost": (3, 7)}).swings[0].rival is None
+    result = ev.compare(
+        bought * 500, {name: ev.Score(each * 500, "high") for name, each in scores.items()}, offer
+    )
     cost, revenue = (
         result.sensitivity({name: ends}).swings[0] for name, ends in [("cost", (3, 7)), ("revenue", (5, 20))]
     )

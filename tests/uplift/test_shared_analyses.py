@@ -35,7 +35,8 @@ def test_near_best_and_sensitivity_by_hand():
     assert curve.near_best(within=0.25) == pytest.approx(((4 + 4 / 12) / 16, (12 + 4 * 3 / 28) / 16))
     study = curve.sensitivity().to_frame()
     assert study.loc["value", ["profit_at_low", "profit_at_high"]].tolist() == [14, 74]
-    assert study["stops_paying"].tolist() == pytest.approx([16 / 6, 60 / 8])
+    earned = 60 - curve.forecast().optimism
+    assert study["stops_paying"].tolist() == pytest.approx([10 * 16 / earned, earned / 8])
 
 
 @pytest.mark.parametrize("limits", [{}, {"budget": 2000}])

@@ -142,7 +142,8 @@ def test_the_outcomes_of_a_lone_top_do_not_lift_the_cuts_below_it():
         False,
     )
     assert "top 20 rows are all of one arm" in repr(curve.forecast(n_resamples=50))
-    assert curve.at(share=1).incremental_profit == pytest.approx(2020 * (100 * 20 / 1020 - 1))
+    everyone = curve.at(share=1).incremental_profit, curve.at(threshold=1).incremental_profit
+    assert (*everyone, curve.everyone().value) == (-2020, -2020, -2020)
     assert_legible(curve.plot())
 
 

@@ -5,7 +5,7 @@ edge, and a straight line inside a bucket, until that is split.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any, Self
 
@@ -21,6 +21,7 @@ from evtools.gains.engine.survey import ScoreRange, Surveyed
 from evtools.gains.ledger import Account, ClassTerms, Ledger, PayingRows
 from evtools.ranking.build import weigh
 from evtools.ranking.ladder import Cuts, Ladder, Side
+from evtools.ranking.tables import Bands, Bins
 from evtools.ranking.tally import Tally
 from evtools.sample.score import Direction
 
@@ -46,6 +47,8 @@ class Buckets:
     #: The way back to the engine, which a pickle leaves behind, and the score's column there.
     query: SumQuery | None
     score: str
+    #: The sums by kind of gain that have been fetched, by the scores at which they part the ranking.
+    kinds: dict[tuple[float, ...], tuple[Floats, Floats]] = field(default_factory=dict)
 
     @classmethod
     def of(cls, sample: Surveyed, query: SumQuery, scale: ScoreRange, money: CostBenefit) -> Self:
@@ -84,8 +87,13 @@ class Buckets:
             buckets = replace(buckets, edges=split(buckets.engine, self.score, buckets.edges, chosen))
         return buckets
 
-    def settled_at(self, shares: Floats) -> "Buckets":
-        """Split buckets until each share of the population ends at an edge, or among equal scores."""
+    def settled_at(self, shares: Bins) -> "Buckets":
+        """Split buckets until each share of the population, or each band, ends at an edge or among equals."""
+        if isinstance(shares, Bands):
+            levels = [float(self.ladder.level(edge)[0]) for edge in shares.edges]
+            return self.settled(
+                lambda each: np.any([hold_threshold(each, level) for level in levels], axis=0)
+            )
         if len(shares) > MOST_SHARES and self.edges.mixed.any():
             raise beyond_sums(f"Finding over {MOST_SHARES:,} shares or bins at once")
         return self.settled(partial(hold_shares, shares=shares))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any, Self
@@ -19,6 +20,7 @@ from evtools.decision.gains import Assumption, Gains, Solution
 from evtools.decision.limits import NO_LIMITS, Limits
 from evtools.decision.replays import contested_stretch
 from evtools.decision.resampling import ResampledSums
+from evtools.decision.stakes import Stakes
 from evtools.economics.cost_benefit import CostBenefit
 from evtools.gains.engine.buckets import (
     Buckets,
@@ -28,6 +30,7 @@ from evtools.gains.engine.buckets import (
     ranking_bounds,
     too_coarse,
 )
+from evtools.gains.engine.kinds import stakes_in_engine
 from evtools.gains.engine.normal import Segments, normal_resamples
 from evtools.gains.engine.sums import SumQuery
 from evtools.gains.engine.survey import survey
@@ -35,6 +38,7 @@ from evtools.gains.holdout import HoldoutGains
 from evtools.gains.ledger import Ledger
 from evtools.ranking.ladder import Cuts, Depth, Ladder, Measure
 from evtools.ranking.ranking import Ranking
+from evtools.ranking.tables import Bins
 from evtools.sample.checked import SampleSpec
 
 #: The limits whose buckets a curve keeps, so that a forecast, a chart and a policy need them only once.
@@ -107,7 +111,7 @@ class BucketRanking(Ranking):
     def error_bounds(self) -> dict[str, float]:
         return dict(self._bounds)
 
-    def _ladder_at(self, shares: Floats) -> Ladder:
+    def _ladder_at(self, shares: Bins) -> Ladder:
         return self.summed.settled_at(shares).ladder
 
     def _summed_in(self) -> list[str]:
@@ -128,6 +132,15 @@ class EngineGains(HoldoutGains):
     @cached_property
     def ranking(self) -> Ranking:
         return BucketRanking(self.first_buckets.ladder, self.source, self.origin, self.first_buckets)
+
+    def __getstate__(self) -> dict[str, Any]:
+        # A pickle leaves the engine behind, so it takes along what the forecasts of its known cutoffs need.
+        if self.money.per_row and self.buckets.query is not None:
+            for several in [each for each in self._known if len(each) == 1] or [(NO_LIMITS,)]:
+                with suppress(Exception):  # the engine may be gone already
+                    solution = self.solve(several[0])
+                    solution.gains.stakes(solution)
+        return vars(self)
 
     def _ledger_of(self, buckets: Buckets) -> Ledger:
         ledger = buckets.ledger
@@ -167,8 +180,8 @@ class EngineGains(HoldoutGains):
     def at_shares(self, shares: Floats) -> list[Cutoff]:
         return HoldoutGains.at_shares(self._with(self.buckets.settled_at(shares)), shares)
 
-    def by_bin(self, shares: Floats) -> Columns:
-        return HoldoutGains.by_bin(self._with(self.buckets.settled_at(shares)), shares)
+    def by_bin(self, bins: Bins) -> Columns:
+        return HoldoutGains.by_bin(self._with(self.buckets.settled_at(bins)), bins)
 
     def price(self, depth: Depth) -> Cutoff:
         # The ladder knows only the lowest score of the next bucket, and the edges know its highest.
@@ -202,6 +215,14 @@ class EngineGains(HoldoutGains):
             for model, cuts in zip(models, grids, strict=True)
         ]
         return normal_resamples(segments, with_spend, plan)
+
+    def stakes(self, solution: Solution[Cutoff]) -> Stakes:
+        return stakes_in_engine(
+            self.buckets, solution, None if self.money.per_row else super().stakes(solution)
+        )
+
+    def doubts(self) -> list[str]:
+        return []  # buckets do not show whether rows repeat
 
     def carrying_rows(self, solution: Solution[Cutoff]) -> float:
         buckets = self.buckets

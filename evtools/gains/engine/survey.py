@@ -175,6 +175,9 @@ class _Columns:
 
 def survey(spec: SampleSpec, scores: Sequence[Any], money: CostBenefit) -> Surveyed:
     """Check a sample that is in an engine, and find the range of each of its scores."""
+    for name in ("cluster", "period"):
+        if getattr(spec, name) is not None:
+            raise beyond_sums(say().argument(name))
     columns, weight = _Columns(spec.data), spec.sample_weight
     y_true: Any = spec.y_true
     numbers = {

@@ -1,5 +1,6 @@
 """A trial in the order of a score, as a ladder whose two classes are the arms, and its best cut."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from evtools.ranking.build import SortedClass, weigh
 from evtools.ranking.ladder import Cuts, Depth, Ladder, Side
 from evtools.ranking.sorting import sort_class
 from evtools.ranking.tally import Tally, running_sum
+from evtools.sample.grouping import design_effect
 from evtools.sample.score import Direction
 
 #: The rows in a cell of the second grid. After that, all rows of the cells that are left are looked at.
@@ -59,6 +61,8 @@ class Trial(NamedTuple):
     control: Arm
     #: The least and the most that any row's outcome brings in.
     revenues: tuple[float, float]
+    #: How many rows go to an arm together, in effect: above 1 where the arms were drawn by cluster.
+    drawn_together: float = 1.0
 
     @property
     def arms(self) -> tuple[Arm, Arm]:
@@ -146,7 +150,8 @@ class Trial(NamedTuple):
             }
             return _arm(side, arm.rows._replace(**term), arm.outcome)
 
-        return _trial_of(self.ladder, *map(changed, self.ladder.sides, self.arms))
+        trial = _trial_of(self.ladder, *map(changed, self.ladder.sides, self.arms))
+        return trial._replace(drawn_together=self.drawn_together)
 
     def looks_random(self, cuts: Cuts) -> Any:
         """Whether the arms are split among those targeted as chance could split them."""
@@ -161,7 +166,9 @@ class Trial(NamedTuple):
         else:
             share = np.nan_to_num(ratio(treated.propensity.top(above) + control.propensity.top(others), size))
         everyone = above + others == sum(self.ladder.everyone[1:])
-        return everyone | ((got - share * size) ** 2 <= _CHANCE**2 * share * (1 - share) * squares)
+        return everyone | (
+            (got - share * size) ** 2 <= _CHANCE**2 * share * (1 - share) * squares * self.drawn_together
+        )
 
     def can_judge(self, cuts: Cuts) -> Any:
         """Whether a cut may be the best: nobody, or both arms in about their shares."""
@@ -189,7 +196,9 @@ def sort_trial(
     """Sort each arm by an `oriented` score, and sum down it."""
     size, earning = len(score), rows.outcome != 0
     others = [
-        name for name in ("weight", "value", "cost", "propensity", "compared") if np.ndim(getattr(rows, name))
+        name
+        for name in ("weight", "value", "cost", "propensity", "compared", "cluster", "period")
+        if np.ndim(getattr(rows, name))
     ]
     # Bare scores sort twice as fast, so where few rows have an outcome, only those take their row along.
     sparse = not others and rows.outcome.dtype != bool and np.count_nonzero(earning) < size / 2
@@ -214,7 +223,14 @@ def sort_trial(
 
     first, second = at_once(size, lambda: arrange(True), lambda: arrange(False))
     ladder = weigh([first[0], second[0]], None, population, direction)
-    return _trial_of(ladder, _arm(ladder.positives, *first[1:]), _arm(ladder.negatives, *second[1:]))
+    trial = _trial_of(ladder, _arm(ladder.positives, *first[1:]), _arm(ladder.negatives, *second[1:]))
+    if rows.cluster is None:
+        return trial
+    weight = 1.0 if rows.weight is None else rows.weight
+    chance = np.average(rows.treated, weights=rows.weight) if rows.propensity is None else rows.propensity
+    return trial._replace(
+        drawn_together=max(1.0, design_effect(weight * (rows.treated - chance), rows.cluster))
+    )
 
 
 def _trial_of(ladder: Ladder, treated: Arm, control: Arm) -> Trial:
@@ -272,7 +288,7 @@ def without_lone_top(trial: Trial) -> Trial:
         if rows.propensity is None
         else np.abs(first - rows.propensity[:lone])
     )
-    if lone == len(scores) or chances.prod() > _UNLIKELY:
+    if lone == len(scores) or np.log(chances).sum() / trial.drawn_together > np.log(_UNLIKELY):
         return trial
 
     def trimmed(index: int) -> Arm:
@@ -305,3 +321,19 @@ def most_caused(trial: Trial, stop: Depth | None) -> Depth:
 
 def _judged(trial: Trial, cuts: Cuts) -> Floats:
     return np.where(trial.can_judge(cuts), trial.gain(cuts), -np.inf)
+
+
+def errors_of_effect(
+    trial: Trial, amounts: Sequence[Any], inside: Sequence[Floats]
+) -> tuple[Floats, Integers | None]:
+    """What each row adds to the error of the arms' difference in mean amount, and each row's cluster.
+
+    For each arm, ``inside`` is the part of each row that enters the mean.
+    """
+    errors = []
+    for arm, amount, part, sign in zip(trial.arms, amounts, inside, (1, -1), strict=True):
+        mass = part if arm.rows.mass is None else part * arm.rows.mass
+        mass = mass / (mass.sum() or 1.0)
+        errors.append(sign * mass * (amount - mass @ amount))
+    clusters = [arm.rows.cluster for arm in trial.arms if arm.rows.cluster is not None]
+    return np.concatenate(errors), np.concatenate(clusters) if clusters else None

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -24,14 +24,30 @@ from evtools.decision.resampling import (
     ClassRows,
     ResampledSums,
     RowAmounts,
+    group_numbers,
     paired_rows,
     resample_rows,
+    rows_by_period,
     sorted_rows,
 )
+from evtools.decision.stakes import Kinds, Stakes, share_targeted
 from evtools.economics.cost_benefit import MoneyTerms
-from evtools.gains.trial.arms import Arm, Trial, caused, most_caused, sort_trial, without_lone_top
+from evtools.gains.trial.arms import (
+    Arm,
+    Trial,
+    caused,
+    errors_of_effect,
+    most_caused,
+    sort_trial,
+    without_lone_top,
+)
+from evtools.gains.trial.chance import best_by_chance, error_without_effect, pooled_amounts
 from evtools.gains.trial.sample import TERMS, TrialOrigin, TrialRows, TrialSample
 from evtools.ranking.ladder import Cuts, Depth
+from evtools.sample.grouping import Grouping, design_effect
+
+#: Beyond so many standard errors, no new draw of the arms would come near a gain.
+_PLAINLY_REAL = 6
 
 #: Fewer rows may all be alike and resample as certain, so the interval then reaches down to no effect.
 _FEWEST_IN_AN_ARM = 15
@@ -44,15 +60,13 @@ class TrialGains(Gains[UpliftCutoff]):
     """A randomized campaign in the order of a score."""
 
     totals: Trial
-    #: The same with every row in its arm's means, even a lone top.
-    whole: Trial
     origin: TrialOrigin
 
     @classmethod
     def of(cls, sample: TrialSample, model: int) -> Self:
         source = sample.sources[model]
         whole = sort_trial(sample.rows, sample.scores[model], sample.population, source.direction)
-        return cls(totals=without_lone_top(whole), source=source, whole=whole, origin=sample.origin)
+        return cls(totals=without_lone_top(whole), source=source, origin=sample.origin)
 
     @property
     def rows(self) -> int:
@@ -75,11 +89,6 @@ class TrialGains(Gains[UpliftCutoff]):
     def positives_above(self, cuts: Cuts) -> Floats:
         raise InputError(f"{say().argument('max_missed_rate')} needs two classes, and a trial has only arms.")
 
-    def at_shares(self, shares: Floats) -> list[UpliftCutoff]:
-        everyone = self.charged(_price(self.whole, Depth.at(self.ladder.everyone)))
-        cutoffs = zip(shares, super().at_shares(shares), strict=True)
-        return [everyone if share == 1 else cutoff for share, cutoff in cutoffs]
-
     def baselines(self, share: float) -> dict[str, UpliftCutoff]:
         start, end = self.ladder.nobody, self.ladder.everyone._replace(thresholds=-math.inf)
         nobody, everyone = (self.price(Depth.at(cut)) for cut in (start, end))
@@ -96,50 +105,118 @@ class TrialGains(Gains[UpliftCutoff]):
         return found
 
     def repriced(self, assumption: Assumption, value: float) -> Self:
-        totals = self.totals.repriced(assumption, value)
-        whole = totals if self.whole is self.totals else self.whole.repriced(assumption, value)
-        return replace(self, totals=totals, whole=whole)
+        return replace(self, totals=self.totals.repriced(assumption, value))
 
     def cuts_near_best(self, solution: Solution[UpliftCutoff], models: int) -> Cuts:
         # The smaller arm's rows move the gain most.
         fewer = len(self.ladder.positives.scores) < len(self.ladder.negatives.scores)
-        cuts = contenders(solution, _swings(self.totals), (fewer, not fewer))
+        cuts = contenders(solution, _swings(self.totals), (fewer, not fewer), models)
         return cuts.pick(np.flatnonzero(self.totals.can_judge(cuts)))
 
     def resample(
         self, models: Sequence[Any], grids: Sequence[Cuts], sample: Any, with_spend: bool, plan: Resampling
     ) -> Iterator[tuple[int, ResampledSums]]:
-        if len(models) == 1:
-            amounts = [self._row_amounts(arm.rows, side) for side, arm in enumerate(self.totals.arms)]
-            arms = sorted_rows(self.ladder, grids[0], amounts)
-        else:
-            arms = [self._paired_rows(models, grids, sample, side) for side in (0, 1)]
+        arms = self._arms(models, grids, sample, self._row_amounts)
         for model, sums in resample_rows(arms, grids, _RESAMPLED, True, plan):
-            treated = ratio(sums["treated_revenue"], sums["treated_mass"])
-            control = ratio(sums["control_revenue"], sums["control_mass"])
-            gain = caused(sums["customers"], treated, control, sums["spend"])
-            # A resample that lacks an arm at the top has no reason to stop there.
-            yield model, ResampledSums(sums["customers"], np.nan_to_num(gain), sums["spend"], sums["left"])
+            yield model, _resampled(sums)
+
+    @property
+    def grouping(self) -> Grouping:
+        return self.origin.grouping
+
+    def by_period(
+        self,
+        models: Sequence[Any],
+        grids: Sequence[Cuts],
+        sample: Any,
+        with_spend: bool,
+        rng: np.random.Generator,
+    ) -> Iterator[tuple[Floats, ResampledSums]]:
+        arms = self._arms(models, grids, sample, self._row_amounts)
+        for shares, sums in rows_by_period(arms, grids, _RESAMPLED, rng):
+            yield shares, _resampled(sums)
+
+    def gains_by_chance(
+        self, solutions: Sequence[Solution[Any]], grids: Sequence[Cuts], sample: Any, plan: Resampling
+    ) -> list[Floats] | None:
+        plain = (
+            _PLAINLY_REAL
+            * normal_reach(plan.confidence)
+            / normal_reach(0.95)
+            * error_without_effect(self.totals)
+        )
+        if not any(0 < each.cutoff.incremental_profit <= plain for each in solutions):
+            return None
+        arms = self._arms(
+            [each.gains for each in solutions], grids, sample, lambda rows, _: pooled_amounts(rows)
+        )
+        return best_by_chance(solutions, grids, arms, self.totals, plan)
 
     def _row_amounts(self, rows: TrialRows, side: int) -> RowAmounts:
         customers = self.ladder.sides[side].customers.factor * (1.0 if rows.weight is None else rows.weight)
         arm, mass = ("treated", "control")[side], _mass(rows)
         amounts: dict[str, Values] = dict.fromkeys((*_RESAMPLED, "left"), 0.0)
         amounts |= {"customers": customers, "spend": customers * rows.cost}
-        return amounts | {f"{arm}_revenue": rows.outcome * rows.value * mass, f"{arm}_mass": mass}
+        amounts |= {f"{arm}_revenue": rows.outcome * rows.value * mass, f"{arm}_mass": mass}
+        return amounts | group_numbers(rows.cluster, rows.period)
 
-    def _paired_rows(
-        self, models: Sequence[TrialGains], grids: Sequence[Cuts], sample: TrialSample, side: int
-    ) -> ClassRows:
-        member = ~sample.rows.treated if side else sample.rows.treated
-        rows = sample.rows.among(member)
-        amounts = [self._row_amounts(rows, side)] * len(models)
-        for place, model in enumerate(models):
-            if model.totals.set_aside:
-                shared_top = min(each.scores[-1] for each in model.ladder.sides)
-                compared = sample.scores[place][member] <= shared_top
-                amounts[place] = self._row_amounts(rows._replace(compared=compared), side)
-        return paired_rows(member, sample.scores, grids, amounts)
+    def _arms(
+        self,
+        models: Sequence[Any],
+        grids: Sequence[Cuts],
+        sample: TrialSample,
+        amounts_of: Callable[[TrialRows, int], RowAmounts],
+    ) -> list[ClassRows]:
+        """The two arms, ready to be dealt into piles."""
+        if len(models) == 1:
+            mine = [amounts_of(arm.rows, side) for side, arm in enumerate(self.totals.arms)]
+            return sorted_rows(self.ladder, grids[0], mine)
+        arms = []
+        for side, member in enumerate((sample.rows.treated, ~sample.rows.treated)):
+            rows = sample.rows.among(member)
+            amounts = [amounts_of(rows, side)] * len(models)
+            for place, model in enumerate(models):
+                if model.totals.set_aside:
+                    shared_top = min(each.scores[-1] for each in model.ladder.sides)
+                    compared = sample.scores[place][member] <= shared_top
+                    amounts[place] = amounts_of(rows._replace(compared=compared), side)
+            arms.append(paired_rows(member, sample.scores, grids, amounts))
+        return arms
+
+    def stakes(self, solution: Solution[UpliftCutoff]) -> Stakes:
+        trial, targeted = self.totals, solution.cutoff.targeted
+        sizes, parts = (targeted, self.ladder.population - targeted), []
+        for side, (arm, sign) in enumerate(zip(trial.arms, (1.0, -1.0), strict=True)):
+            amounts, mass = sign * arm.row_revenue, _mass(arm.rows)
+            either = zip(solution.rows_on_either_side(side), sizes, strict=True)
+            parts.append([Kinds.of(amounts, mass, rows).for_customers(size) for rows, size in either])
+        # At worst, treatment turns the best outcome into the worst one.
+        span = max(trial.revenues[1], 0.0) - min(trial.revenues[0], 0.0)
+        costs = [arm.rows.cost for arm in trial.arms]
+        above, below = zip(*parts, strict=True)
+        return Stakes(
+            above,
+            below,
+            worst=-span - float(max(map(np.max, costs))),
+            best=span - float(min(map(np.min, costs))),
+            loses_only_spend=False,
+            in_trial=True,
+            clumping=self._clumping(solution),
+        )
+
+    def _clumping(self, solution: Solution[UpliftCutoff]) -> float:
+        """The design effect of the clusters on the cutoff's gain."""
+        if self.grouping.clusters is None:
+            return 1.0
+        place = solution.place
+        targeted = [share_targeted(place, side, arm.mass.size) for side, arm in enumerate(self.totals.arms)]
+        return design_effect(
+            *errors_of_effect(self.totals, [arm.row_revenue for arm in self.totals.arms], targeted)
+        )
+
+    def luck_under(self, repriced: Self) -> float:
+        today, changed = (each.totals.revenues[1] - each.totals.revenues[0] for each in (self, repriced))
+        return changed / today if today else 1.0
 
     def carrying_rows(self, solution: Solution[UpliftCutoff]) -> float:
         earning = [np.abs(arm.row_revenue) * _stands_for(self.totals, arm) for arm in self.totals.arms]
@@ -147,7 +224,9 @@ class TrialGains(Gains[UpliftCutoff]):
         return float(min(effective, *solution.place.after[1:]))
 
     def can_show_gain(self, solution: Solution[UpliftCutoff]) -> bool:
-        return not solution.cutoff.targeted or min(solution.place.after[1:]) >= _FEWEST_IN_AN_ARM
+        if not solution.cutoff.targeted:
+            return True
+        return self.looks_random and min(solution.place.after[1:]) >= _FEWEST_IN_AN_ARM
 
     @property
     def words(self) -> Words:
@@ -173,7 +252,7 @@ class TrialGains(Gains[UpliftCutoff]):
             )
         if origin.in_other_arms:
             parts.append(f"{display.rows(origin.in_other_arms)} of other arms left out")
-        return ", ".join(parts + display.dropped_rows(origin.dropped))
+        return ", ".join(parts + self.grouping.describe() + display.dropped_rows(origin.dropped))
 
     @cached_property
     def looks_random(self) -> bool:
@@ -189,10 +268,11 @@ class TrialGains(Gains[UpliftCutoff]):
             )
         if not self.looks_random:
             doubts.append(
-                "The arms are not spread over the scores as by chance. If their chances differed, give the "
-                "propensity"
+                f"The arms are not spread over the scores as by chance, so this cannot show that treating "
+                f"pays. If their chances differed, give the propensity; if whole groups were drawn, "
+                f"{say().argument('cluster')}"
             )
-        return doubts
+        return doubts + super().doubts()
 
     def objection(self) -> str | None:
         if self.source.stated is not None or not _ranks_backwards(self.totals):
@@ -205,6 +285,14 @@ class TrialGains(Gains[UpliftCutoff]):
             f"{say().argument('treated_label')}."
         )
         return with_cures(self.source, finding, label)
+
+
+def _resampled(sums: dict[str, Floats]) -> ResampledSums:
+    treated = ratio(sums["treated_revenue"], sums["treated_mass"])
+    control = ratio(sums["control_revenue"], sums["control_mass"])
+    gain = caused(sums["customers"], treated, control, sums["spend"])
+    # A resample that lacks an arm at the top has no reason to stop there.
+    return ResampledSums(sums["customers"], np.nan_to_num(gain), sums["spend"], sums["left"])
 
 
 def _price(trial: Trial, depth: Depth) -> UpliftCutoff:
@@ -228,11 +316,15 @@ def _price(trial: Trial, depth: Depth) -> UpliftCutoff:
     )
 
 
-def gain_of_everyone(trial: Trial, confidence: float) -> Estimate:
+def gain_of_everyone(gains: TrialGains, confidence: float) -> Estimate:
     """The profit that treating everyone causes, with a normal interval."""
-    gain = float(trial.gain(trial.ladder.everyone))
-    variance = sum(ratio(float(each @ each) * len(each), len(each) - 1) for each in _swings(trial))
-    reach = normal_reach(confidence) * float(np.sqrt(variance))
+    trial = gains.totals
+    gain, swings = float(trial.gain(trial.ladder.everyone)), _swings(trial)
+    variance = sum(ratio(float(each @ each) * len(each), len(each) - 1) for each in swings)
+    if gains.grouping.clusters is not None:
+        everyone = [np.ones(arm.mass.size) for arm in trial.arms]
+        variance *= design_effect(*errors_of_effect(trial, [arm.row_revenue for arm in trial.arms], everyone))
+    reach = normal_reach(confidence, gains.grouping.effective_clusters) * float(np.sqrt(variance))
     return Estimate(gain, gain - reach, gain + reach)
 
 

@@ -13,6 +13,7 @@ from evtools.economics.cost_benefit import MoneyTerms
 from evtools.files.notation import means_missing
 from evtools.sample.checked import SampleSpec
 from evtools.sample.columns import Column, PerRow, ScoreLike, find_column, where
+from evtools.sample.grouping import GroupColumns, Grouping
 from evtools.sample.labels import (
     Labels,
     group_labels,
@@ -151,6 +152,8 @@ class TrialRows(NamedTuple):
     propensity: Floats | None
     #: Which rows enter the means; None for all.
     compared: Mask | None = None
+    cluster: Integers | None = None
+    period: Integers | None = None
 
     def among(self, rows: Mask | Integers) -> "TrialRows":
         return TrialRows._make(each[rows] if isinstance(each, np.ndarray) else each for each in self)
@@ -180,6 +183,7 @@ class TrialOrigin(NamedTuple):
     in_other_arms: int
     #: The value and the cost, as the terms of a campaign.
     money: MoneyTerms
+    grouping: Grouping
 
 
 class TrialDesign(NamedTuple):
@@ -218,8 +222,9 @@ def check_trial(spec: SampleSpec, design: TrialDesign, scores: Sequence[ScoreLik
         elif term is not None:
             per_row[name] = check_numbers(find_column(name, term, data), allowed)
 
+    groups = GroupColumns.find(spec.cluster, spec.period, data)
     result = (results.column, results.missing) if isinstance(results, Labels) else results
-    columns = [result, (arms.column, arms.missing), *scored, *per_row.values()]
+    columns = [result, (arms.column, arms.missing), *scored, *per_row.values(), *groups.with_gaps]
     kept = check_rows(columns, data, spec.sample_weight, spec.drop_missing, absent=arms.others)
     amounts |= {name: column.values[kept.rows] for name, (column, _) in per_row.items()}
     if np.ndim(amounts["propensity"]) == 0 or np.ptp(amounts["propensity"]) == 0:
@@ -228,7 +233,10 @@ def check_trial(spec: SampleSpec, design: TrialDesign, scores: Sequence[ScoreLik
         outcomes = results.rows[positive_label(results, spec.pos_label)]
     else:
         outcomes = result[0].values
-    rows = TrialRows(arms.treated[kept.rows], outcomes[kept.rows], weight=kept.weight, **amounts)
+    cluster, period, grouping = groups.among(kept.rows, kept.weight)
+    rows = TrialRows(
+        arms.treated[kept.rows], outcomes[kept.rows], kept.weight, **amounts, cluster=cluster, period=period
+    )
 
     if rows.treated.all() or not rows.treated.any():
         raise InputError(
@@ -256,6 +264,7 @@ def check_trial(spec: SampleSpec, design: TrialDesign, scores: Sequence[ScoreLik
         labels=arms.labels,
         in_other_arms=0 if arms.others is None else int(np.count_nonzero(arms.others)),
         money=MoneyTerms("campaign", (("revenue", as_stated("value")), ("cost", as_stated("cost")))),
+        grouping=grouping,
     )
     sources = [each.source for each in found]
     turned = [

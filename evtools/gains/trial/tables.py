@@ -1,14 +1,18 @@
 """A trial's uplift by threshold and in equal bins, and Radcliffe's Qini curve with its coefficient."""
 
+from typing import Any
+
 import numpy as np
 
 from evtools.core.arrays import CHUNK, ROUNDING, Columns, Floats, at_once, ratio, settled
-from evtools.decision.estimate import normal_reach
-from evtools.gains.trial.arms import Arm, Trial, sort_trial
+from evtools.decision.estimate import normal_reach, widening
+from evtools.decision.stakes import share_targeted
+from evtools.gains.trial.arms import Arm, Trial, errors_of_effect, sort_trial
 from evtools.gains.trial.sample import TrialRows
 from evtools.ranking.ladder import Cuts, Depth
+from evtools.ranking.tables import bin_ends, find_bins
 from evtools.ranking.tally import Tally, running_sum
-from evtools.sample.numbers import check_count
+from evtools.sample.grouping import design_effect
 
 MOST_TRIAL_BINS = 1000
 
@@ -29,19 +33,17 @@ def uplift_by_threshold(trial: Trial) -> Columns:
     }
 
 
-def uplift_by_bin(trial: Trial, bins: int, confidence: float) -> Columns:
-    bins, ladder = check_count("bins", bins, 1, MOST_TRIAL_BINS), trial.ladder
-    shares = np.arange(1, bins + 1) / bins
-    edges = ladder.depth(shares)
+def uplift_by_bin(trial: Trial, bins: Any, confidence: float) -> Columns:
+    reached, edges = find_bins(trial.ladder, bin_ends(bins, MOST_TRIAL_BINS))
     so_far = trial.outcomes_at(edges)
     (rows, treated, one), (others, control, other) = (
         _in_bins(arm, side, edges) for side, arm in enumerate(trial.arms)
     )
     reach = normal_reach(confidence) * np.sqrt(one + other)
+    if trial.treated.rows.cluster is not None:
+        reach *= _widening_by_clusters(trial, edges, confidence)
     return {
-        "threshold": ladder.thresholds(edges.after),
-        "share": shares,
-        "targeted": shares * ladder.population,
+        **reached,
         "uplift": so_far[0] - so_far[1],
         "incremental_profit": trial.gain_at(edges),
         "spend": edges.read(trial.spend),
@@ -53,6 +55,24 @@ def uplift_by_bin(trial: Trial, bins: int, confidence: float) -> Columns:
         "bin_low": treated - control - reach,
         "bin_high": treated - control + reach,
     }
+
+
+def _widening_by_clusters(trial: Trial, edges: Depth, confidence: float) -> Floats:
+    """For each bin, the factor by which its clusters widen the interval of its uplift."""
+    outcomes = [arm.rows.outcome.astype(float) for arm in trial.arms]
+    before: list[Floats] = [np.zeros(arm.mass.size) for arm in trial.arms]
+    factors = []
+    for place in range(len(edges.part)):
+        reached = [
+            share_targeted(edges.one(place), side, arm.mass.size) for side, arm in enumerate(trial.arms)
+        ]
+        inside = [end - start for start, end in zip(before, reached, strict=True)]
+        errors, cluster = errors_of_effect(trial, outcomes, inside)
+        assert cluster is not None
+        present = int(np.count_nonzero(np.bincount(cluster, np.concatenate(inside))))
+        factors.append(np.sqrt(design_effect(errors, cluster)) * widening(confidence, present))
+        before = reached
+    return np.array(factors)
 
 
 def _in_bins(arm: Arm, side: int, edges: Depth) -> tuple[Floats, Floats, Floats]:
@@ -90,7 +110,7 @@ def qini_coefficient(trial: Trial) -> float:
 
 def _knowing(trial: Trial) -> Trial:
     """The trial in the order of a score that knows the outcomes."""
-    arms = [arm.rows._replace(value=1.0, cost=0.0) for arm in trial.arms]
+    arms = [arm.rows._replace(value=1.0, cost=0.0, cluster=None, period=None) for arm in trial.arms]
     both = TrialRows(
         *(np.concatenate(pair) if np.ndim(pair[0]) else pair[0] for pair in zip(*arms, strict=True))
     )

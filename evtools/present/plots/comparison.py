@@ -13,13 +13,13 @@ from evtools.core import display
 from evtools.cycle.decide import Decision
 from evtools.present.plots import style
 from evtools.present.plots.layout import finish
-from evtools.present.plots.profit import plot_profit
+from evtools.present.plots.profit import headline, plot_profit
 
 
 def plot_comparison(comparison: Comparison, ax: Axes | None) -> Axes:
     curves, winner = comparison.curves, comparison.winner
-    title = None
-    if len(curves) > 1 and comparison.cutoffs[winner].targeted:
+    title = headline(comparison.solution, comparison.forecast)
+    if len(curves) > 1 and comparison.forecast.advice.targeted and comparison.solution.gains.looks_random:
         name = style.shortened(winner)
         title = (
             f"{name} clearly earns the most" if comparison.clear else f"{name} leads, but that may be chance"
@@ -41,7 +41,7 @@ def plot_budgets(comparison: Comparison, ax: Axes | None) -> Axes:
     assert ax is not None
 
     # The curves are often too close to tell apart, so a strip in the leader's colour runs along the top.
-    top = max(map(max, gains.values())) or 1.0
+    top, bottom = max(map(max, gains.values())) or 1.0, min(map(min, gains.values()))
     lines = dict(zip(curves, models[-len(curves) :], strict=True))
     edges = np.concatenate([[0], (x[1:-1] + x[2:]) / 2, x[-1:]])
     for leader, first, last in leaders.stretches():
@@ -50,7 +50,7 @@ def plot_budgets(comparison: Comparison, ax: Axes | None) -> Axes:
             look = {"color": lines[leader].get_color(), "linewidth": 9, "solid_capstyle": "butt"}
             style.guide(ax, [start, end], [1.08 * top] * 2, "-", **look)
     ax.set_xlim(0, x[-1])
-    ax.set_ylim(0, 1.13 * top)
+    ax.set_ylim(1.05 * bottom, 1.13 * top)
     style.money_axis(ax.xaxis)
     style.money_axis(ax.yaxis)
 
@@ -59,19 +59,24 @@ def plot_budgets(comparison: Comparison, ax: Axes | None) -> Axes:
     if given <= x[-1]:
         line = style.guide(ax, [given] * 2, [0, 1.04 * top], "-.", color=style.INK)
         entries.append((line, f"Your {limit}: {display.money(given)}"))
-    winners = set(leaders.winners) - {None}
-    title = f"The leader, shown along the top, changes with the {limit}"
-    if len(winners) < 2:
-        title = f"{lines[winners.pop() or ''].name} leads at every {limit}" if winners else "No model pays"
+    winners = {name for name, *_ in leaders.stretches() if name is not None}
+    title = f"The clear leader, shown along the top, changes with the {limit}"
+    if not winners:
+        title = f"No model leads beyond chance at any {limit}" if any(leaders.winners) else "No model pays"
+    elif len(winners) == 1:
+        where = f"at every {limit}" if all(leaders.clear) else "where the top is marked"
+        title = f"{lines[winners.pop()].name} clearly leads {where}"
     return finish(ax, title, limit.capitalize(), "Best profit above doing nothing, in sample", entries)
 
 
 def plot_tornado(sensitivity: Sensitivity, ax: Axes | None) -> Axes:
-    base, swings = sensitivity.cutoff.incremental_profit, sensitivity.swings
+    base, swings = sensitivity.cutoff.total_profit, sensitivity.swings
     rows = [-0.6, len(swings) - 0.4]
     ax, today = style.add_only(ax, "a tornado", [base] * 2, rows)
     today.set(color=style.INK, linewidth=1.3)
-    profits = [base, *(profit for swing in swings for profit in (swing.profit_at_low, swing.profit_at_high))]
+    profits = [base]
+    for swing in swings:
+        profits += [swing.unchanged_at_low, swing.unchanged_at_high, swing.total_at_low, swing.total_at_high]
     span = (max(profits) - min(profits)) or abs(base) or 1.0
     margin = span * (0.13 if style.font_size(ax) >= 10 else 0.3)
     ax.set_xlim(min(profits) - margin, max(profits) + margin)
@@ -79,14 +84,19 @@ def plot_tornado(sensitivity: Sensitivity, ax: Axes | None) -> Axes:
 
     colours, size = (style.COLOURS[1], style.COLOURS[0]), style.font_size(ax) - 1
     for row, swing in enumerate(swings):
-        ends = sorted(
-            zip((swing.profit_at_low, swing.profit_at_high), (swing.low, swing.high), colours, strict=True)
+        kept, again = (
+            (swing.unchanged_at_low, swing.unchanged_at_high),
+            (swing.total_at_low, swing.total_at_high),
         )
-        # Where both ends lie on one side of today, each gets half the row.
-        apart = ends[0][0] <= base <= ends[1][0]
-        for side, (profit, value, colour) in zip((-1, 1), ends, strict=True):
-            middle, outward = (row, side) if apart else (row + 0.16 * side, 1 if profit > base else -1)
+        ends = sorted(zip(kept, again, (swing.low, swing.high), colours, strict=True))
+        # Where both ends reach to one side of today, each gets half the row.
+        apart = max(ends[0][:2]) <= base <= min(ends[1][:2])
+        for side, (profit, planned, value, colour) in zip((-1, 1), ends, strict=True):
+            middle = row if apart else row + 0.16 * side
+            outward = side if apart else (1 if max(profit, planned) > base else -1)
+            furthest = max(profit, planned, base) if outward > 0 else min(profit, planned, base)
             ax.barh(middle, profit - base, 0.6 if apart else 0.3, base, color=colour, zorder=2)
+            mark = style.dot(ax, planned, middle, style.INK, marker="D", zorder=4)
             look: dict[str, Any] = {
                 "ha": "left" if outward > 0 else "right",
                 "va": "center",
@@ -94,19 +104,24 @@ def plot_tornado(sensitivity: Sensitivity, ax: Axes | None) -> Axes:
                 "fontsize": size,
             }
             ax.annotate(
-                display.setting(value), (profit, middle), (5 * outward, 0), textcoords="offset points", **look
+                display.setting(value),
+                (furthest, middle),
+                (8 * outward, 0),
+                textcoords="offset points",
+                **look,
             )
     ax.set_yticks(range(len(swings)), [f"{swing.label}: {display.setting(swing.value)}" for swing in swings])
     style.money_axis(ax.xaxis)
 
     entries: list[tuple[Artist, str]] = [
-        (Patch(color=colours[0]), "At the lower value"),
-        (Patch(color=colours[1]), "At the higher value"),
+        (Patch(color=colours[0]), "This list, at the lower value"),
+        (Patch(color=colours[1]), "This list, at the higher value"),
+        (mark, "Planned again"),
         (today, f"As assumed: {display.money(base)}"),
     ]
     moves = len(set(profits)) > 1
     title = f"Profit depends most on the {swings[0].label}" if moves else "No assumption moves the profit"
-    finish(ax, title, "Best profit above doing nothing, in sample", "", entries)
+    finish(ax, title, "Total profit, in sample", "", entries)
     ax.grid(visible=False, axis="y")
     return ax
 

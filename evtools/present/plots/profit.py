@@ -12,6 +12,7 @@ from evtools.core import display
 from evtools.core.arrays import Floats
 from evtools.core.errors import InputError, quoted
 from evtools.decision.cutoff import BaseCutoff, UpliftCutoff, winner
+from evtools.decision.forecast import Forecast, forecast_alone
 from evtools.decision.gains import Solution
 from evtools.decision.limits import NO_LIMITS
 from evtools.decision.replays import band
@@ -39,6 +40,8 @@ class _Drawn(NamedTuple):
     #: Whether the profit is the one that a trial shows to be caused, and whether its arms look random.
     caused: bool
     in_doubt: bool
+    #: Whether the user gave the threshold.
+    given: bool
 
 
 _Model = style.ModelLine[_Drawn]
@@ -97,6 +100,8 @@ def plot_profit(
     threshold_says_all = best.targeted and best.tie_share == 1
     where = _result_at_threshold(best) if threshold_says_all and not by_share else style.result_at_share(best)
     kind = f"Best within the {lead.facts.limit[0].split()[0].lower()}" if lead.facts.limit else "Best"
+    if lead.facts.given:
+        kind = "Your cutoff"
     style.callout(ax, f"{kind}: {where}", (lead.facts.best_x, best.total_profit), free_above)
     if by_share:
         style.percent_axis(ax.xaxis)
@@ -104,7 +109,9 @@ def plot_profit(
     xlabel = style.SHARE_TARGETED
     if not by_share:
         xlabel = f"Threshold: the {'highest' if low_first else 'lowest'} score targeted"
-    return finish(ax, title or _headline(lead, len(models)), xlabel, f"{profit}, in sample", entries)
+    if title is None:
+        title = f"{lead.name} earns the most in sample" if len(models) > 1 else _own_headline(solution)
+    return finish(ax, title, xlabel, f"{profit}, in sample", entries)
 
 
 def _gather(solution: Solution[Any], by_share: bool, confidence: float | None) -> _Drawn:
@@ -132,13 +139,14 @@ def _gather(solution: Solution[Any], by_share: bool, confidence: float | None) -
         y=y,
         best=best,
         best_x=place(best),
-        baselines=gains.baselines(best.share),
+        baselines=gains.baselines(solution.random_share),
         limit=limit,
         band=edges,
-        near=solution.near_best(0.05) if by_share and best.targeted else None,
+        near=solution.near_best(0.05) if by_share and best.targeted and solution.held_at is None else None,
         error_bound=gains.error_bound or 0.0,
         caused=isinstance(best, UpliftCutoff),
-        in_doubt=bool(gains.doubts()),
+        in_doubt=not gains.looks_random,
+        given=solution.held_at is not None,
     )
 
 
@@ -211,7 +219,7 @@ def _draw_baselines(ax: Axes, facts: _Drawn, by_share: bool) -> list[tuple[Artis
     else:
         everyone = style.level(ax, total["everyone"], (0, (8, 2, 1, 2, 1, 2)))
         random = style.level(ax, total["random"], "--")
-    drawn = f"Random {display.percent(facts.best.share)}"
+    drawn = f"Random {display.percent(baselines['random'].share)}"
     entries: list[tuple[Artist, str]] = [
         (style.level(ax, total["nobody"], "-"), words("nobody", "Nobody")),
         (everyone, words("everyone", "Everyone")),
@@ -233,16 +241,26 @@ def _result_at_threshold(best: BaseCutoff) -> str:
     return f"{display.money(best.total_profit)} at score {sign} {best.printed_threshold}"
 
 
-def _headline(lead: _Model, models: int) -> str:
-    best = lead.facts.best
-    caused, gain = lead.facts.caused, display.money(best.incremental_profit)
+def _own_headline(solution: Solution[Any]) -> str:
+    try:
+        return headline(solution, forecast_alone(solution))
+    except InputError:  # a pickled curve cannot ask its engine for what a forecast needs
+        return "Profit in sample"
+
+
+def headline(solution: Solution[Any], forecast: Forecast[Any]) -> str:
+    """The advice on one model, as a chart's title."""
+    best, caused = forecast.cutoff, isinstance(forecast.cutoff, UpliftCutoff)
+    within = " within the limit" if solution.stop else ""
+    if not solution.gains.looks_random:
+        return "The trial does not look random, so it cannot show a gain"
+    if forecast.given and not forecast.advice.targeted:
+        return "Your cutoff is not forecast to pay"
     if not best.targeted:
-        within = " within the limit" if lead.facts.limit else ""
         return f"No cutoff{within} {'causes a profit' if caused else 'earns more than doing nothing'}"
+    if not forecast.advice.targeted:
+        return f"No cutoff{within} is forecast to pay: {'treat' if caused else 'target'} nobody"
     whom = "everyone" if best.share == 1 else f"the {best.end} {display.percent(best.share)}"
-    if caused:
-        whose = f" ({lead.name})" if models > 1 else ""
-        return f"Treating {whom}{whose} causes {gain} in sample"
-    if models > 1:
-        return f"{lead.name} earns the most: {gain} more than doing nothing"
-    return f"Targeting {whom} earns {gain} more than doing nothing"
+    gain = display.with_range(*vars(forecast.campaign).values())[0]
+    verb = "is forecast to gain" if forecast.profitable else "may gain"
+    return f"{'Treating' if caused else 'Targeting'} {whom} {verb} about {gain}"

@@ -15,7 +15,7 @@ from evtools.cycle.decide import Decision
 from evtools.decision.cutoff import BaseCutoff
 from evtools.decision.estimate import Estimate
 from evtools.decision.gains import Solution
-from evtools.decision.limits import NO_LIMITS
+from evtools.present.answers import Extras, without_limits
 from evtools.present.plots.style import COLOURS
 from evtools.present.report.drawing import Locate, draw, draw_and_locate
 from evtools.present.report.sections import MOST_MODELS, Section, holdout_contents, term_words, trial_contents
@@ -58,14 +58,14 @@ class Page(NamedTuple):
     facts: list[tuple[str, str]]
 
 
-def page_of(comparison: Comparison, slices: list[Any]) -> Page:
+def page_of(comparison: Comparison, slices: list[Any], extras: Extras) -> Page:
     drawn, curve = comparison.leading(MOST_MODELS), comparison.curves[comparison.winner]
     if isinstance(curve, UpliftCurve):
         if slices:
             raise InputError("slices are for profit curves and comparisons, not for a trial.")
-        (heading, sentence), sections, facts = trial_contents(comparison, curve)
+        (heading, sentence), sections, facts = trial_contents(comparison, curve, extras)
     else:
-        (heading, sentence), sections, facts = holdout_contents(comparison, curve, slices)
+        (heading, sentence), sections, facts = holdout_contents(comparison, curve, slices, extras)
     chart, locate = draw_and_locate("profit", drawn.plot)
     models = [
         _slider(name, model.solution, colour, locate)
@@ -74,13 +74,13 @@ def page_of(comparison: Comparison, slices: list[Any]) -> Page:
     facts.append(("Limits", "; ".join(comparison.limits.describe_all()) or "None"))
     if (weight := curve.gains.origin.weight) is not None:
         facts.append(("Weights", term_words(weight)))
-    facts.append(("Intervals", f"{100 * comparison.confidence:g}%"))
+    facts.append(("Ranges", f"{100 * comparison.confidence:g}%"))
     return Page(_opening(comparison), Section(heading, sentence, chart), models, sections, facts)
 
 
-def page_of_decision(decision: Decision, slices: list[Any]) -> Page:
+def page_of_decision(decision: Decision, slices: list[Any], extras: Extras) -> Page:
     """The page of its rule, which opens with the rule in words and goes on with the steps."""
-    page, words = page_of(decision.outcome, slices), decision.outcome.solution.gains.words
+    page, words = page_of(decision.outcome, slices, extras), decision.outcome.solution.gains.words
     opening = page.opening
     if decision.policy.cutoff.targeted:
         # The rule in words takes the place of its threshold.
@@ -103,7 +103,7 @@ def page_of_decision(decision: Decision, slices: list[Any]) -> Page:
 
 def _opening(comparison: Comparison) -> Opening:
     forecast, gains = comparison.forecast, comparison.solution.gains
-    best, gain, words = forecast.cutoff, forecast.incremental_profit, gains.words
+    best, words = forecast.cutoff, gains.words
     doubts = [f"{line}." for line in forecast.notes]
     if words.doing_nothing:
         doubts.append(words.doing_nothing)
@@ -114,22 +114,24 @@ def _opening(comparison: Comparison) -> Opening:
         stated.append("rules")
     within = f" within the {' and the '.join(stated)}" if stated else ""
     everyone = (f"Gain over {words.doing} everyone", *_tile(forecast.over_everyone))
-
-    if not best.targeted:
-        line = f"No cutoff{within} is shown to earn more than doing nothing."
-        finding = "No cutoff is shown to pay" if forecast.doubts else words.nothing_pays
-        unlimited = gains.solve(NO_LIMITS).cutoff
-        if unlimited.targeted:
-            finding = "Nothing is shown to pay within the limits"
-            line += (
-                f" Without limits, the {unlimited.end} {display.percent(unlimited.share)} would, in sample."
-            )
-        return Opening(f"{finding}: {words.verb} nobody", True, [line, *doubts], [everyone])
-
+    # A rival that goes over the limits is no choice that the reader has.
+    rivals = [everyone] if comparison.limits.allow(gains.baselines(1.0)["everyone"]) else []
     model = display.printable(comparison.winner)
+
+    if not best.targeted and not forecast.given:
+        line = f"No cutoff{within} is shown to earn more than doing nothing."
+        finding = words.nothing_pays if gains.looks_random else "No cutoff is shown to pay"
+        if unlimited := without_limits(comparison):
+            finding = "Nothing is shown to pay within the limits"
+        return Opening(f"{finding}: {words.verb} nobody", True, [line, *unlimited, *doubts], rivals)
+    if not forecast.advice.targeted:
+        finding = "Your cutoff is not forecast to pay" if forecast.given else "No cutoff is forecast to pay"
+        lines = [f"{forecast.outlook()[0]}.", f"Not advised: {best.rule(model, words)}."]
+        return Opening(f"{finding}: {words.verb} nobody", True, [*lines, *doubts], [])
+
     decision = [f"{best.rule(model, words)}."] if best.share < 1 else []
-    expected = gain.words(forecast.confidence, " more than doing nothing")
-    decision.append(f"That is the best cutoff{within}. On new customers, expect {expected}.")
+    which = "your own cutoff" if forecast.given else "the best cutoff"
+    decision.append(f"That is {which}{within}. The forecast for one campaign is {forecast.expectation}.")
     if not comparison.clear:
         decision.append(comparison.verdict)
     tiles = [
@@ -140,9 +142,10 @@ def _opening(comparison: Comparison) -> Opening:
         tiles.append(
             ("Spend", display.money(best.spend), f"{display.money(fixed)} of it fixed" if fixed else "")
         )
-    tiles.append(("Gain over doing nothing", *_tile(gain)))
+    tiles.append(("Forecast gain over doing nothing", *_tile(forecast.campaign)))
     if best.share < 1:
-        tiles += [everyone, ("Gain over as many at random", *_tile(forecast.over_random))]
+        random = "the same spend" if comparison.limits.has_budget else "as many"
+        tiles += [(f"Gain over {random} at random", *_tile(forecast.over_random)), *rivals]
     doubt = _gravest_doubt(comparison)
     plain = f"{words.verb.capitalize()} the {best.end} {display.percent(best.share)}, ranked by {model}"
     return Opening(doubt or plain, doubt is not None, [*decision, *doubts], tiles)
@@ -153,6 +156,8 @@ def _gravest_doubt(comparison: Comparison) -> str | None:
     forecast, gains = comparison.forecast, comparison.solution.gains
     words, model = gains.words, display.printable(comparison.winner)
     pays = f"{words.doing.capitalize()} pays"
+    if not gains.looks_random:
+        return f"The trial does not look random, so it cannot show that {words.doing} pays"
     if not forecast.profitable:
         return f"It is not clear that {words.plan} pays"
     everyone_fits = comparison.limits.allow(gains.baselines(1.0)["everyone"])
@@ -166,7 +171,7 @@ def _gravest_doubt(comparison: Comparison) -> str | None:
 
 
 def _tile(gain: Estimate) -> tuple[str, str]:
-    value, low, high = display.amounts([gain.value, gain.low, gain.high])
+    value, low, high = display.with_range(gain.value, gain.low, gain.high)
     return value, f"{low} to {high}"
 
 
@@ -193,7 +198,9 @@ def _stop(cutoff: BaseCutoff, solution: Solution[Any], places: list[list[float]]
         score = cutoff.printed_threshold if is_best else f"about {display.figure(cutoff.threshold)}"
         note = f"{'Up' if cutoff.direction == 'low' else 'Down'} to a score of {score}."
     if is_best:
-        note += " This is the best cutoff."
+        note += (
+            " This is the best cutoff in sample." if solution.held_at is None else " This is your own cutoff."
+        )
     elif not solution.limits.allow(cutoff):
         note += " This goes over the limits."
     spend = "unknown" if cutoff.spend is None else display.money(cutoff.spend)

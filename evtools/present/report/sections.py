@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -16,13 +17,20 @@ from evtools.core import display
 from evtools.core.cells import as_text
 from evtools.core.errors import BeyondSumsError, InputError
 from evtools.core.findings import FigureTable
-from evtools.decision.cutoff import Cutoff, UpliftCutoff
+from evtools.decision.cutoff import Cutoff
 from evtools.decision.gains import Solution
 from evtools.gains.ledger import money_by_outcome
-from evtools.gains.trial.gains import gain_of_everyone
 from evtools.gains.trial.tables import uplift_by_bin
 from evtools.metrics.reliability import calibration_of
-from evtools.present.answers import deciles_table, models_notes, models_table, uplift_table
+from evtools.present.answers import (
+    Extras,
+    deciles_table,
+    models_notes,
+    models_table,
+    swap_set_of,
+    swap_table,
+    uplift_table,
+)
 from evtools.present.plots.style import COLOURS
 from evtools.present.report.drawing import Chart, draw
 from evtools.ranking.tables import bin_ends
@@ -64,21 +72,30 @@ class Contents(NamedTuple):
     facts: list[tuple[str, str]]
 
 
-def holdout_contents(comparison: Comparison, curve: ProfitCurve, slices: list[Any]) -> Contents:
+def holdout_contents(
+    comparison: Comparison, curve: ProfitCurve, slices: list[Any], extras: Extras
+) -> Contents:
     best, origin, money = comparison.solution.cutoff, curve.gains.origin, curve.cost_benefit
     sentence = "At no share within the limits does the curve rise above doing nothing."
     if best.targeted:
-        near = " to ".join(map(display.percent, comparison.solution.near_best(0.05)))
-        gain, share = display.money(best.incremental_profit), display.percent(best.share)
+        gain, share = display.money(abs(best.incremental_profit)), display.percent(best.share)
         sentence = (
-            f"In sample, {display.printable(comparison.winner)} earns {gain} more than doing nothing at "
-            f"{share}, and any share from {near} comes within 5% of that."
+            f"In sample, {display.printable(comparison.winner)} earns {gain} "
+            f"{'less' if best.incremental_profit < 0 else 'more'} than doing nothing at {share}"
         )
+        if not comparison.forecast.advice.targeted:
+            sentence += ", but no gain is forecast." if best.incremental_profit > 0 else "."
+        elif comparison.solution.held_at is None:
+            near = " to ".join(map(display.percent, comparison.solution.near_best(0.05)))
+            sentence += f", and any share from {near} comes within 5% of that."
+        else:
+            sentence += "."
     sections = [
         _models(comparison),
-        _lift(curve, comparison.leading(MOST_MODELS)),
+        *_swaps(comparison),
+        _lift(curve, comparison.leading(MOST_MODELS), extras.bands),
         _confusion(curve, comparison.solution),
-        _assumptions(comparison),
+        _assumptions(comparison, extras),
         _calibration(comparison),
         *(_slices(each, best) for each in slices),
     ]
@@ -94,13 +111,12 @@ def holdout_contents(comparison: Comparison, curve: ProfitCurve, slices: list[An
     return Contents(("Profit", sentence), sections, facts)
 
 
-def trial_contents(comparison: Comparison, curve: UpliftCurve) -> Contents:
+def trial_contents(comparison: Comparison, curve: UpliftCurve, extras: Extras) -> Contents:
     best, confidence, gains = comparison.solution.cutoff, comparison.confidence, curve.gains
-    # As on the chart, a lone top of one arm is left out.
-    everyone = gain_of_everyone(gains.totals, confidence)
     sentence = (
-        f"In sample, the best cutoff causes {display.money(best.incremental_profit)}, and treating "
-        f"everyone {everyone.words(confidence)}."
+        f"In sample, {'the best' if comparison.solution.held_at is None else 'your'} cutoff causes "
+        f"{display.money(best.incremental_profit)}. The forecast for treating everyone is "
+        f"{comparison.of_everyone.words(confidence)}."
     )
 
     side = "above" if curve.qini_coefficient > 0 else "no higher than"
@@ -109,13 +125,15 @@ def trial_contents(comparison: Comparison, curve: UpliftCurve) -> Contents:
         f"{display.figure(curve.qini_coefficient)}."
     )
     curves = comparison.leading(MOST_MODELS).curves.values()
-    sections = [_models(comparison)] if len(curves) > 1 else []
-    sections.append(_deciles(curve, confidence))
+    sections = [_models(comparison), *_swaps(comparison)] if len(curves) > 1 else []
+    sections.append(_deciles(curve, confidence, extras.bands))
     sections.append(
         Section("Qini curve", qini, draw("qini", lambda ax: [each.plot_qini(ax) for each in curves]))
     )
-    if best.targeted:
-        sections.append(_margins(best))
+    if extras.ranges is not None:
+        sections.append(_assumptions(comparison, extras))
+    if comparison.forecast.advice.targeted:
+        sections.append(_margins(comparison))
     (_, value), (_, cost) = gains.money_terms.terms
     facts = [
         ("Data", gains.describe_sample()),
@@ -138,12 +156,12 @@ def term_words(term: object) -> str:
 
 def _models(comparison: Comparison) -> Section:
     table = models_table(comparison, _MOST_LISTED, with_intervals=True)
-    notes = ["All are total profits, and low to high is the forecast's interval."]
+    notes = ["All are gains over doing nothing, and low to high is the forecast's range for one campaign."]
     if len(comparison.baselines) > 3:
         notes.append("Majority treats everyone as the commoner class, and perfect knows every outcome.")
     if len(comparison.models) > _MOST_LISTED:
         notes.append(f"Only the best {_MOST_LISTED} of {len(comparison.models):,} models are listed.")
-    sentence = "The best cutoff within the limits, beside the ways to decide without a model."
+    sentence = "The cutoff, beside the ways to decide without a model."
     if len(comparison.models) > 1 and comparison.solution.cutoff.targeted:
         sentence = comparison.verdict
     tables = [
@@ -155,7 +173,19 @@ def _models(comparison: Comparison) -> Section:
     return Section("Models and baselines", sentence, tables=tables, notes=[*notes, *models_notes(comparison)])
 
 
-def _lift(curve: ProfitCurve, drawn: Comparison) -> Section:
+def _swaps(comparison: Comparison) -> list[Section]:
+    swaps, words = swap_set_of(comparison), comparison.solution.gains.words
+    if swaps is None:
+        return []
+    (_, new, old, _), customers = map(display.printable, swaps["targeted_by"]), swaps["customers"]
+    sentence = (
+        f"In sample, {display.customers(customers[1])} would be {words.done} by {new}, and "
+        f"{display.count(customers[2])} by {old}."
+    )
+    return [Section("Who moves in and out", sentence, tables=[swap_table(swaps, words)])]
+
+
+def _lift(curve: ProfitCurve, drawn: Comparison, bands: Sequence[float]) -> Section:
     gains, words = curve.gains.by_bin(bin_ends(10)), curve.gains.words
     chart = draw("lift", lambda ax: [each.ranking.plot_lift(ax) for each in drawn.curves.values()])
     sentence = (
@@ -163,8 +193,9 @@ def _lift(curve: ProfitCurve, drawn: Comparison) -> Section:
         f"{display.multiple(gains['lift'][0])} times the average rate of {words.positives}, and holds "
         f"{display.percent(gains['capture'][0])} of them."
     )
-    note = "Captured and total profit are down to and including each decile."
-    return Section("Lift", sentence, chart, [deciles_table(gains).without("Lift so far")], [note])
+    note = "Captured and total profit are down to and including each line."
+    table = deciles_table(curve.gains.by_bin(bin_ends(bands)) if bands else gains, bool(bands))
+    return Section("Lift", sentence, chart, [table.without("Lift so far")], [note])
 
 
 def _confusion(curve: ProfitCurve, solution: Solution[Cutoff]) -> Section:
@@ -187,50 +218,35 @@ def _confusion(curve: ProfitCurve, solution: Solution[Cutoff]) -> Section:
     return Section("In people and in money", sentence, tables=tables)
 
 
-def _study(comparison: Comparison) -> Sensitivity | None:
+def _study(comparison: Comparison, extras: Extras) -> Sensitivity | None:
     """As much of the sensitivity as can be had: with the rivals, without them, or none."""
     for models in (MOST_MODELS, 1):
         with suppress(BeyondSumsError):
-            return comparison.leading(models).sensitivity()
+            return comparison.leading(models).sensitivity(extras.ranges)
     return None
 
 
-def _assumptions(comparison: Comparison) -> Section:
-    study = _study(comparison)
+def _assumptions(comparison: Comparison, extras: Extras) -> Section:
+    study = _study(comparison, extras)
     if study is None:
         return Section("Which assumptions matter", _FROM_SUMS.format("vary amounts that differ by customer"))
-    swings, first = study.swings, study.swings[0]
-    low, high = display.amounts([first.profit_at_low, first.profit_at_high])
+    first = study.swings[0]
+    low, high = display.amounts([first.unchanged_at_low, first.unchanged_at_high])
     sentence = (
         f"The {first.label} matters most: from {display.setting(first.low)} to "
-        f"{display.setting(first.high)}, it moves the gain from {low} to {high}."
+        f"{display.setting(first.high)}, it moves this list's total profit in sample from {low} to {high}."
     )
-    if first.profit_at_low == first.profit_at_high:
-        sentence = "No assumption moves the gain within half its value."
-    columns = {
-        "Assumed": [display.setting(each.value) for each in swings],
-        "Stops paying at": [
-            "never" if math.isnan(each.stops_paying) else display.setting(each.stops_paying)
-            for each in swings
-        ],
-    }
-    if not study.cutoff.targeted:
-        del columns["Stops paying at"]
-    if any(each.rival is not None for each in swings):
-        columns["Another model leads at"] = [
-            ""
-            if each.rival is None
-            else f"{display.setting(each.rival_wins)}: {display.printable(each.rival)}"
-            for each in swings
-        ]
-    note = "Each moves alone, by up to half its value. Stops paying refers to today's cutoff."
-    names = [_TERMS.get(each.label, each.label.capitalize()) for each in swings]
+    if not first.reach:
+        sentence = "No assumption moves the profit within its range."
+    titles = {each.label: _TERMS.get(each.label, each.label.capitalize()) for each in study.swings}
+    table = study.table(titles)
+    notes = [f"Each moves alone. {table.footnote}".strip()]
     return Section(
         "Which assumptions matter",
         sentence,
         draw("tornado", study.plot),
-        [FigureTable("Assumption", names, columns)],
-        [note],
+        [table._replace(footnote="")],
+        notes,
     )
 
 
@@ -256,7 +272,7 @@ def _calibration(comparison: Comparison) -> Section:
     )
 
 
-def _deciles(curve: UpliftCurve, confidence: float) -> Section:
+def _deciles(curve: UpliftCurve, confidence: float, bands: Sequence[float]) -> Section:
     if curve.rows < _FEWEST_FOR_DECILES:
         return Section(
             "Uplift by decile",
@@ -275,17 +291,19 @@ def _deciles(curve: UpliftCurve, confidence: float) -> Section:
         "Uplift by decile",
         sentence,
         chart,
-        [uplift_table(bins)],
+        [uplift_table(uplift_by_bin(curve.gains.totals, bands, confidence) if bands else bins, bool(bands))],
         ["Treated and control are each arm's mean outcome."],
     )
 
 
-def _margins(best: UpliftCutoff) -> Section:
+def _margins(comparison: Comparison) -> Section:
+    best = comparison.solution.cutoff
     sentence = "Treatment is assumed to cost nothing, so any positive value makes this cutoff pay."
     if best.spend:
-        cost, value = map(display.setting, best.break_even_multiples)
+        forecast = replace(best, incremental_profit=comparison.forecast.incremental_profit.value)
+        cost, value = map(display.setting, forecast.break_even_multiples)
         sentence = (
-            f"In sample, this cutoff stops paying at {cost} times the assumed cost, or at {value} times "
+            f"This cutoff is forecast to stop paying at {cost} times the assumed cost, or at {value} times "
             "the assumed value."
         )
     means = {"Treated": best.treated_mean, "Control": best.control_mean, "Uplift": best.uplift}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -20,11 +21,13 @@ from evtools.cycle.decide import Decision
 from evtools.decision.estimate import check_resampling
 from evtools.decision.limits import Limits
 from evtools.files.output import REPORT_ENDINGS, check_target, replacing
+from evtools.present.answers import Extras
 from evtools.present.report.page import Page, page_of, page_of_decision
+from evtools.sample.numbers import THRESHOLD, some_numbers
 
 _LONGEST = {"title": 200, "currency": 12, "command": 10_000}
 _MOST_SLICINGS = 20
-_OPTIONS = ("budget", "capacity", "max_share", "rules", "confidence", "n_resamples", "rng")
+_OPTIONS = ("budget", "capacity", "max_share", "rules", "threshold", "confidence", "n_resamples", "rng")
 
 
 def write_report(
@@ -34,6 +37,8 @@ def write_report(
     title: str | None = None,
     currency: str = "",
     slices: Any = None,
+    ranges: Mapping[str, tuple[float, float]] | None = None,
+    bands: Sequence[float] | None = None,
     command: str | None = None,
     **options: Any,
 ) -> None:
@@ -47,6 +52,9 @@ def write_report(
         A sign such as "€" stands before an amount, and a code such as "EUR" after it.
     slices
         A table from `evtools.metrics.slices`, made with the money, or a list of them.
+    ranges, bands
+        The ranges of the assumptions, as `sensitivity` takes them; and the edges of score bands to show in
+        place of deciles.
     command
         What reproduces the report, such as the name of your script.
     options
@@ -64,6 +72,7 @@ def write_report(
         page = _page(
             result,
             [] if slices is None else list(slices) if isinstance(slices, (list, tuple)) else [slices],
+            Extras(ranges=ranges, bands=() if bands is None else some_numbers("bands", bands, THRESHOLD)),
             options,
         )
     pages = Environment(
@@ -77,8 +86,9 @@ def write_report(
     arguments = "".join(
         f", {name}={value!r}" for name, value in stated.items() if isinstance(value, (str, int, float))
     )
-    if slices is not None:
-        arguments += ", slices=slices"
+    for name, given in (("slices", slices), ("ranges", ranges), ("bands", bands)):
+        if given is not None:
+            arguments += f", {name}={name}"
     html = pages.get_template("page.html").render(
         page=page,
         title=display.printable(title or "Whom to target"),
@@ -92,7 +102,7 @@ def write_report(
         draft.write_text(html, encoding="utf-8", errors="xmlcharrefreplace")
 
 
-def _page(result: Any, slices: list[Any], options: dict[str, Any]) -> Page:
+def _page(result: Any, slices: list[Any], extras: Extras, options: dict[str, Any]) -> Page:
     if unknown := [name for name in options if name not in _OPTIONS]:
         raise InputError(
             f"A report has no option {quoted(unknown[0])}. Those of a curve are {listing(_OPTIONS, most=9)}."
@@ -104,7 +114,7 @@ def _page(result: Any, slices: list[Any], options: dict[str, Any]) -> Page:
         plan = check_resampling(
             options.get("confidence", 0.95), options.get("n_resamples", 1000), options.get("rng", 0)
         )
-        result = alone(result, limits, plan)
+        result = alone(result, limits, plan, options.get("threshold"))
     elif not isinstance(result, (Comparison, Decision)):
         raise InputError(
             f"result must come from decide, profit_curve, compare or "
@@ -114,4 +124,8 @@ def _page(result: Any, slices: list[Any], options: dict[str, Any]) -> Page:
         raise InputError(
             f"Give {next(iter(options))} to compare or decide. Their report keeps to what they were given."
         )
-    return page_of_decision(result, slices) if isinstance(result, Decision) else page_of(result, slices)
+    return (
+        page_of_decision(result, slices, extras)
+        if isinstance(result, Decision)
+        else page_of(result, slices, extras)
+    )
