@@ -79,7 +79,10 @@ def real(rng, runs):
     for name, dataset, costs in real_data():
         features, y = pd.get_dummies(dataset.data).astype(float).fillna(0), np.asarray(dataset.target, int)
         trained = rng.random(len(y)) < 0.4
-        models = make_pipeline(StandardScaler(), LogisticRegression()), HistGradientBoostingClassifier(random_state=0)
+        models = (
+            make_pipeline(StandardScaler(), LogisticRegression()),
+            HistGradientBoostingClassifier(random_state=0),
+        )
         data = pd.DataFrame({"y": y, **costs})
         for score, model in zip(scores, models, strict=True):
             data[score] = model.fit(features[trained], y[trained]).predict_proba(features)[:, 1]
@@ -133,7 +136,9 @@ def shapes(rng, runs):
                 cutoffs = policy.cutoff, ev.profit_curve("y", stated, money, data=holdout).best()
                 lost += [gain[gain > 0].sum() - gain[each.select(unseen["s"])].sum() for each in cutoffs]
                 nobody += not policy.cutoff.targeted
-            cells.append(f"{lost[0] / lost[1]:.2f}x" + ("" if gain.max() > 0 else f", nobody in {nobody / runs:.0%}"))
+            cells.append(
+                f"{lost[0] / lost[1]:.2f}x" + ("" if gain.max() > 0 else f", nobody in {nobody / runs:.0%}")
+            )
         yield name, *cells
 
 
@@ -143,7 +148,14 @@ def customers(rng, size, slope=1.0):
     chance, value = expit(slope * z - 2), rng.lognormal(3.7, 0.8, size)
     scores = {f"s{model}": expit(z + rng.normal(size=size) * 0.8 - 1) for model in range(5)}
     y = rng.random(size) < chance
-    return {"y": y, "chance": chance, "value": value, "gift": y * value, "cost": rng.uniform(3, 12, size), **scores}
+    return {
+        "y": y,
+        "chance": chance,
+        "value": value,
+        "gift": y * value,
+        "cost": rng.uniform(3, 12, size),
+        **scores,
+    }
 
 
 FLAT, OWN = ev.CostBenefit.campaign(revenue=50, cost=8), ev.CostBenefit.campaign(revenue="value", cost="cost")
@@ -166,8 +178,19 @@ def forecasts(rng, runs):
             found = []
             for _ in range(runs):
                 scores = [f"s{model}" for model in range(models)]
-                decision = ev.decide("y", scores, money, data=customers(rng, size), population=UNSEEN, n_resamples=400, **limits)
-                estimate, truth = decision.forecast.incremental_profit, gain[decision.policy.select(unseen)].sum()
+                decision = ev.decide(
+                    "y",
+                    scores,
+                    money,
+                    data=customers(rng, size),
+                    population=UNSEEN,
+                    n_resamples=400,
+                    **limits,
+                )
+                estimate, truth = (
+                    decision.forecast.incremental_profit,
+                    gain[decision.policy.select(unseen)].sum(),
+                )
                 found.append((estimate.value, truth, estimate.low <= truth <= estimate.high))
             value, truth, covered = np.array(found).T
             error = (value - truth).std() / runs**0.5 / truth.mean()
@@ -195,7 +218,11 @@ def budgets(rng, runs):
 
 def timing(rng, _runs):
     data = customers(rng, 1_000_000)
-    for name, money, limits in (("the same money for all", FLAT, {}), ("own money", OWN, {}), ("under a budget", OWN, {"budget": 7e5})):
+    for name, money, limits in (
+        ("the same money for all", FLAT, {}),
+        ("own money", OWN, {}),
+        ("under a budget", OWN, {"budget": 7e5}),
+    ):
         seconds = {}
         for job in (ev.decide, ev.compare) * 4:
             start = time.perf_counter()

@@ -1,7 +1,7 @@
 """Profit in scikit-learn: a scorer for model selection, and a classifier that picks its own cutoff.
 
-Amounts that differ by row are given to `CostBenefit` as names, and their values travel as metadata of those
-names, so that scikit-learn takes them through every split with their rows.
+Amounts that differ by row are given to `CostBenefit` as names, and their values are columns of X or
+metadata of those names, so that scikit-learn takes them through every split with their rows.
 """
 
 from __future__ import annotations
@@ -15,22 +15,33 @@ import numpy as np
 import pandas as pd
 
 from evtools.analysis.holdout import ProfitCurve, profit_curve, profit_curves
-from evtools.core.arrays import Floats
+from evtools.core.arrays import Floats, ratio
 from evtools.core.errors import InputError, quoted
+from evtools.cycle.decide import decide_on
+from evtools.decision.cutoff import BaseCutoff
+from evtools.decision.estimate import check_resampling
 from evtools.decision.limits import NO_LIMITS, Limits
 from evtools.economics.cost_benefit import CostBenefit, require_cost_benefit
 from evtools.economics.formulas import FORMULAS
 from evtools.sample.checked import SampleSpec
-from evtools.sample.columns import find_column
+from evtools.sample.columns import find_column, require_same_rows
 from evtools.sample.labels import positive_label, read_labels
+from evtools.sample.numbers import AMOUNT, check_complete
 from evtools.sample.score import Score
+from evtools.targeting.prospects import ranking_score
 
 try:
     from sklearn import get_config
     from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
-    from sklearn.model_selection import StratifiedKFold, cross_validate
+    from sklearn.model_selection import StratifiedKFold, StratifiedShuffleSplit, cross_validate
     from sklearn.utils import _safe_indexing, assert_all_finite, get_tags, indexable
-    from sklearn.utils.metadata_routing import MetadataRequest, MetadataRouter, MethodMapping, process_routing
+    from sklearn.utils.metadata_routing import (
+        MetadataRequest,
+        MetadataRouter,
+        MethodMapping,
+        get_routing_for_object,
+        process_routing,
+    )
     from sklearn.utils.multiclass import check_classification_targets, type_of_target
     from sklearn.utils.validation import check_is_fitted, column_or_1d
 except ModuleNotFoundError as error:
@@ -39,6 +50,9 @@ except ModuleNotFoundError as error:
     ) from error
 
 __all__ = ["ProfitCutoffClassifier", "profit_scorer"]
+
+#: What the classifier's policy calls the estimator's scores.
+_SCORE = "estimator's score"
 
 
 def _metadata(cost_benefit: CostBenefit) -> list[str]:
@@ -51,6 +65,14 @@ def _metadata(cost_benefit: CostBenefit) -> list[str]:
                 f"name, such as {name}={name!r}, and pass the values as metadata of that name."
             )
     return list(dict.fromkeys(term for term in terms.values() if isinstance(term, str)))
+
+
+def _amounts(cost_benefit: CostBenefit, X: Any, metadata: dict[str, Any]) -> dict[str, Any]:
+    """Those of the per-row amounts that are at hand: as metadata, or else as columns of X."""
+    columns = list(getattr(X, "columns", ()))
+    found = {name: metadata.get(name) for name in _metadata(cost_benefit)}
+    found |= {name: X[name] for name, values in found.items() if values is None and name in columns}
+    return {name: values for name, values in found.items() if values is not None}
 
 
 def _requesting(request: Any, method: str, cost_benefit: CostBenefit) -> Any:
@@ -86,8 +108,8 @@ def _curve(spec: SampleSpec, scores: Floats, money: CostBenefit, metadata: dict[
     for name in _metadata(money):
         if metadata.get(name) is None:
             raise InputError(
-                f"The money needs {quoted(name)} for each row. Pass it to fit, or in cross_validate's "
-                f"params, after sklearn.set_config(enable_metadata_routing=True)."
+                f"The money needs {quoted(name)} for each row. Make it a column of X, or pass it to fit, "
+                f"or in cross_validate's params, after sklearn.set_config(enable_metadata_routing=True)."
             )
     # By position, as scikit-learn pairs rows.
     data = {name: np.asarray(values) for name, values in metadata.items() if values is not None}
@@ -110,9 +132,12 @@ class _ProfitScorer:
     def __call__(
         self, estimator: Any, X: Any, y_true: Any, sample_weight: Any = None, **metadata: Any
     ) -> float:
-        metadata["sample_weight"] = sample_weight
+        amounts = _amounts(self.cost_benefit, X, metadata)
+        metadata |= amounts | {"sample_weight": sample_weight}
         if self.decisions:
-            return self._score_func(y_true, estimator.predict(X), self.pos_label, **metadata)
+            wanted = get_routing_for_object(estimator).consumes("predict", amounts)
+            predicted = estimator.predict(X, **{name: amounts[name] for name in wanted})
+            return self._score_func(y_true, predicted, self.pos_label, **metadata)
         method, positive = _method(estimator), _positive(estimator.classes_, self.pos_label)
         scores = _scores(getattr(estimator, method)(X), positive)
         curve = self._curve(y_true, scores, estimator.classes_[positive], metadata)
@@ -199,6 +224,11 @@ def _check_binary(y: Any) -> None:
         raise InputError("Only binary classification is supported. Recode the outcome as two classes.")
 
 
+def _whole_blocks(cutoff: BaseCutoff) -> float:
+    """A cutoff's threshold, raised above a block of equal scores that it takes only in part."""
+    return cutoff.threshold if cutoff.tie_share == 1 else math.nextafter(cutoff.threshold, math.inf)
+
+
 def _unscored(*_fold: Any) -> float:
     """For folds of which only the fitted models are wanted."""
     return 0.0
@@ -207,7 +237,8 @@ def _unscored(*_fold: Any) -> float:
 class ProfitCutoffClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
     """A classifier whose ``predict`` targets from the most profitable threshold on.
 
-    The threshold is the exact best on out-of-fold scores; the estimator is then fitted on all rows.
+    The threshold is the exact best on out-of-fold scores; the estimator is then fitted on all rows. Given
+    amounts that differ by row, ``predict`` follows the rule of `evtools.decide` instead.
 
     Parameters
     ----------
@@ -216,12 +247,15 @@ class ProfitCutoffClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
     cost_benefit, pos_label, prior, population, budget, capacity, max_share
         As in `profit_scorer`.
     cv, n_jobs
-        As in ``cross_val_predict``. Every fit sees the labels as they were given.
+        A number of folds, any splitter, a share of the rows to hold out, or "prefit" for an estimator that
+        was trained on other rows. Every fit sees the labels as they were given.
 
     Attributes
     ----------
     estimator_
-        The fitted estimator, which has the probabilities.
+        The fitted estimator.
+    policy_
+        The `Policy` that `evtools.decide` finds for the out-of-fold scores.
     curve_, cutoff_
         The `ProfitCurve` of the out-of-fold scores, and its best `Cutoff`.
     threshold_
@@ -269,23 +303,35 @@ class ProfitCutoffClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
         else:
             fitting = {name: value for name, value in params.items() if name not in (*amounts, "groups")}
             folds = {"params": fitting, "groups": params.get("groups")}
-        self.estimator_ = clone(self.estimator).fit(X, y, **fitting)
+        prefit = isinstance(self.cv, str) and self.cv == "prefit"
+        if prefit:
+            check_is_fitted(self.estimator)
+        self.estimator_ = self.estimator if prefit else clone(self.estimator).fit(X, y, **fitting)
         method, self.classes_ = _method(self.estimator_), self.estimator_.classes_
         for name in ("n_features_in_", "feature_names_in_"):
             if hasattr(self.estimator_, name):
                 setattr(self, name, getattr(self.estimator_, name))
 
         self._positive = _positive(self.classes_, self.pos_label)
-        spec = SampleSpec(y, pos_label=self.pos_label, prior=self.prior, population=self.population)
-        metadata = {name: params.get(name) for name in ("sample_weight", *amounts)}
-        self.curve_ = _curve(spec, self._out_of_fold(X, y, method, folds), self.cost_benefit, metadata)
+        if prefit:
+            scores = _scores(getattr(self.estimator_, method)(X), self._positive)
+        else:
+            scores = self._out_of_fold(X, y, method, folds)
+        tested = ~np.isnan(scores)
+        rows = _amounts(self.cost_benefit, X, params) | {"sample_weight": params.get("sample_weight")}
+        data = {name: np.asarray(values)[tested] for name, values in rows.items() if values is not None}
+        spec = SampleSpec(y[tested], pos_label=self.pos_label, prior=self.prior, population=self.population)
+        self.curve_ = _curve(spec, scores[tested], self.cost_benefit, data)
+
+        spec = replace(spec, data=data | {_SCORE: scores[tested]}, sample_weight=data.get("sample_weight"))
+        model, plan = {_SCORE: Score(_SCORE, "high")}, check_resampling(0.95, 200, 0)
+        self.policy_ = decide_on(spec, model, self.cost_benefit, None, limits, plan, trusted=True).policy
         self.cutoff_ = self.curve_.gains.solve(limits).cutoff
-        threshold = self.cutoff_.threshold
-        self.threshold_ = threshold if self.cutoff_.tie_share == 1 else math.nextafter(threshold, math.inf)
+        self.threshold_ = _whole_blocks(self.cutoff_)
         return self
 
     def _out_of_fold(self, X: Any, y: Any, method: str, folds: dict[str, Any]) -> Floats:
-        """Each row's score from a model that did not see it.
+        """Each row's mean score from the models that did not see it; NaN if no fold tests it.
 
         ``cross_val_predict`` would fit those models on recoded labels, to which a ``class_weight`` does not
         refer.
@@ -294,6 +340,12 @@ class ProfitCutoffClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
         if cv is None or isinstance(cv, Integral):
             # These are scikit-learn's usual folds, and booleans are far quicker to split than texts.
             cv = StratifiedKFold(5 if cv is None else cv).split(X, y == self.classes_[1])
+        elif isinstance(cv, float):
+            if not 0 < cv < 1:
+                raise InputError(
+                    f"As a share of the rows to hold out, cv must lie between 0 and 1, not {cv}."
+                )
+            cv = StratifiedShuffleSplit(1, test_size=cv, random_state=0).split(X, y == self.classes_[1])
         fitted = cross_validate(
             self.estimator,
             X,
@@ -307,36 +359,51 @@ class ProfitCutoffClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
             **folds,
         )
         trained, tested = fitted["indices"]["train"], fitted["indices"]["test"]
-        if not np.array_equal(np.sort(np.concatenate(tested)), np.arange(len(y))):
-            raise InputError("cv must put each row in exactly one test fold, as KFold does.")
-
-        (X,), scores = indexable(X), np.empty(len(y))
+        (X,), (scores, times) = indexable(X), np.zeros((2, len(y)))
         for model, train, test in zip(fitted["estimator"], trained, tested, strict=True):
             if len(model.classes_) != 2:
                 raise InputError("A fold was trained on one class only. Use fewer folds, or stratified ones.")
             rows = _safe_indexing(X, test)
             if get_tags(model).input_tags.pairwise:
                 rows = _safe_indexing(rows, train, axis=1)
-            scores[test] = _scores(getattr(model, method)(rows), self._positive)
-        return scores
+            scores[test] += _scores(getattr(model, method)(rows), self._positive)
+            times[test] += 1
+        return np.asarray(ratio(scores, times))
 
-    def decision_function(self, X: Any) -> Floats:
-        """How far each score is from the threshold: above zero where `predict` gives ``classes_[1]``."""
+    def _scores_of(self, X: Any) -> Floats:
         check_is_fitted(self, "threshold_")
-        scores = _scores(getattr(self.estimator_, _method(self.estimator_))(X), self._positive)
-        if self.threshold_ == math.inf:
+        return _scores(getattr(self.estimator_, _method(self.estimator_))(X), self._positive)
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Return each class's chance, calibrated on the out-of-fold scores."""
+        scores = self._scores_of(X)
+        assert self.policy_.fitted is not None
+        chance = self.policy_.fitted.chance([scores])
+        return np.column_stack([1 - chance, chance] if self._positive else [chance, 1 - chance])
+
+    def decision_function(self, X: Any, **amounts: Any) -> Floats:
+        """Return each row's distance from the rule's edge: above 0 where `predict` gives ``classes_[1]``."""
+        scores, threshold = self._scores_of(X), self.threshold_
+        if unknown := sorted(amounts.keys() - set(_metadata(self.cost_benefit))):
+            raise InputError(f"The money has no amount {quoted(unknown[0])}.")
+        policy, found = self.policy_, _amounts(self.cost_benefit, X, amounts)
+        if policy.ranks_by_value and found:
+            data = {name: np.asarray(values) for name, values in found.items()} | {_SCORE: scores}
+            columns = [check_complete(find_column(term, name, data), AMOUNT) for term, name in policy.columns]
+            require_same_rows([find_column("X", scores), *columns])
+            scores, threshold = np.asarray(ranking_score(policy, data)), _whole_blocks(policy.cutoff)
+        if threshold == math.inf:
             # Nobody is targeted, but the scores keep their order.
             margin = np.arctan(scores) - 2
             return margin if self._positive else -margin
-        return (
-            scores - math.nextafter(self.threshold_, -math.inf)
-            if self._positive
-            else self.threshold_ - scores
-        )
+        return scores - math.nextafter(threshold, -math.inf) if self._positive else threshold - scores
 
-    def predict(self, X: Any) -> Any:
-        """The positive label for each row that reaches the threshold, and the other label for the rest."""
-        second = self.decision_function(X) > 0
+    def predict(self, X: Any, **amounts: Any) -> Any:
+        """Return the positive label for each row that is targeted, and the other label for the rest.
+
+        With per-row ``amounts``, or columns of X that have their names, each row's own money decides.
+        """
+        second = self.decision_function(X, **amounts) > 0
         return self.classes_[second.astype(np.intp)]
 
     def _routing_of_estimator(self) -> Any:
@@ -347,7 +414,11 @@ class ProfitCutoffClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
         router = self._routing_of_estimator().add(
             splitter=self.cv, method_mapping=MethodMapping().add(caller="fit", callee="split")
         )
-        return router.add_self_request(_requesting(super().get_metadata_routing(), "fit", self.cost_benefit))
+        request = _requesting(super().get_metadata_routing(), "fit", self.cost_benefit)
+        for name in _metadata(self.cost_benefit):
+            request.predict.add_request(param=name, alias=True)
+            request.decision_function.add_request(param=name, alias=True)
+        return router.add_self_request(request)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

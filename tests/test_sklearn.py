@@ -1,6 +1,7 @@
 """Scoring and choosing a cutoff inside scikit-learn."""
 
 import numpy as np
+import pandas as pd
 import pytest
 import sklearn
 from sklearn.base import BaseEstimator, ClassifierMixin
@@ -9,7 +10,8 @@ from sklearn.model_selection import (
     GridSearchCV,
     GroupKFold,
     KFold,
-    ShuffleSplit,
+    RepeatedKFold,
+    TimeSeriesSplit,
     TunedThresholdClassifierCV,
     cross_val_predict,
     cross_validate,
@@ -124,7 +126,7 @@ def test_the_classifiers_decisions_can_be_cross_validated():
         model, X, Y, cv=FOLDS, scoring=profit_scorer(BY_ROW, decisions=True), params={"gift": GIFT}
     )
     for train, test in FOLDS.split(X):
-        targeted = model.fit(X[train], Y[train], gift=GIFT[train]).predict(X[test])
+        targeted = model.fit(X[train], Y[train], gift=GIFT[train]).predict(X[test], gift=GIFT[test])
         expected.append((targeted * (Y[test] * GIFT[test] - 2)).mean())
     assert result["test_score"] == pytest.approx(expected)
 
@@ -229,8 +231,8 @@ def test_scikit_learns_own_tuner_takes_the_scorer(labels, pos_label, decisions):
         (lambda: ProfitCutoffClassifier(LogisticRegression(), BY_ROW).fit(X, Y), "needs 'gift'"),
         (lambda: ProfitCutoffClassifier(LogisticRegression(), FLAT, pos_label=2).fit(X, Y), "not 2"),
         (
-            lambda: ProfitCutoffClassifier(LogisticRegression(), FLAT, cv=ShuffleSplit()).fit(X, Y),
-            "exactly one",
+            lambda: ProfitCutoffClassifier(LogisticRegression(), FLAT, cv=1.5).fit(X, Y),
+            "between 0 and 1",
         ),
         (
             lambda: TunedThresholdClassifierCV(
@@ -243,3 +245,40 @@ def test_scikit_learns_own_tuner_takes_the_scorer(labels, pos_label, decisions):
 def test_what_could_not_take_effect_is_refused(call, message):
     with pytest.raises(ev.InputError, match=message):
         call()
+
+
+def test_amounts_at_predict_come_as_metadata_or_as_columns_and_each_rows_own_decides():
+    model = ProfitCutoffClassifier(LogisticRegression(), BY_ROW).fit(X, Y, gift=GIFT)
+    pays = model.predict_proba(X)[:, 1] * GIFT > 2
+    assert model.predict(X, gift=GIFT).tolist() == pays.tolist()
+    assert model.predict(X).tolist() != pays.tolist()
+    with pytest.raises(ev.InputError, match="no amount 'gifts'"):
+        model.predict(X, gifts=GIFT)
+
+    table = pd.DataFrame(X, columns=["a", "b"]).assign(gift=GIFT)
+    model = ProfitCutoffClassifier(LogisticRegression(), BY_ROW, pos_label=0).fit(table, 1 - Y)
+    assert (model.predict(table) == 0).tolist() == (model.predict_proba(table)[:, 0] * GIFT > 2).tolist()
+
+
+def test_an_amount_that_shows_the_outcome_does_not_decide():
+    model = ProfitCutoffClassifier(LogisticRegression(), BY_ROW).fit(X, Y, gift=GIFT * Y)
+    assert model.predict(X, gift=GIFT * Y).tolist() == model.predict(X).tolist()
+
+
+def test_probabilities_are_calibrated_whatever_the_estimator_gives():
+    for inner in (LinearSVC(), LogisticRegression(class_weight={1: 20})):
+        chances = ProfitCutoffClassifier(inner, FLAT).fit(X, Y).predict_proba(X)
+        assert chances.sum(axis=1) == pytest.approx(1)
+        assert chances[:, 1].mean() == pytest.approx(Y.mean(), abs=0.02)
+
+
+@pytest.mark.parametrize(
+    ("cv", "tested"),
+    [(TimeSeriesSplit(2), slice(100, None)), (RepeatedKFold(n_splits=2, n_repeats=3), slice(None)), ("prefit", slice(None))],
+)
+def test_any_way_to_hold_rows_out_counts_each_tested_row_once(cv, tested):
+    model = ProfitCutoffClassifier(FirstColumn().fit(X, Y), FLAT, cv=cv).fit(X, Y)
+    expected = ev.profit_curve(Y[tested], X[tested, 0], FLAT).best()
+    assert (model.cutoff_.total_profit, model.threshold_) == pytest.approx((expected.total_profit, expected.threshold))
+    assert (model.estimator_ is model.estimator) == (cv == "prefit")
+    assert ProfitCutoffClassifier(FirstColumn(), FLAT, cv=0.2).fit(X, Y).curve_.ranking.rows == 60

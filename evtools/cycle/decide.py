@@ -13,7 +13,7 @@ import numpy as np
 from evtools.analysis.comparison import Comparison, Contender, named_scores
 from evtools.analysis.holdout import ProfitCurve
 from evtools.core import display
-from evtools.core.arrays import Columns, Floats, Integers
+from evtools.core.arrays import CHUNK, Columns, Floats, Integers, for_each
 from evtools.core.errors import InputError
 from evtools.core.findings import Answer, FigureTable, Findings, Headline, records
 from evtools.cycle.fitting import BLENDED, BY_VALUE, CALIBRATED, FittedStep, Fitting, shortest_near
@@ -36,7 +36,7 @@ from evtools.sample.score import Score, ScoreSource, oriented, without_direction
 from evtools.targeting.fitted import FittedRule, paying_first
 from evtools.targeting.policy import Policy
 from evtools.targeting.scale import ScoreScale
-from evtools.targeting.spending import Spending, reserved
+from evtools.targeting.spending import FITTED_GAIN, Spending, reserved
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -130,7 +130,9 @@ def decide_on(
     known: object,
     limits: Limits,
     plan: Resampling,
+    trusted: bool = False,
 ) -> Decision:
+    """Scores that are ``trusted`` are known to be out of sample, and to run the right way."""
     refuse_engine(spec.data)
     if not scores or not all(isinstance(without_direction(each), str) for each in scores.values()):
         raise InputError(
@@ -145,9 +147,10 @@ def decide_on(
     if sample.weight is not None and len(models) == 1 and is_table_of_counts(models[0].ranking):
         sample, ahead = _one_row_each(sample, ahead)
         models = [HoldoutGains.of(sample, 0, money, "")]
-    for name, gains in zip(scores, models, strict=True):
-        refuse_giveaway(gains.named(name).ranking)
-        gains.named(name).require_fit_for_advice()
+    if not trusted:
+        for name, gains in zip(scores, models, strict=True):
+            refuse_giveaway(gains.named(name).ranking)
+            gains.named(name).require_fit_for_advice()
 
     fitting = Fitting(sample, models[0].ladder.population, money, ahead.amounts, limits)
     steps, keep_blend = fitting.steps(ahead.own, ahead.average, plan.rng)
@@ -199,49 +202,42 @@ def _try_out(
 ) -> tuple[Comparison, dict[str, Contender]]:
     """Each score's best cutoff, and each step's rule, on all the rows and in the same resamples of them."""
     plain = list(models.values())
-    money, own_scale = (
-        plain[0].money,
-        [
-            oriented(*each)
-            for each in zip(sample.scores, (each.direction for each in sample.sources), strict=True)
-        ],
+
+    def rank(step: FittedStep) -> tuple[Floats, HoldoutGains, float]:
+        """A step's `oriented` scores, their gains, and the threshold from which they pay."""
+        if not step.rule.by_value:
+            (model,) = step.models
+            return sample.scores[model], plain[model], _break_even_score(step.rule, plain[model].ladder)
+        per_spend, score = step.rule.per_spend and limits.has_budget, np.empty(len(sample.positive))
+        # In chunks, so that the formulas' many temporaries stay in the cache.
+        for rows in (slice(start, start + CHUNK) for start in range(0, len(score), CHUNK)):
+            payoffs = step.rule.money.payoffs({name: each[rows] for name, each in ahead.amounts.items()})
+            score[rows] = paying_first(worth_of(_chance(step, sample, rows), *payoffs, per_spend))
+        source = ScoreSource("expected gain per spend" if per_spend else "expected gain", None, "high")
+        return (
+            score,
+            HoldoutGains.of(sample._replace(scores=[score], sources=[source]), 0, plain[0].money, ""),
+            0.0,
+        )
+
+    # The last steps take the longest, so they are the ones to share out between two cores.
+    ranked = dict(
+        zip(reversed(list(steps)), for_each(len(sample.positive), rank, [*steps.values()][::-1]), strict=True)
     )
-    solutions = [gains.named(name).solve(limits) for name, gains in models.items()]
-    chances: dict[Any, Floats] = {}
-
-    def chance(step: FittedStep) -> Floats:
-        if step.rule.effects not in chances:
-            chances[step.rule.effects] = step.rule.chance([own_scale[model] for model in step.models])
-        return chances[step.rule.effects]
-
-    rankings, thresholds, scores = {}, {}, {}
-    for name, step in steps.items():
-        if step.rule.by_value:
-            per_spend = step.rule.per_spend and limits.has_budget
-            scores[name] = paying_first(
-                worth_of(chance(step), *step.rule.money.payoffs(ahead.amounts), per_spend)
-            )
-            source = ScoreSource("expected gain per spend" if per_spend else "expected gain", None, "high")
-            rankings[name] = HoldoutGains.of(
-                sample._replace(scores=[scores[name]], sources=[source]), 0, money, ""
-            )
-            thresholds[name] = 0.0
-        else:
-            scores[name], rankings[name] = sample.scores[step.models[0]], plain[step.models[0]]
-            thresholds[name] = _break_even_score(step.rule, rankings[name].ladder)
-
-    within = limits
-    spending = Spending.of(ahead.own, ahead.amounts)
+    within, spending = limits, Spending.of(ahead.own, ahead.amounts)
     if limits.has_budget and spending is not None and not spending.is_certain:
-        paying = scores[final] >= oriented(thresholds[final], rankings[final].ladder.direction)
-        order = sort_class(scores[final], paying, with_rows=True)[1] if paying.any() else None
-        if order is not None:
-            within = _less_margin(
-                limits, sample, plain[0].ladder.population, order[::-1], chance(steps[final]), spending
-            )
-    solutions += [rankings[name].follow(within, thresholds[name]) for name in steps]
+        score, gains, threshold = ranked[final]
+        paying = score >= oriented(threshold, gains.ladder.direction)
+        if paying.any():
+            order = np.asarray(sort_class(score, paying, with_rows=True)[1])[::-1]
+            chance = _chance(steps[final], sample, order)
+            within = _less_margin(limits, sample, gains.ladder.population, order, chance, spending)
 
-    replays = replay(solutions, sample._replace(scores=[*sample.scores, *scores.values()]), plan)
+    solutions = [gains.named(name).solve(limits) for name, gains in models.items()]
+    solutions += [ranked[name][1].follow(within, ranked[name][2]) for name in steps]
+    replays = replay(
+        solutions, sample._replace(scores=[*sample.scores, *(ranked[name][0] for name in steps)]), plan
+    )
     optimisms = [*(0.0 for _ in models), *(step.optimism for step in steps.values())]
     contenders = [
         Contender(
@@ -254,6 +250,11 @@ def _try_out(
     ]
     singles = Comparison(dict(zip(models, contenders, strict=False)), limits, plan.confidence)
     return singles, dict(zip(steps, contenders[len(models) :], strict=True))
+
+
+def _chance(step: FittedStep, sample: Sample, rows: slice | Integers) -> Floats:
+    scores = [oriented(sample.scores[model][rows], sample.sources[model].direction) for model in step.models]
+    return step.rule.chance(scores)
 
 
 def _break_even_score(rule: FittedRule, ladder: Ladder) -> float:
@@ -280,11 +281,11 @@ def _less_margin(
     limits: Limits, sample: Sample, population: float, order: Integers, chance: Floats, spending: Spending
 ) -> Limits:
     """The limits, less the margin that a list of these rows would keep in its budget."""
-    weight = np.ones(len(chance)) if sample.reweighted is None else sample.reweighted
+    weight = np.ones(len(sample.positive)) if sample.reweighted is None else sample.reweighted
     weight = weight[order] * (population / weight.sum())
     spending = spending.among(order)
-    expected = spending.expected(chance[order])
-    taken = reserved(expected, spending, len(chance), population, weight).cumsum()
+    expected = spending.expected(chance)
+    taken = reserved(expected, spending, len(sample.positive), population, weight).cumsum()
     margin = np.interp(limits.budget, taken, taken - (weight * expected).cumsum())
     return limits._replace(budget=max(0.0, limits.budget - float(margin)))
 

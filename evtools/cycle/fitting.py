@@ -29,6 +29,9 @@ _MOST_ROWS = 25_000
 _FOLDS = 5
 #: A small sample is dealt into folds again, until about so many rows have been left out.
 _LEFT_OUT = 12_000
+#: A blend of two good scores may fall short of the better one by so much log evidence. Any other blend must
+#: lead by as much.
+_BENEFIT_OF_DOUBT = 1.5
 #: A stored curve may stray from the fitted one by so much, in log-odds.
 _STRAY = 0.02
 
@@ -136,9 +139,7 @@ class Fitting:
             each: max(0.0, part * float((gains(fits, each) - left_out[each]).sum())) for each in candidates
         }
         keep_blend = False
-        if self._blend is not None and fits[-1].evidence > fits[single].evidence - math.log(
-            len(self._singles)
-        ):
+        if self._blend is not None and self._blend_may_help(fits):
             alone, blend = (each for each in candidates if each.own_money == bool(own.columns))
             lead = left_out[blend] - left_out[alone]
             keep_blend = bool(lead.sum() > 0)
@@ -167,6 +168,19 @@ class Fitting:
     def _best_single(self, fits: Sequence[Fit]) -> int:
         """The score that explains the outcomes best. That is far steadier than which one earns the most."""
         return int(np.argmax([each.evidence for each in fits[: len(self._singles)]]))
+
+    def _blend_may_help(self, fits: Sequence[Fit]) -> bool:
+        """Whether the blend explains the outcomes better than any one score, or may well do so."""
+        ranks = np.array([grid.nearest for grid in self._grids], dtype=float)
+        ranks -= ranks.mean(axis=1, keepdims=True)
+        sizes = np.sqrt((ranks * ranks).sum(axis=1))
+        if (ranks @ ranks[0] >= 0.999 * sizes * sizes[0]).all():  # they all put the rows in one order
+            return False
+        *_, second, best = sorted(each.evidence for each in fits[:-1])
+        by_class = np.array([self._weight[self._positive].sum(), self._weight[~self._positive].sum()])
+        without_scores = float(by_class @ np.log(by_class / by_class.sum()))
+        both_good = second - without_scores > (best - without_scores) / 2 > 0
+        return fits[-1].evidence > best - (_BENEFIT_OF_DOUBT if both_good else -_BENEFIT_OF_DOUBT)
 
     def _chance(self, regression: Regression, fit: Fit) -> Floats:
         return chance_of(regression.log_odds(fit) + self._offset)

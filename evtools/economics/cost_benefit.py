@@ -9,13 +9,13 @@ from typing import Any, NamedTuple, Self, TypeAlias, cast
 import numpy as np
 
 from evtools.core import display
-from evtools.core.arrays import BEYOND_CHANCE, ROUNDING, Values, ratio, read_only
+from evtools.core.arrays import BEYOND_CHANCE, ROUNDING, Floats, Values, ratio, read_only
 from evtools.core.errors import InputError, listing, quoted, say
 from evtools.core.findings import Documented, Facts, render_html
 from evtools.economics.distributions import Distribution, Uncertain, check_distribution, is_distribution
 from evtools.economics.formulas import FORMULAS, Payoffs, expected_gain, refuse_sign_slip
 from evtools.ranking.confusion import ConfusionMatrix
-from evtools.sample.checked import Origin
+from evtools.sample.checked import Origin, SampleSpec, check_sample
 from evtools.sample.columns import Column, PerRow, count_rows, find_column, require_same_rows
 from evtools.sample.numbers import AMOUNT, SHARE, check_complete, check_number, check_numbers, is_number
 
@@ -298,6 +298,23 @@ class CostBenefit(Documented):
             chance = column.values
             positive, negative = self._complete_matrix(data, column)
         return expected_gain(chance, positive, negative)
+
+    def sample_weight(self, y_true: PerRow, data: Any = None, *, pos_label: object = None) -> Floats:
+        """Return what a mistake on each row costs, as weights that make a model's training cost-sensitive.
+
+        That is tp - fn for a positive and tn - fp for a negative, or 0 where the mistake would pay
+        (Zadrozny, Langford and Abe, 2003). A model trained so gives scores, and not probabilities.
+
+        >>> CostBenefit.campaign(revenue=[30, 0, 12], cost=2).sample_weight([1, 0, 1]).tolist()
+        [28.0, 2.0, 10.0]
+        """
+        self.require_certain()
+        sample = check_sample(SampleSpec(y_true, data, pos_label), amounts=self.columns(data))
+        positive, negative = self.payoffs(sample.amounts)
+        costs = np.where(
+            sample.positive, positive.targeted - positive.left, negative.left - negative.targeted
+        )
+        return np.maximum(costs, 0.0)
 
     def expected_profit(self, confusion: ConfusionMatrix, prior: float | None = None) -> float:
         """The profit per customer: prior x (TPR x tp + FNR x fn) + (1 - prior) x (FPR x fp + TNR x tn).

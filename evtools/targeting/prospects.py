@@ -18,7 +18,7 @@ from evtools.sample.numbers import PROBABILITY, SCORE, check_numbers
 from evtools.sample.score import Score, oriented
 from evtools.targeting.fitted import KnownMoney, paying_first
 from evtools.targeting.selection import ListOptions, NewCustomers, Prospects
-from evtools.targeting.spending import Spending, reserved
+from evtools.targeting.spending import FITTED_GAIN, Spending, reserved
 
 if TYPE_CHECKING:
     from evtools.targeting.policy import Policy
@@ -112,7 +112,7 @@ def find_prospects(
     most = np.broadcast_to(np.maximum(spending.if_positive, spending.if_negative), len(rows))
     prospects = prospects._replace(spend=spend, most_spend=most)
     if policy.spend_margin and policy.limits.has_budget:
-        taken = reserved(spend, spending, policy.measured_on.rows, customers.complete)
+        taken = reserved(spend, spending, max(1, policy.measured_on.rows), customers.complete)
         prospects = prospects._replace(reserved=taken)
     return customers, prospects
 

@@ -9,8 +9,8 @@ from evtools.core.arrays import Floats, Integers
 from evtools.targeting.fitted import KnownMoney
 
 #: A campaign may go over its budget by this factor, but hardly ever by more: by so many standard deviations,
-#: which chance exceeds in one campaign of thirty.
-TOLERATED, DEVIATIONS = 1.05, 1.85
+#: which chance exceeds in about one campaign of twenty-five.
+TOLERATED, DEVIATIONS = 1.05, 1.75
 
 
 class Spending(NamedTuple):

@@ -13,7 +13,7 @@ from evtools.core.sql import SqlWriter, WrittenColumn, sql_writer
 from evtools.sample.numbers import LARGEST
 from evtools.sample.score import oriented
 from evtools.targeting.fitted import KnownMoney, ScoreEffect
-from evtools.targeting.prospects import counts_per_spend, holdout_rate, spending_money
+from evtools.targeting.prospects import counts_per_spend, holdout_rate, spending_money, telling_rows
 from evtools.targeting.spending import DEVIATIONS, TOLERATED, Spending
 
 if TYPE_CHECKING:
@@ -195,7 +195,7 @@ class _PolicyQuery:
         most = (swing + spending.if_positive + spending.if_negative) * 0.5
         least = most - swing if spending.least is None else spending.least
         luck = so_far((most - expected) * (expected - least))
-        doubt = f"POWER({so_far(swing)}, 2) / ({4 * policy.measured_on.rows} * {share})"
+        doubt = f"POWER({so_far(swing)}, 2) / ({4 * max(1, policy.measured_on.rows)} * {share})"
         high = f"{so_far(expected)} + {self.text(DEVIATIONS)} * SQRT(ABS({luck} + {doubt}))"
         tolerated = f"{self.text(TOLERATED)} * {budget}"
         return f"{so_far(expected)} <= {budget} AND ({high} <= {tolerated} OR {so_far(most)} <= {tolerated})"

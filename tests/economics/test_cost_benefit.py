@@ -140,3 +140,10 @@ def test_an_unusual_matrix_that_is_no_slip_is_accepted(amounts):
 def test_bad_money_is_refused_with_its_fix(call, message):
     with pytest.raises(ev.InputError, match=message):
         call()
+
+
+def test_training_weights_are_the_costs_of_mistakes():
+    loans = ev.CostBenefit.credit(amount="amount", margin=0.125, loss_given_default=0.5)
+    data = {"status": ["bad", "good", "good"], "amount": [1000, 1000, 400]}
+    assert loans.sample_weight("status", data, pos_label="bad").tolist() == [500, 125, 50]
+    assert ev.CostBenefit.campaign(revenue=[1, 9], cost=2).sample_weight([1, 0]).tolist() == [0, 2]
