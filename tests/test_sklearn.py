@@ -274,11 +274,17 @@ def test_probabilities_are_calibrated_whatever_the_estimator_gives():
 
 @pytest.mark.parametrize(
     ("cv", "tested"),
-    [(TimeSeriesSplit(2), slice(100, None)), (RepeatedKFold(n_splits=2, n_repeats=3), slice(None)), ("prefit", slice(None))],
+    [
+        (TimeSeriesSplit(2), slice(100, None)),
+        (RepeatedKFold(n_splits=2, n_repeats=3), slice(None)),
+        ("prefit", slice(None)),
+    ],
 )
 def test_any_way_to_hold_rows_out_counts_each_tested_row_once(cv, tested):
     model = ProfitCutoffClassifier(FirstColumn().fit(X, Y), FLAT, cv=cv).fit(X, Y)
     expected = ev.profit_curve(Y[tested], X[tested, 0], FLAT).best()
-    assert (model.cutoff_.total_profit, model.threshold_) == pytest.approx((expected.total_profit, expected.threshold))
+    assert (model.cutoff_.total_profit, model.threshold_) == pytest.approx(
+        (expected.total_profit, expected.threshold)
+    )
     assert (model.estimator_ is model.estimator) == (cv == "prefit")
     assert ProfitCutoffClassifier(FirstColumn(), FLAT, cv=0.2).fit(X, Y).curve_.ranking.rows == 60

@@ -17,7 +17,13 @@ from evtools.core.arrays import CHUNK, Columns, Floats, Integers, for_each
 from evtools.core.errors import InputError
 from evtools.core.findings import Answer, FigureTable, Findings, Headline, records
 from evtools.cycle.fitting import BLENDED, BY_VALUE, CALIBRATED, FittedStep, Fitting, shortest_near
-from evtools.cycle.known import Foreknowledge, find_stand_ins, foreknowledge, refuse_giveaway
+from evtools.cycle.known import (
+    Foreknowledge,
+    find_stand_ins,
+    foreknowledge,
+    refuse_giveaway,
+    with_blanks_as_zero,
+)
 from evtools.decision.cutoff import Cutoff
 from evtools.decision.estimate import Resampling, check_resampling
 from evtools.decision.forecast import Forecast
@@ -36,7 +42,7 @@ from evtools.sample.score import Score, ScoreSource, oriented, without_direction
 from evtools.targeting.fitted import FittedRule, paying_first
 from evtools.targeting.policy import Policy
 from evtools.targeting.scale import ScoreScale
-from evtools.targeting.spending import FITTED_GAIN, Spending, reserved
+from evtools.targeting.spending import Spending, reserved
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -141,6 +147,7 @@ def decide_on(
     require_cost_benefit(money).require_certain()
     limits.require_spend(money.knows_spend)
     stand_ins = find_stand_ins(money, known, spec.data)
+    spec = with_blanks_as_zero(spec, money)
     sample = check_scores(spec, list(scores.values()), money, also_needed=list(stand_ins.values()))
     ahead = foreknowledge(sample, money, stand_ins)
     models = [HoldoutGains.of(sample, model, money, "") for model in range(len(scores))]

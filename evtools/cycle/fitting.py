@@ -84,6 +84,16 @@ class Fitting:
             [each * size for each, size in zip(shares, in_population, strict=True)]
         )
         self._weight = np.concatenate([each * size for each, size in zip(shares, sizes, strict=True)])
+        self._cluster = None
+        if sample.cluster is not None:
+            # Numbered by their first rows, so that neither their names nor their order matter.
+            _, first, numbers = np.unique(sample.cluster[rows], return_index=True, return_inverse=True)
+            self._cluster = first.argsort().argsort()[numbers]
+            # Rows that move together tell less than as many independent ones would.
+            residuals = self._weight * (positive - np.average(positive, weights=self._weight))
+            self._weight /= max(
+                1.0, np.square(np.bincount(self._cluster, residuals)).sum() / (residuals @ residuals)
+            )
         self._offset = math.log(in_population[0] / in_population[1] * sizes[1] / sizes[0])
 
         realised = money.payoffs({name: values[rows] for name, values in sample.amounts.items()})
@@ -215,8 +225,8 @@ class Fitting:
         return taken
 
     def _folds(self, rounds: int, rng: np.random.Generator) -> Iterator[Mask]:
-        """The rows that each fold leaves out."""
-        units = np.arange(len(self._rows))
+        """The rows that each fold leaves out. A cluster is left out whole."""
+        units = np.arange(len(self._rows)) if self._cluster is None else self._cluster
         for _ in range(rounds):
             folds = rng.permutation(int(units.max()) + 1)[units] % _FOLDS
             for fold in range(_FOLDS):

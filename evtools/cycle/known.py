@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,10 +13,10 @@ from evtools.core.arrays import Floats
 from evtools.core.errors import InputError, listing, quoted, say
 from evtools.economics.cost_benefit import CostBenefit, MoneyTerms
 from evtools.economics.expected_value import leak_in, refuse_leak
-from evtools.economics.formulas import FORMULAS
+from evtools.economics.formulas import FORMULAS, NEEDS
 from evtools.ranking.ranking import Ranking
-from evtools.sample.checked import Sample
-from evtools.sample.columns import Column, find_column
+from evtools.sample.checked import Sample, SampleSpec, check_sample
+from evtools.sample.columns import Column, column_names, find_column
 from evtools.sample.numbers import check_numbers
 from evtools.targeting.fitted import KnownMoney
 
@@ -64,6 +65,23 @@ def find_stand_ins(money: CostBenefit, known: object, data: Any) -> dict[str, Co
                 find_column("known", name, data), FORMULAS[money.kind].terms[term]
             )[0]
     return stand_ins
+
+
+def with_blanks_as_zero(spec: SampleSpec, money: CostBenefit) -> SampleSpec:
+    """Fill in an amount that is blank for all of the class that has no use for it, such as a gift."""
+    filled = {}
+    for term, column in money.columns(spec.data).items():
+        blank = np.isnan(column.values)
+        unused_by = [positive for positive in (True, False) if term not in NEEDS[money.kind, positive]]
+        if unused_by and blank.any():
+            sample = check_sample(replace(spec, drop_missing=True), beside=[column])
+            idle = np.zeros(len(blank), dtype=bool)
+            idle[slice(None) if sample.kept is None else sample.kept] = sample.positive == unused_by[0]
+            if blank[idle].all():
+                filled[column.name] = np.where(idle, 0.0, column.values)
+    if not filled:
+        return spec
+    return replace(spec, data={name: spec.data[name] for name in column_names(spec.data)} | filled)
 
 
 def foreknowledge(sample: Sample, money: CostBenefit, stand_ins: Mapping[str, Column]) -> Foreknowledge:

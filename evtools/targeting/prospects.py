@@ -18,7 +18,7 @@ from evtools.sample.numbers import PROBABILITY, SCORE, check_numbers
 from evtools.sample.score import Score, oriented
 from evtools.targeting.fitted import KnownMoney, paying_first
 from evtools.targeting.selection import ListOptions, NewCustomers, Prospects
-from evtools.targeting.spending import FITTED_GAIN, Spending, reserved
+from evtools.targeting.spending import Spending, reserved
 
 if TYPE_CHECKING:
     from evtools.targeting.policy import Policy

@@ -13,7 +13,7 @@ from evtools.core.sql import SqlWriter, WrittenColumn, sql_writer
 from evtools.sample.numbers import LARGEST
 from evtools.sample.score import oriented
 from evtools.targeting.fitted import KnownMoney, ScoreEffect
-from evtools.targeting.prospects import counts_per_spend, holdout_rate, spending_money, telling_rows
+from evtools.targeting.prospects import counts_per_spend, holdout_rate, spending_money
 from evtools.targeting.spending import DEVIATIONS, TOLERATED, Spending
 
 if TYPE_CHECKING:

@@ -28,7 +28,12 @@ def best_possible(money):
 
 @pytest.mark.parametrize(
     ("score", "positive"),
-    [(lambda z: expit(2 * z), "high"), (np.exp, "high"), (lambda z: np.round(600 - 40 * z), "low"), (lambda z: expit(-z), "low")],
+    [
+        (lambda z: expit(2 * z), "high"),
+        (np.exp, "high"),
+        (lambda z: np.round(600 - 40 * z), "low"),
+        (lambda z: expit(-z), "low"),
+    ],
 )
 def test_one_score_gives_a_threshold_on_its_own_scale_near_the_true_break_even(score, positive):
     decision = ev.decide("y", ev.Score("s", positive), FLAT, data=HOLDOUT.assign(s=score(HOLDOUT["z"])))
@@ -49,7 +54,9 @@ def test_blending_and_own_money_come_near_the_best_possible():
     gain, steps = decision.forecast.incremental_profit, decision.steps
     assert gain.low < earned(decision.policy, OWN) < gain.high
     assert steps.index[steps["used"]].tolist() == ["weighed by value"]
-    assert steps.loc["weighed by value", "forecast"] == gain.value <= decision.policy.cutoff.incremental_profit
+    assert (
+        steps.loc["weighed by value", "forecast"] == gain.value <= decision.policy.cutoff.incremental_profit
+    )
     assert steps["adds"].tolist() == pytest.approx((steps["forecast"] - steps["forecast"].iloc[0]).tolist())
     assert decision.policy.select(HOLDOUT).mean() == pytest.approx(decision.policy.cutoff.share)
 
@@ -73,7 +80,11 @@ def test_a_worthless_score_that_loses_money_targets_nobody():
 
 
 def test_a_table_of_counts_is_as_good_as_its_rows():
-    table = {"points": [500, 600, 700, 800] * 2, "bad": [1] * 4 + [0] * 4, "n": [60, 20, 5, 1, 40, 80, 95, 99]}
+    table = {
+        "points": [500, 600, 700, 800] * 2,
+        "bad": [1] * 4 + [0] * 4,
+        "n": [60, 20, 5, 1, 40, 80, 95, 99],
+    }
     loans = ev.CostBenefit.credit(amount=1000, margin=0.1, loss_given_default=0.6)
     decision = ev.decide("bad", ev.Score("points", "low"), loans, data=table, sample_weight="n")
     assert decision.policy.cutoff.total_profit == pytest.approx(15_800)
@@ -99,7 +110,9 @@ def test_the_decision_keeps_its_limits_in_any_row_order(seed, rows, limits):
     scores = [ev.Score("a", "high"), ev.Score("b", "high")]
     first, second = (ev.decide("y", scores, OWN, data=each, **limits) for each in (data, data[::-1]))
     assert first.policy.fitted == second.policy.fitted
-    assert first.forecast.incremental_profit.to_dict() == pytest.approx(second.forecast.incremental_profit.to_dict())
+    assert first.forecast.incremental_profit.to_dict() == pytest.approx(
+        second.forecast.incremental_profit.to_dict()
+    )
     chosen = first.policy.select(NEW)
     assert NEW["cost"][chosen].sum() <= limits.get("budget", np.inf)
     assert chosen.sum() <= limits.get("capacity", np.inf)
@@ -108,7 +121,9 @@ def test_the_decision_keeps_its_limits_in_any_row_order(seed, rows, limits):
 def test_under_a_budget_the_most_gain_for_the_money_comes_first():
     policy = ev.decide("y", "z", OWN, data=HOLDOUT, population=len(NEW), budget=10_000).policy
     listed = policy.target(NEW, id="id", keep=["cost", "value"]).to_frame()
-    assert listed["expected_value"].tolist() == pytest.approx((listed["chance"] * listed["value"] - listed["cost"]).tolist())
+    assert listed["expected_value"].tolist() == pytest.approx(
+        (listed["chance"] * listed["value"] - listed["cost"]).tolist()
+    )
     assert (listed["expected_value"] / listed["cost"]).round(9).is_monotonic_decreasing
     assert 10_000 - 12 < listed["cost"].sum() <= 10_000
     assert policy.target(NEW, id="id", budget=np.inf).to_frame()["expected_value"].is_monotonic_decreasing
@@ -122,7 +137,14 @@ def test_a_score_that_has_the_amounts_in_it_is_not_weighed_by_them_again():
     assert decision.policy.select(data).tolist() == (data["z"] >= decision.policy.cutoff.threshold).tolist()
 
 
-@pytest.mark.parametrize("gift", [lambda d: d["y"] * d["value"], lambda d: d["y"] * d["value"] * (d["noise"] < 0.4), lambda d: d["value"].where(d["y"])])
+@pytest.mark.parametrize(
+    "gift",
+    [
+        lambda d: d["y"] * d["value"],
+        lambda d: d["y"] * d["value"] * (d["noise"] < 0.4),
+        lambda d: d["value"].where(d["y"]),
+    ],
+)
 def test_an_amount_that_is_known_afterwards_does_not_rank(gift):
     data, money = HOLDOUT.assign(gift=gift), ev.CostBenefit.campaign(revenue="gift", cost=3)
     decision = ev.decide("y", "z", money, data=data)
@@ -139,9 +161,15 @@ def test_an_amount_that_is_known_afterwards_does_not_rank(gift):
 
 def test_a_cost_that_the_outcome_decides_is_each_classs_mean():
     data = HOLDOUT.assign(cost=np.where(HOLDOUT["y"], 10 + HOLDOUT["noise"], 4.0))
-    listed = ev.decide("y", "z", OWN, data=data).policy.target(NEW[["id", "z", "value"]], id="id", keep="value").to_frame()
+    listed = (
+        ev.decide("y", "z", OWN, data=data)
+        .policy.target(NEW[["id", "z", "value"]], id="id", keep="value")
+        .to_frame()
+    )
     cost = 4 + listed["chance"] * (data["cost"][data["y"]].mean() - 4)
-    assert listed["expected_value"].tolist() == pytest.approx((listed["chance"] * listed["value"] - cost).tolist(), abs=1e-4)
+    assert listed["expected_value"].tolist() == pytest.approx(
+        (listed["chance"] * listed["value"] - cost).tolist(), abs=1e-4
+    )
 
 
 @pytest.mark.parametrize(
@@ -159,7 +187,11 @@ def test_a_cost_that_the_outcome_decides_is_each_classs_mean():
     ],
 )
 def test_what_would_mislead_is_refused(scores, money, options, message):
-    data = HOLDOUT.assign(seen=HOLDOUT["y"] + HOLDOUT["noise"] / 2, backwards=-HOLDOUT["z"], gift=HOLDOUT["y"] * HOLDOUT["value"])
+    data = HOLDOUT.assign(
+        seen=HOLDOUT["y"] + HOLDOUT["noise"] / 2,
+        backwards=-HOLDOUT["z"],
+        gift=HOLDOUT["y"] * HOLDOUT["value"],
+    )
     with pytest.raises(ev.InputError, match=message):
         ev.decide("y", scores, money, data=data, **options)
 
@@ -170,7 +202,9 @@ def test_from_the_command_line_to_the_list(tmp_path, monkeypatch):
     data.to_csv("holdout.csv", index=False)
     NEW.to_csv("new.csv", index=False)
     command = "decide holdout.csv --label y --score a --score b --revenue gift --cost cost --budget 3000"
-    found = as_json(f"{command} --known gift value --save-policy p.json --report r.html --by region --plot-steps s.svg --gains")
+    found = as_json(
+        f"{command} --known gift value --save-policy p.json --report r.html --by region --plot-steps s.svg --gains"
+    )
     money = ev.CostBenefit.campaign(revenue="gift", cost="cost")
     decision = ev.decide("y", ["a", "b"], money, data=data, known={"gift": "value"}, budget=3000)
     assert found["steps"] == json.loads(json.dumps(decision.to_dict()["steps"]))
@@ -188,9 +222,20 @@ def test_from_the_command_line_to_the_list(tmp_path, monkeypatch):
 def test_a_churn_campaign_hardly_ever_overspends():
     rng, over = np.random.default_rng(0), []
     for seed in range(60):
-        policy = ev.Policy.from_curve(ev.profit_curve("y", "a", CHURN, data=customers(1000, seed), population=2000), budget=3000)
+        policy = ev.Policy.from_curve(
+            ev.profit_curve("y", "a", CHURN, data=customers(1000, seed), population=2000), budget=3000
+        )
         new = customers(2000, 100 + seed)
         bills = 2 + 50 * (~new["y"] | (rng.random(2000) < 0.2))
         over.append(bills[policy.select(new)].sum() / 3000)
     assert np.mean(np.array(over) > 1.05) <= 0.05
     assert np.mean(over) > 0.8
+
+
+def test_repeating_each_customers_row_changes_little_once_they_are_clusters():
+    once = ev.decide("y", ["a", "b"], OWN, data=HOLDOUT[:600], population=10_000).forecast.incremental_profit
+    repeated = pd.concat([HOLDOUT[:600]] * 8)
+    often = ev.decide("y", ["a", "b"], OWN, data=repeated, population=10_000, cluster="id").forecast
+    assert often.incremental_profit.to_dict() == pytest.approx(
+        once.to_dict(), abs=0.25 * (once.high - once.low)
+    )
