@@ -50,6 +50,21 @@ def forecast_table(comparison: ev.Comparison, action: str) -> str:
     return table(["ranked by", "ROC AUC", action, "forecast gain"], rows)
 
 
+def decision_results(decision: ev.Decision) -> dict[str, Any]:
+    """The rule in words, and what each step on the way to it is forecast to gain."""
+    rows = (
+        [
+            f"**{step.Index}**" if step.used else step.Index,
+            f"{step.share:.1%}",
+            money(ev.Estimate(step.forecast, step.low, step.high)),
+            "" if place == 0 else money(ev.Estimate(step.adds, step.adds_low, step.adds_high)),
+        ]
+        for place, step in enumerate(decision.steps.itertuples())
+    )
+    steps = table(["step", "share", "forecast gain", "above the best single cutoff"], rows)
+    return {"decision": decision, "rule": decision.to_dict()["rule"], "step_table": steps}
+
+
 class _Filler(Formatter):
     def format_field(self, value: Any, format_spec: str) -> str:
         return money(value) if format_spec == "money" else format(value, format_spec)

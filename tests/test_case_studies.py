@@ -181,3 +181,10 @@ def test_incentive_vouchers_pay_across_the_board():
     assert (curve.gains_table(5)["incremental_profit"].diff().dropna() > 0).all()
     beyond_the_limit = found["everyone"].low - found["forecasts"]["persuadable"].incremental_profit.value
     assert beyond_the_limit > found["over_likeliest"].high
+
+
+@pytest.mark.parametrize("name", ["churn", "propensity", "credit"])
+def test_the_decision_pays_and_is_no_worse_than_the_best_single_cutoff(name):
+    decision = page_of(name).results["decision"]
+    assert decision.forecast.profitable
+    assert (decision.steps["adds_high"][decision.steps["used"]] >= 0).all()

@@ -12,7 +12,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
 import evtools as ev
-from case_studies.shared import Page, forecast_table, money, table
+from case_studies.shared import Page, decision_results, forecast_table, money, table
 
 HOLDOUT = Path(__file__).parents[2] / "evtools" / "cli" / "demo_data" / "telco_holdout.csv"
 
@@ -90,7 +90,9 @@ def study() -> Page:
     rules = tree.rules(OFFER, data=test.assign(yearly_bill=MONTHS * test["monthly_charges"]))
     by_rules = compare({"model": winner, "rules": tree.probability(test.sort_index())})
 
+    decision = ev.decide("churned", list(MODELS), OFFER, data=holdout, population=POPULATION, budget=BUDGET)
     results = {
+        **decision_results(decision),
         "trained": len(train),
         "held_out": len(holdout),
         "churn_rate": models.curves[winner].ranking.prior,

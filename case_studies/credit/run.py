@@ -8,7 +8,7 @@ from scipy import stats
 from sklearn.model_selection import train_test_split
 
 import evtools as ev
-from case_studies.shared import Page, forecast_table, logistic, money, table
+from case_studies.shared import Page, decision_results, forecast_table, logistic, money, table
 
 # All of these are assumed: the data does not say what was repaid.
 MARGIN = 0.05
@@ -71,7 +71,9 @@ def study() -> Page:
         ax.set_xlabel("Share of loans declined, riskiest first")
         return ax
 
+    decision = ev.decide("bad", ["chance", "int_rate"], lending(), data=holdout, population=POPULATION)
     results = {
+        **decision_results(decision),
         "loans": len(loans),
         "held_out": len(holdout),
         "bad": len(bad),

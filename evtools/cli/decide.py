@@ -56,9 +56,11 @@ def decide(campaign: Campaign) -> Answer:
     wanted = [label, *campaign.scores, *named_columns(campaign.money), *known.values(), weight, *by]
     with campaign.open(wanted) as table:
         money = read_money(campaign.money, table.names)
-        columns = campaign.grouping_columns + sample_columns(label, campaign.scores, weight, money)
+        columns = campaign.grouping_columns + sample_columns(label, campaign.scores, weight, None)
         columns += [("known", name, "number") for name in known.values()]
-        data = table.read_named(columns, campaign["drop_missing"], slice_columns(by, ranges))
+        # An amount that is only known afterwards may be blank, so its gaps are judged with the sample.
+        amounts = sample_columns(label, (), None, money)[1:]
+        data = table.read_named(columns, campaign["drop_missing"], [*slice_columns(by, ranges), *amounts])
         with working("Finding the best rule"):
             decision = decide_on(campaign.sample(data), campaign.scores, money, known, limits, plan)
             answer = DecisionAnswer(decision, extras_of(campaign))

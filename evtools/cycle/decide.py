@@ -27,7 +27,7 @@ from evtools.cycle.known import (
 from evtools.decision.cutoff import Cutoff
 from evtools.decision.estimate import Resampling, check_resampling
 from evtools.decision.forecast import Forecast
-from evtools.decision.limits import Limits
+from evtools.decision.limits import NO_LIMITS, Limits
 from evtools.decision.replays import replay
 from evtools.economics.cost_benefit import CostBenefit, require_cost_benefit
 from evtools.economics.expected_value import worth_of
@@ -161,6 +161,8 @@ def decide_on(
 
     fitting = Fitting(sample, models[0].ladder.population, money, ahead.amounts, limits)
     steps, keep_blend = fitting.steps(ahead.own, ahead.average, plan.rng)
+    if BY_VALUE in steps and not keep_blend and limits == NO_LIMITS and _one_break_even(ahead):
+        steps[BY_VALUE] = steps[BY_VALUE]._replace(rule=steps[BY_VALUE].rule._replace(by_value=False))
     final = BY_VALUE if BY_VALUE in steps else BLENDED if keep_blend else CALIBRATED
     singles, fitted = _try_out(
         sample, dict(zip(scores, models, strict=True)), steps, final, ahead, limits, plan
@@ -189,6 +191,14 @@ def decide_on(
     return Decision(policy, outcome, tried, singles, final, tuple(ahead.notes))
 
 
+def _one_break_even(ahead: Foreknowledge) -> bool:
+    """Whether the amounts only scale the money, as a loan's size does, so that a threshold will do."""
+    gain, loss = np.broadcast_arrays(
+        *(each.targeted - each.left for each in ahead.own.payoffs(ahead.amounts))
+    )
+    return bool(gain.min() >= 0 and np.allclose(gain * loss.mean(), loss * gain.mean(), rtol=1e-9, atol=0))
+
+
 def _one_row_each(sample: Sample, ahead: Foreknowledge) -> tuple[Sample, Foreknowledge]:
     """Spread a table of counts over rows, so that single customers can be left out and resampled."""
     assert sample.weight is not None
@@ -214,7 +224,11 @@ def _try_out(
         """A step's `oriented` scores, their gains, and the threshold from which they pay."""
         if not step.rule.by_value:
             (model,) = step.models
-            return sample.scores[model], plain[model], _break_even_score(step.rule, plain[model].ladder)
+            return (
+                sample.scores[model],
+                plain[model],
+                _break_even_score(step.rule, ahead, plain[model].ladder),
+            )
         per_spend, score = step.rule.per_spend and limits.has_budget, np.empty(len(sample.positive))
         # In chunks, so that the formulas' many temporaries stay in the cache.
         for rows in (slice(start, start + CHUNK) for start in range(0, len(score), CHUNK)):
@@ -264,10 +278,10 @@ def _chance(step: FittedStep, sample: Sample, rows: slice | Integers) -> Floats:
     return step.rule.chance(scores)
 
 
-def _break_even_score(rule: FittedRule, ladder: Ladder) -> float:
-    """The score from which the chance is high enough to pay, where the money is the same for all."""
+def _break_even_score(rule: FittedRule, ahead: Foreknowledge, ladder: Ladder) -> float:
+    """The score from which the chance is high enough to pay, where that chance is the same for all."""
     (effect,), direction = rule.effects, ladder.direction
-    gain, loss = (each.targeted - each.left for each in rule.money.payoffs({}))
+    gain, loss = (float(np.mean(each.targeted - each.left)) for each in rule.money.payoffs(ahead.amounts))
     scores, log_odds = oriented(np.array(effect.scores), direction), np.array(effect.log_odds)
     if direction == "low":
         scores, log_odds = scores[::-1], log_odds[::-1]

@@ -281,6 +281,14 @@ class HoldoutAnswer(ComparisonAnswer):
             else [*self._models(), deciles_table(self._deciles, bool(self.extras.bands))]
         )
 
+    def findings(self) -> Findings:
+        findings = list(super().findings())
+        if self.curve.cost_benefit.per_row and self.solution.gains.rank_by is None:
+            findings.append(
+                "The money differs by customer. evtools decide weighs each one by it, and may earn more."
+            )
+        return findings
+
     def _measures(self, curve: ProfitCurve) -> dict[str, Any]:
         return {
             "roc_auc": curve.ranking.roc_auc,

@@ -203,14 +203,17 @@ def test_from_the_command_line_to_the_list(tmp_path, monkeypatch):
     NEW.to_csv("new.csv", index=False)
     command = "decide holdout.csv --label y --score a --score b --revenue gift --cost cost --budget 3000"
     found = as_json(
-        f"{command} --known gift value --save-policy p.json --report r.html --by region --plot-steps s.svg --gains"
+        f"{command} --known gift value --save-policy p.json --report r.html --by region --plot-steps s.svg"
     )
     money = ev.CostBenefit.campaign(revenue="gift", cost="cost")
     decision = ev.decide("y", ["a", "b"], money, data=data, known={"gift": "value"}, budget=3000)
     assert found["steps"] == json.loads(json.dumps(decision.to_dict()["steps"]))
     assert found["rule"] in Path("r.html").read_text(encoding="utf-8")
     assert as_json(f"{command} --rank-value value")["forecast"] == found["forecast"]
-    assert "--known gift COL" in run(command).stdout
+    assert "--known gift COL" in run(f"{command} --gains").stdout
+    assert "evtools decide" in run(command.replace("decide", "cutoff")).stdout
+    data.assign(gift=data["gift"].where(data["y"])).to_csv("holdout.csv", index=False)
+    assert as_json(f"{command} --known gift value")["forecast"] == found["forecast"]
     assert "needs single rows" in run(f"{command} --in-engine").stderr
 
     as_json("target new.csv --policy p.json --id id -o list.csv --budget 9000 --capacity 5000")
@@ -239,3 +242,12 @@ def test_repeating_each_customers_row_changes_little_once_they_are_clusters():
     assert often.incremental_profit.to_dict() == pytest.approx(
         once.to_dict(), abs=0.25 * (once.high - once.low)
     )
+
+
+def test_loans_of_any_size_break_even_alike_so_a_threshold_will_do():
+    def policy(amount):
+        loans = ev.CostBenefit.credit(amount=amount, margin=0.1, loss_given_default=0.5)
+        return ev.decide("y", "z", loans, data=HOLDOUT).policy
+
+    assert policy("value").cutoff.threshold == policy(1000).cutoff.threshold
+    assert "whose z is" in repr(policy("value"))
