@@ -1,6 +1,6 @@
 """What `ev.decide` earns on rows that it has not seen, against the best single cutoff and against empulse.
 
-    OPENBLAS_NUM_THREADS=1 python benchmarks/deciding.py [real] [shapes] [forecasts] [budgets] [time]
+    OPENBLAS_NUM_THREADS=1 python benchmarks/deciding.py [real] [fraud] [shapes] [forecasts] [budgets] [time]
 
 Each part prints a table for docs/decide.md. The constants of the fit were chosen on seed 0, and on other risk
 curves than these.
@@ -100,7 +100,7 @@ def real(rng, runs):
                     by_empulse(holdout, unseen, best_model),
                 )
                 totals += [gain[mask].sum() - max(0, gain.sum()) for mask in masks]
-            yield f"`{name}`", f"{size:,}", f"{totals[0] / totals[1]:.2f}x", f"{totals[0] / totals[2]:.2f}x"
+            yield f"`{name}`", f"{size:,}", f"{totals[0] / totals[1]:.2f}x", f"{totals[0] / totals[2]:.3f}x"
 
 
 def stairs(edges, heights):
@@ -216,6 +216,35 @@ def budgets(rng, runs):
         yield f"{size:,}, {population:,}, {budget:,}", *cells
 
 
+def fraud(rng, runs):
+    """The classifier against empulse's, where a missed fraud loses its amount and a check costs 10."""
+    from empulse.models import CSThresholdClassifier
+    from sklearn.linear_model import LogisticRegression
+
+    from evtools.sklearn import ProfitCutoffClassifier
+
+    money, totals = ev.CostBenefit.campaign(revenue="amount", cost=10), np.zeros(3)
+    for _ in range(max(1, runs // 30)):
+        X, amount = rng.normal(size=(40_000, 3)), rng.lognormal(4, 1.3, 40_000)
+        y = (rng.random(40_000) < expit(X @ [1.0, 0.7, 0.3] - 4)).astype(int)
+        train, test = slice(10_000), slice(10_000, None)
+        ours = ProfitCutoffClassifier(LogisticRegression(), money).fit(
+            X[train], y[train], amount=amount[train]
+        )
+        costs = {"tp_cost": 10.0, "fp_cost": 10.0}
+        with warnings.catch_warnings(action="ignore"):
+            theirs = CSThresholdClassifier(LogisticRegression()).fit(
+                X[train], y[train], **costs, fn_cost=amount[train]
+            )
+        decisions = (
+            ours.predict(X[test], amount=amount[test]),
+            ours.predict(X[test]),
+            theirs.predict(X[test], **costs, fn_cost=amount[test]),
+        )
+        totals += [each @ (y[test] * amount[test] - 10) for each in decisions]
+    yield "simulated fraud", f"{totals[0] / totals[1]:.2f}x", f"{totals[0] / totals[2]:.2f}x"
+
+
 def timing(rng, _runs):
     data = customers(rng, 1_000_000)
     for name, money, limits in (
@@ -233,6 +262,7 @@ def timing(rng, _runs):
 
 PARTS = {
     "real": (real, ["data set", "holdout", "against the best single cutoff", "against empulse"]),
+    "fraud": (fraud, ["the classifier, given amounts", "against its threshold", "against empulse"]),
     "shapes": (shapes, ["score", "1,000 rows", "3,000 rows"]),
     "forecasts": (forecasts, ["case", "bias, 1,000 rows", "coverage", "bias, 3,000 rows", "coverage"]),
     "budgets": (budgets, ["holdout, customers, budget", "`decide`", "`Policy.from_curve`"]),

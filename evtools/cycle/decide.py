@@ -117,7 +117,7 @@ def decide(
     plan = check_resampling(confidence, n_resamples, rng)
     return decide_on(
         spec,
-        named_scores(scores) if _are_names(scores) else {},
+        _named_columns(scores),
         cost_benefit,
         known,
         Limits.of(budget, capacity, max_share),
@@ -125,8 +125,14 @@ def decide(
     )
 
 
-def _are_names(scores: Any) -> bool:
-    return not library(scores) and not isinstance(scores, np.ndarray)
+def _named_columns(scores: Any) -> dict[str, Any]:
+    given = scores.values() if isinstance(scores, Mapping) else scores
+    each = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    if library(scores) or not each or not all(isinstance(without_direction(name), str) for name in each):
+        raise InputError(
+            "scores must be names of columns of data, since a policy has to find them among new customers."
+        )
+    return named_scores(scores if isinstance(scores, Mapping) else each)
 
 
 def decide_on(
@@ -140,10 +146,6 @@ def decide_on(
 ) -> Decision:
     """Scores that are ``trusted`` are known to be out of sample, and to run the right way."""
     refuse_engine(spec.data)
-    if not scores or not all(isinstance(without_direction(each), str) for each in scores.values()):
-        raise InputError(
-            "scores must be names of columns of data, since a policy has to find them among new customers."
-        )
     require_cost_benefit(money).require_certain()
     limits.require_spend(money.knows_spend)
     stand_ins = find_stand_ins(money, known, spec.data)

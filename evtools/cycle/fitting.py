@@ -116,14 +116,14 @@ class Fitting:
         moneys = {False: average.payoffs({}), True: own.payoffs(self._known)}
         spending = Spending.of(own, self._known)
 
-        def gains(fitted: Sequence[Fit], candidate: _Candidate) -> Floats:
-            """What each row adds to the gain of a candidate's campaign."""
+        def taken(fitted: Sequence[Fit], candidate: _Candidate) -> Floats:
+            """The part of each row that a candidate's campaign targets."""
             model = -1 if candidate.blended else self._best_single(fitted)
             chance = self._chance(regressions[model], fitted[model])
             worth = worth_of(chance, *moneys[candidate.own_money], candidate.per_spend)
             ranked_by = worth.score if candidate.blended or candidate.own_money else self._scores[model]
             spend = None if spending is None else spending.expected(chance)
-            return np.asarray(self._gains * self._taken(ranked_by, worth.value > 0, spend))
+            return self._taken(ranked_by, worth.value > 0, spend)
 
         per_spend = spending is not None and self._pays_per_spend(
             regressions[-1], fits[-1], moneys[True], spending
@@ -141,17 +141,22 @@ class Fitting:
                 each.fit(self._weight * ~fold, start) for each, start in zip(regressions, fits, strict=True)
             ]
             for each in candidates:
-                left_out[each] += gains(refits, each) * fold / rounds
+                left_out[each] += taken(refits, each) * fold / rounds
 
         # A fold's rule is fitted on fewer rows, and loses a little for that too (Burman, 1989).
         part = (2 * _FOLDS - 2) / (2 * _FOLDS - 1)
         optimism = {
-            each: max(0.0, part * float((gains(fits, each) - left_out[each]).sum())) for each in candidates
+            each: max(0.0, part * float(self._gains @ (taken(fits, each) - left_out[each])))
+            for each in candidates
         }
         keep_blend = False
         if self._blend is not None and self._blend_may_help(fits):
             alone, blend = (each for each in candidates if each.own_money == bool(own.columns))
-            lead = left_out[blend] - left_out[alone]
+            # Few rows tell two rules apart, so each counts half by its outcome and half by its likely worth.
+            trust = chance_of(fits[-1].evidence - fits[single].evidence)
+            chances = [self._chance(regressions[model], fits[model]) for model in (-1, single)]
+            worth = worth_of(trust * chances[0] + (1 - trust) * chances[1], *moneys[True], per_spend=False)
+            lead = (left_out[blend] - left_out[alone]) * (self._gains + self._customers * worth.value)
             keep_blend = bool(lead.sum() > 0)
             optimism[blend if keep_blend else alone] += _luck_of_choosing(lead)
 
