@@ -122,7 +122,11 @@ class Campaign:
     @property
     def limits(self) -> dict[str, Any]:
         """As the keywords of `ProfitCurve.best`."""
-        return {name: self[name] for name in ("budget", "capacity", "max_share")}
+        from evtools.cli.rules import read_rules
+
+        return {name: self[name] for name in ("budget", "capacity", "max_share")} | {
+            "rules": read_rules(self)
+        }
 
     @property
     def resampling(self) -> dict[str, Any]:

@@ -21,6 +21,7 @@ from evtools.cli.decision import (
 from evtools.cli.dialect import option
 from evtools.cli.money import main_value, money_options, named_columns, read_money
 from evtools.cli.reading import Command, file_options, with_options
+from evtools.cli.rules import BY_CUSTOMER, rule_options
 from evtools.cli.sample import (
     Scores,
     grouping_options,
@@ -81,6 +82,7 @@ def holdout_options(command: Command) -> Command:
 
 @click.command(short_help="Find the most profitable cutoff for a file of scored customers.")
 @holdout_options
+@rule_options(without=BY_CUSTOMER)
 @takes_campaign
 def cutoff(campaign: Campaign) -> Answer:
     """Say whom to target, what it costs, what it will earn, and how that compares with having no model.

@@ -6,14 +6,17 @@ from evtools.cli.campaign import Campaign, chart_option, takes_campaign
 from evtools.cli.cutoff import holdout_options, report_slices
 from evtools.cli.decision import extras_of, save_answer
 from evtools.cli.money import main_value, named_columns, read_money
+from evtools.cli.rules import rule_columns, rule_options
 from evtools.cli.sample import sample_columns, slice_columns
 from evtools.core.errors import InputError, beyond_sums, quoted
 from evtools.core.findings import Answer
+from evtools.core.names import loosely
 from evtools.core.progress import working
 
 
 @click.command(short_help="Find the rule for whom to target that earns the most, and forecast it.")
 @holdout_options
+@rule_options(without=["exclude_file"])
 @click.option(
     "--known",
     type=(str, str),
@@ -60,7 +63,11 @@ def decide(campaign: Campaign) -> Answer:
         columns += [("known", name, "number") for name in known.values()]
         # An amount that is only known afterwards may be blank, so its gaps are judged with the sample.
         amounts = sample_columns(label, (), None, money)[1:]
-        data = table.read_named(columns, campaign["drop_missing"], [*slice_columns(by, ranges), *amounts])
+        # The forecast leaves out a rule whose column the holdout lacks.
+        there = set(map(loosely, table.names))
+        for_rules = [each for each in rule_columns(limits.rules) if loosely(each[1]) in there]
+        beside = [*for_rules, *slice_columns(by, ranges), *amounts]
+        data = table.read_named(columns, campaign["drop_missing"], beside)
         with working("Finding the best rule"):
             decision = decide_on(campaign.sample(data), campaign.scores, money, known, limits, plan)
             answer = DecisionAnswer(decision, extras_of(campaign))
@@ -72,7 +79,8 @@ def decide(campaign: Campaign) -> Answer:
 
             # With the other scores and the stand-ins beside it, the same rows are left out for their gaps.
             scores = {**campaign.scores, **{name: name for name in known.values()}}
-            ranked = {**scores, decision.outcome.winner: ranking_score(decision.policy, data)}
+            own = ranking_score(decision.policy, data) if decision.ruled is None else decision.ruled.priority
+            ranked = {**scores, decision.outcome.winner: own}
             slices = slices_of_winner(decision.outcome, campaign.sample(data), ranked, by, ranges)
         save_answer(campaign, answer, table, slices)
         campaign.save_charts(plot_steps=decision.plot)

@@ -7,10 +7,10 @@ import click
 from evtools.cli.campaign import Campaign, output_option, takes_campaign
 from evtools.cli.decision import limit_options
 from evtools.cli.dialect import option
-from evtools.cli.lists import list_columns_to_read, save_list
+from evtools.cli.lists import control_options, list_columns_to_read, save_list
 from evtools.cli.money import money_options, named_columns, read_money
-from evtools.cli.numbers import SHARE
 from evtools.cli.reading import PATH, file_options
+from evtools.cli.rules import exclude_files, rule_columns, rule_options
 from evtools.cli.sample import score_options
 from evtools.core.errors import InputError
 from evtools.core.findings import Answer
@@ -27,37 +27,24 @@ if TYPE_CHECKING:
 @output_option(
     "-o", "--output", what="list", endings=TABLE_ENDINGS, required=True, help="The list, as .csv or .xlsx."
 )
-@click.option("--overwrite", is_flag=True, help="Replace an earlier list even if its control group differs.")
 @click.option("--keep", multiple=True, metavar="COL", help="A further column for the list; repeat for more.")
 @score_options(
     "Column of scores, if not named as in the policy; without one, of probabilities.",
     required=False,
     several=False,
 )
-@click.option(
-    "--control",
-    type=SHARE,
-    default=0.0,
-    metavar="SHARE",
-    help="Mark this share of the list as a control group.",
-)
-@click.option(
-    "--seed",
-    type=click.IntRange(min=0),
-    default=0,
-    metavar="N",
-    help="The seed for ties and the control group.",
-)
+@control_options
 @money_options
 @limit_options
+@rule_options()
 @file_options
 @takes_campaign
 def target(campaign: Campaign) -> Answer:
     """List whom to target, best first, never beyond the budget or the capacity.
 
     FILE has one row per customer. It is CSV, TSV, Excel or Parquet; a folder or a pattern of parts;
-    or - for standard input. Give a saved --policy, and any limits that differ this time. Or give
-    probabilities as --score, with the money and any limits, to rank by expected value.
+    or - for standard input. Give a saved --policy, and any limits or rules that differ this time.
+    Or give probabilities as --score, with the money and any limits, to rank by expected value.
 
     \b
     For example:
@@ -78,12 +65,18 @@ def target(campaign: Campaign) -> Answer:
 
     ((score, stated_score),) = scores.items()
     amounts = named_columns(campaign.money) if policy is None else [name for _, name in policy.columns]
+    limits = campaign.limits
+    for_rules = rule_columns(limits["rules"] if policy is None else policy.rules.updated(limits["rules"]))
+    amounts += [name for _, name, _ in for_rules]
     with campaign.open([identifier, score, *amounts, *keep], probability="score") as table:
         rule = policy or ExpectedValue(stated_score, read_money(campaign.money, table.names))
         terms = rule.columns if isinstance(rule, Policy) else rule.cost_benefit.terms.items()
         columns: list[tuple[str, str, Kind]] = [("id", identifier, "id"), ("score", score, "number")]
         columns += [(term, name, "number") for term, name in terms if isinstance(name, str)]
-        data = table.read_named(columns, campaign["drop_missing"], list_columns_to_read(None, keep))
+        data = table.read_named(
+            columns, campaign["drop_missing"], [*for_rules, *list_columns_to_read(None, keep)]
+        )
+        limits["rules"] = exclude_files(campaign, limits["rules"], data)
         renamed: dict[str, Any] = {"score": stated_score} if policy is not None and campaign.scores else {}
         with working("Choosing the customers"):
             chosen = rule.target(
@@ -93,8 +86,9 @@ def target(campaign: Campaign) -> Answer:
                 control=campaign["control"],
                 rng=campaign["seed"],
                 drop_missing=campaign["drop_missing"],
-                **campaign.limits,
+                **limits,
                 **renamed,
             )
-        save_list(chosen.columns, keep, identifier, campaign["output"], campaign["overwrite"])
+        output = campaign["output"]
+        save_list(chosen.columns, keep, identifier, output, campaign["overwrite"], chosen.about(output))
     return chosen

@@ -20,6 +20,7 @@ from evtools.cli.lists import check_list, list_columns_to_read, list_options, sa
 from evtools.cli.money import named_columns, read_amount
 from evtools.cli.numbers import COUNT
 from evtools.cli.reading import file_options
+from evtools.cli.rules import BY_CUSTOMER, rule_options
 from evtools.cli.sample import grouping_options, score_options, weight_column, weight_option
 from evtools.core.errors import InputError, LabelsError, listing, quoted
 from evtools.core.findings import Answer
@@ -57,6 +58,7 @@ if TYPE_CHECKING:
 @click.option("--population", type=COUNT, metavar="N", help="The customers that totals and limits refer to.")
 @grouping_options
 @limit_options
+@rule_options(without=[*BY_CUSTOMER, "max_missed_rate"])
 @file_options
 @answer_options
 @chart_option("--plot-qini", "Qini chart", "Save the Qini curve.")

@@ -13,7 +13,7 @@ import numpy as np
 from evtools.analysis.comparison import Comparison, Contender, named_scores
 from evtools.analysis.holdout import ProfitCurve
 from evtools.core import display
-from evtools.core.arrays import CHUNK, Columns, Floats, Integers, for_each
+from evtools.core.arrays import CHUNK, Columns, Floats, Integers, for_each, in_precision_of
 from evtools.core.errors import InputError
 from evtools.core.findings import Answer, FigureTable, Findings, Headline, records
 from evtools.cycle.fitting import BLENDED, BY_VALUE, CALIBRATED, FittedStep, Fitting, shortest_near
@@ -24,14 +24,24 @@ from evtools.cycle.known import (
     refuse_giveaway,
     with_blanks_as_zero,
 )
+from evtools.cycle.ruled import (
+    HoldoutRules,
+    RuledHoldout,
+    customers_of,
+    decide_within_rules,
+    realised_notes,
+    targeting_nobody,
+)
 from evtools.decision.cutoff import Cutoff
 from evtools.decision.estimate import Resampling, check_resampling
 from evtools.decision.forecast import Forecast
 from evtools.decision.limits import NO_LIMITS, Limits
 from evtools.decision.replays import replay
+from evtools.decision.rules import NO_RULES, Rules
 from evtools.economics.cost_benefit import CostBenefit, require_cost_benefit
 from evtools.economics.expected_value import worth_of
 from evtools.gains.holdout import HoldoutGains, check_scores, is_table_of_counts
+from evtools.planning.costs import RuleCost, costs_figures, costs_findings, costs_frame, price_rules
 from evtools.ranking.ladder import Ladder
 from evtools.ranking.sorting import sort_class
 from evtools.ranking.tables import frame_of
@@ -41,6 +51,8 @@ from evtools.sample.numbers import Seed
 from evtools.sample.score import Score, ScoreSource, oriented, without_direction
 from evtools.targeting.fitted import FittedRule, paying_first
 from evtools.targeting.policy import Policy
+from evtools.targeting.promise import Promise, describe_left_out
+from evtools.targeting.prospects import counts_per_spend
 from evtools.targeting.scale import ScoreScale
 from evtools.targeting.spending import Spending, reserved
 
@@ -71,6 +83,7 @@ def decide(
     budget: float | None = None,
     capacity: float | None = None,
     max_share: float | None = None,
+    rules: Rules | None = None,
     confidence: float = 0.95,
     n_resamples: int = 1000,
     rng: Seed = 0,
@@ -91,6 +104,8 @@ def decide(
         What each outcome is worth. Amounts that differ by customer are names of columns.
     known
         For an amount that is only known afterwards, a column that foretells it: ``{"gift": "last_gift"}``.
+    rules
+        The `Rules` that every list will keep. The forecast allows for those whose columns ``data`` has.
     data, pos_label, sample_weight, prior, population, drop_missing
         As in `evtools.rank`.
     cluster, period
@@ -120,7 +135,7 @@ def decide(
         _named_columns(scores),
         cost_benefit,
         known,
-        Limits.of(budget, capacity, max_share),
+        Limits.of(budget, capacity, max_share, rules),
         plan,
     )
 
@@ -150,10 +165,18 @@ def decide_on(
     limits.require_spend(money.knows_spend)
     stand_ins = find_stand_ins(money, known, spec.data)
     spec = with_blanks_as_zero(spec, money)
-    sample = check_scores(spec, list(scores.values()), money, also_needed=list(stand_ins.values()))
+    # The chances are fitted, and the steps compared, before any rule is applied.
+    rules, limits = HoldoutRules.read(limits.rules, spec.data), limits._replace(rules=NO_RULES)
+    needed = [*stand_ins.values(), *rules.also_needed]
+    sample = check_scores(rules.clustered(spec), list(scores.values()), money, also_needed=needed)
     ahead = foreknowledge(sample, money, stand_ins)
     models = [HoldoutGains.of(sample, model, money, "") for model in range(len(scores))]
-    if sample.weight is not None and len(models) == 1 and is_table_of_counts(models[0].ranking):
+    if (
+        sample.weight is not None
+        and len(models) == 1
+        and not rules.known.columns
+        and is_table_of_counts(models[0].ranking)
+    ):
         sample, ahead = _one_row_each(sample, ahead)
         models = [HoldoutGains.of(sample, 0, money, "")]
     if not trusted:
@@ -178,9 +201,7 @@ def decide_on(
         rule = FittedRule(fitting.calibration_of(used[0]), ahead.own, by_value=False, per_spend=False)
     chosen = tried.models[final]
     if chosen.forecast(plan.confidence).incremental_profit.value <= 0:
-        ranked = chosen.solution.gains
-        nobody = float(ranked.ladder.thresholds(ranked.ladder.nobody))
-        chosen = chosen._replace(solution=ranked.follow(limits, nobody))
+        chosen = targeting_nobody(chosen)
 
     if rule.by_value:
         effects = (
@@ -189,8 +210,31 @@ def decide_on(
         )
         rule = rule._replace(effects=tuple(effects))
     policy = Policy.of_solution(chosen.solution, rule.effects[0].column, None, rule)
-    outcome = Comparison({chosen.solution.gains.source.name or final: chosen}, limits, plan.confidence)
-    return Decision(policy, outcome, tried, singles, final, tuple(ahead.notes))
+    own_scale = [oriented(sample.scores[model], sample.sources[model].direction) for model in used]
+    notes, ruled = list(ahead.notes), None
+    if rules.given:
+        ruled = decide_within_rules(policy, rules, sample, own_scale, ahead.amounts, chosen, plan)
+        policy, chosen, values = ruled.policy, ruled.contender, ruled.values
+        notes += [*describe_left_out(rules.left_out), *realised_notes(rules.given, policy.cutoff)]
+    else:
+        values = _own_values(policy, sample, own_scale, ahead)
+    name = chosen.solution.gains.source.name or final
+    outcome = Comparison({name: chosen}, chosen.solution.limits, plan.confidence)
+    promise = Promise.of(outcome.forecast, rules.given.fixed_cost, values, rules.left_out)
+    return Decision(replace(policy, promise=promise), outcome, tried, singles, final, tuple(notes), ruled)
+
+
+def _own_values(policy: Policy, sample: Sample, scores: list[Floats], ahead: Foreknowledge) -> Floats:
+    """What a policy without rules takes each row to add to the gain of the holdout's campaign."""
+    fitted, cutoff = cast(FittedRule, policy.fitted), policy.cutoff
+    values = customers_of(sample, policy.measured_on.population)
+    for rows in (slice(start, start + CHUNK) for start in range(0, len(values), CHUNK)):
+        payoffs = fitted.money.payoffs({name: each[rows] for name, each in ahead.amounts.items()})
+        worth = worth_of(fitted.chance([each[rows] for each in scores]), *payoffs, counts_per_spend(policy))
+        ranked_by = paying_first(worth) if fitted.by_value else oriented(scores[0][rows], cutoff.direction)
+        level = in_precision_of(ranked_by, cutoff.level)
+        values[rows] *= worth.value * np.where(ranked_by == level, cutoff.tie_share, ranked_by > level)
+    return values
 
 
 def _one_break_even(ahead: Foreknowledge) -> bool:
@@ -331,6 +375,7 @@ class Decision(Answer):
     #: The step that the policy follows, and what else a reader should know.
     final: str
     notes: tuple[str, ...]
+    ruled: RuledHoldout | None
 
     _internal = (
         "outcome",
@@ -338,6 +383,8 @@ class Decision(Answer):
         "singles",
         "final",
         "notes",
+        "ruled",
+        "costs",
         "step_columns",
         "steps_table",
         "gain_from_steps",
@@ -347,6 +394,24 @@ class Decision(Answer):
     def forecast(self) -> Forecast[Cutoff]:
         """What this very policy will earn on new customers, less all that fitting and choosing it flatter."""
         return self.outcome.forecast
+
+    @cached_property
+    def costs(self) -> list[RuleCost]:
+        if self.ruled is None:
+            return []
+        priced = {each.rule: each for each in price_rules(self.ruled.plan)}
+        return [
+            priced.get(name, RuleCost(name, math.nan, math.nan, math.nan))
+            for name in self.policy.limits.words()
+        ]
+
+    @property
+    def rule_costs(self) -> pd.DataFrame:
+        """A row for each rule and limit: ``removed``, ``added``, ``cost`` and ``marginal``.
+
+        They are for the population, by the fitted chances, and NaN for a rule whose column the holdout lacks.
+        """
+        return costs_frame(self.costs)
 
     @cached_property
     def step_columns(self) -> Columns:
@@ -391,6 +456,7 @@ class Decision(Answer):
             "forecast": self.forecast.to_dict(),
             "steps": records(self.step_columns),
             "notes": list(self.notes),
+            "rule_costs": costs_figures(self.costs),
         }
 
     def steps_table(self) -> FigureTable:
@@ -413,7 +479,7 @@ class Decision(Answer):
             f"{name} (used)" if used else name
             for name, used in zip(steps["step"], steps["used"], strict=True)
         ]
-        return FigureTable("Step", names, columns)
+        return FigureTable("Step" if self.ruled is None else "Step, before the rules", names, columns)
 
     def gain_from_steps(self) -> str:
         """How the policy stands against the best single cutoff, in a sentence."""
@@ -435,8 +501,9 @@ class Decision(Answer):
     def findings(self) -> Findings:
         cutoff, gains = self.policy.cutoff, self.outcome.solution.gains
         first, *doubts = self.forecast.outlook()
-        parts = [Headline(self.policy.sentence(gains.words)), Headline(first), *doubts]
+        rules = self.policy.rules.describe().values()
+        parts = [Headline(self.policy.sentence(gains.words)), *rules, Headline(first), *doubts]
         if cutoff.targeted:
             who = f"{display.percent(cutoff.share)} ({display.customers(cutoff.targeted)})"
             parts.append(f"In sample, that is {who}: {cutoff.outcome()}")
-        return [*parts, *self.notes, self.steps_table(), self.gain_from_steps()]
+        return [*parts, *self.notes, *costs_findings(self.costs), self.steps_table(), self.gain_from_steps()]

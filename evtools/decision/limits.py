@@ -33,6 +33,7 @@ _KINDS = {
     "budget": _LimitKind(LIMIT, "spend", "Budget", display.money),
     "capacity": _LimitKind(LIMIT, "targeted", "Capacity", display.customers),
     "max_share": _LimitKind(SHARE, "share", "Limit", display.percent),
+    "planned": _LimitKind(LIMIT, "targeted", "Plan", display.customers),
 }
 
 
@@ -50,6 +51,9 @@ class Limits(NamedTuple):
     capacity: float = math.inf
     max_share: float = math.inf
     rules: Rules = NO_RULES
+    #: Where a ranking stands for a plan that has rules: its customers, and whether it must target anybody.
+    planned: float = math.inf
+    must_act: bool = False
 
     @classmethod
     def of(
@@ -62,7 +66,7 @@ class Limits(NamedTuple):
         """The limits as a user gave them, with None for one that is absent."""
         budget, capacity, max_share = (
             math.inf if given is None else check_number(name, given, _KINDS[name].allowed)
-            for name, given in zip(_KINDS, (budget, capacity, max_share), strict=True)
+            for name, given in zip(_KINDS, (budget, capacity, max_share), strict=False)
         )
         limits = cls(budget, capacity, max_share, check_rules(rules))
         if 0 < limits.capacity < 1:
@@ -102,7 +106,9 @@ class Limits(NamedTuple):
 
     def words(self) -> dict[str, str]:
         """Each limit and each rule in words, under its name."""
-        return {name: self.describe(name) for name in self.stated} | self.rules.describe()
+        return {
+            name: self.describe(name) for name in self.stated if name != "planned"
+        } | self.rules.describe()
 
     def describe_all(self) -> list[str]:
         return list(self.words().values())
@@ -119,6 +125,8 @@ class Limits(NamedTuple):
     def broken_by(self, cutoff: BaseCutoff) -> list[str]:
         """The names of the limits and the rules that a cutoff breaks."""
         broken = [name for name, limit in self.stated.items() if _used(cutoff, name) > limit * (1 + ROUNDING)]
+        if self.must_act and not cutoff.targeted:
+            broken.append("planned")
         roi, rate = self.rules.min_roi, self.rules.max_missed_rate
         if roi is not None and _above_roi(cutoff.incremental_profit, cutoff.spend or 0.0, roi) < 0:
             broken.append("min_roi")
@@ -175,7 +183,7 @@ class Limits(NamedTuple):
 
     def largest_share(self, population: float) -> float:
         """The part of a population that the limits on the head count let in."""
-        return min(1.0, self.capacity / population, self.max_share)
+        return min(1.0, min(self.capacity, self.planned) / population, self.max_share)
 
     def _ceilings(self, population: float, customers: Sum, spend: Sum) -> Iterator[tuple[str, Sum, float]]:
         """Each limit's name, the running sum that it holds down, and the most that this sum may reach."""

@@ -153,6 +153,7 @@ class Rules(Result):
         "updated",
         "given_columns",
         "describe",
+        "require_one_action",
         "without",
     )
 
@@ -226,6 +227,13 @@ class Rules(Result):
             one_per=self.one_per if self.one_per in there else None,
             caps=[cap for cap in self.caps if cap.by in there],
         )
+
+    def require_one_action(self) -> None:
+        for cap in self.caps:
+            if cap.offer is not None:
+                raise InputError(
+                    f"A cap on the offer {quoted(cap.offer)} is for allocate, which has several."
+                )
 
     def without(self, name: str) -> Rules:
         """Less the rule that `describe` has under a name."""

@@ -30,6 +30,8 @@ class Audience(NamedTuple):
     groups: dict[str, Groups]
     #: Every column, with the rows that no plan can place, for `incomplete_rows`.
     gaps: list[tuple[Column, Mask | None]]
+    #: Where these rows are in the user's table, if they are only some of its rows.
+    places: Integers | None = None
 
     @property
     def always(self) -> Mask | None:
@@ -40,7 +42,17 @@ class Audience(NamedTuple):
             np.logical_and.reduce([self.marked_always, *map(np.invert, self.excluded.values())])
         )
 
-    def among(self, rows: Mask | Integers | slice) -> "Audience":
+    @property
+    def known(self) -> list[Any]:
+        """All that it holds of each row."""
+        return [
+            self.marked_always,
+            self.households,
+            *self.excluded.values(),
+            *(each.codes for each in self.groups.values()),
+        ]
+
+    def among(self, rows: Integers) -> "Audience":
         """The same for some of the rows."""
         return Audience(
             {name: marked[rows] for name, marked in self.excluded.items()},
@@ -48,7 +60,13 @@ class Audience(NamedTuple):
             None if self.households is None else self.households[rows],
             {name: Groups(each.codes[rows], each.names) for name, each in self.groups.items()},
             [],
+            rows if self.places is None else self.places[rows],
         )
+
+    def where(self, rows: Mask) -> str:
+        """Some of these rows in words, by their places in the user's table."""
+        places = np.flatnonzero(rows) if self.places is None else np.sort(self.places[rows])
+        return say().rows(places[:3].tolist(), len(places))
 
     def require_complete(self, incomplete: Mask | None) -> None:
         """Refuse to leave out, as an incomplete row, somebody who must be targeted."""

@@ -9,7 +9,6 @@ import numpy as np
 from evtools.core import display
 from evtools.core.errors import listing, quoted, say
 from evtools.planning.program import least_breach
-from evtools.sample.columns import where
 
 if TYPE_CHECKING:
     from evtools.planning.plan import Ceiling, PlanningProblem
@@ -27,7 +26,7 @@ def describe_clashes(problem: PlanningProblem) -> str:
         surplus = int(problem.crowded.sum()) - households
         sentences.append(
             f"{say().setting('always', rules.always)} and {say().setting('one_per', rules.one_per)} clash: "
-            f"{where(problem.crowded)} must be targeted, but share a value, which is "
+            f"{problem.audience.where(problem.crowded)} must be targeted, but share a value, which is "
             f"{display.customers(surplus)} too many."
         )
         problem = problem.without(f"one_per: {rules.one_per}")
@@ -50,9 +49,11 @@ def describe_clashes(problem: PlanningProblem) -> str:
 
 def _breach(problem: PlanningProblem, ceiling: Ceiling) -> str:
     """How near a plan that keeps the other rules can come to this one."""
-    soft = np.concatenate([np.full(len(each.most), each is ceiling) for each in problem.ceilings])
+    soft = problem.each_limit([each is ceiling for each in problem.ceilings])
     breach = least_breach(problem.program()[0], soft)
     if breach is None or breach.max() <= 1e-9 * (1 + np.abs(ceiling.most).max()):
+        if not problem.candidates.by_value:
+            return "no list that follows the scores keeps them"
         return "they miss by less than one customer, and no plan of whole customers keeps them"
     if ceiling.measure == "positives":
         return f"at best, {display.count(breach[0])} positives too many are left alone"

@@ -49,7 +49,7 @@ def hold_out(plan: Plan, share: float, lots: Lots) -> tuple[Plan, Mask]:
     The plan is then made again, with that much to spare.
     """
     problem = plan.problem
-    floors = [each for each in problem.ceilings if each.measure in ("shortfall", "positives")]
+    floors = [each for each in problem.ceilings if each.is_floor]
     for attempt in range(_MOST_ROUNDS):
         held_out = control_by_offer(plan.rows, plan.offers, share, lots, problem.forced)
         contacted = replace(plan, shares=plan.shares * ~held_out)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from evtools.core import display
+from evtools.core.arrays import Floats, ratio
 from evtools.core.cells import as_text
 from evtools.core.findings import FigureTable, Findings, finite
 from evtools.planning.plan import Ceiling, Plan
@@ -36,22 +37,25 @@ def price_rules(plan: Plan) -> list[RuleCost]:
     """Plan again without each rule in turn."""
     problem, taken = plan.problem, plan.taken
     weight = 1.0 if problem.candidates.weight is None else problem.candidates.weight
-    ceilings = {each.name: each for each in problem.ceilings if each.measure in ("customers", "spend")}
+    ceilings = {each.name: each for each in problem.ceilings if not each.is_floor}
     costs = []
     for name in problem.limits.words():
-        freer = (
-            problem.without(name).solve() if name not in ceilings or _binds(plan, ceilings[name]) else plan
-        )
+        freer = problem.without(name).solve() if name not in ceilings or plan.binds(ceilings[name]) else plan
         freer = freer or plan
         change = (taken - freer.taken) * weight
         cost = freer.gain - plan.gain
-        if problem.candidates.ranking is None:
+        if problem.candidates.by_value:
             cost = max(0.0, cost)
         costs.append(
             RuleCost(name, float(-change[change < 0].sum()) + 0.0, float(change[change > 0].sum()), cost)
         )
         if name in ceilings:
-            prices, groups = plan.marginals[name], ceilings[name].groups
+            groups = ceilings[name].groups
+            prices = (
+                plan.marginals[name]
+                if problem.candidates.by_value
+                else _next_in_line(plan, freer, ceilings[name])
+            )
             costs[-1] = costs[-1]._replace(marginal=float(prices.max()))
             if groups is not None:
                 binding = [code for code in (-prices).argsort(kind="stable") if prices[code] > 0]
@@ -60,14 +64,24 @@ def price_rules(plan: Plan) -> list[RuleCost]:
     return costs
 
 
-def _binds(plan: Plan, ceiling: Ceiling) -> bool:
-    """Whether some offer would not fit in what the plan leaves of a cap."""
-    candidates = plan.problem.candidates
-    usage = np.broadcast_to(ceiling.usage, candidates.value.shape)
-    weight = 1.0 if candidates.weight is None else candidates.weight[plan.rows]
-    groups = np.zeros(len(plan.rows), np.intp) if ceiling.groups is None else ceiling.groups.codes[plan.rows]
-    used = np.bincount(groups, usage[plan.offers, plan.rows] * plan.shares * weight, len(ceiling.most))
-    return not len(plan.rows) or bool((used + usage.max() > ceiling.most).any())
+def _next_in_line(plan: Plan, freer: Plan, ceiling: Ceiling) -> Floats:
+    """For a list that follows a ranking: what the first customer whom each limit keeps out would earn.
+
+    Where the list is full anyway, that customer takes the place of its last.
+    """
+    value = plan.problem.candidates.value[0]
+    usage = np.broadcast_to(ceiling.usage, (1, len(value)))[0]
+    change = plan.taken - freer.taken
+    kept_out, let_in = np.flatnonzero(change < 0), np.flatnonzero(change > 0)
+    is_full = any(
+        plan.binds(each) for each in plan.problem.ceilings if each.groups is None and each is not ceiling
+    )
+    displaced = value[let_in[-1]] if is_full and len(let_in) and ceiling.groups is not None else 0.0
+    groups = np.zeros(len(kept_out), np.intp) if ceiling.groups is None else ceiling.groups.codes[kept_out]
+    limits, places = np.unique(groups, return_index=True)
+    prices, first = np.zeros(len(ceiling.most)), kept_out[places]
+    prices[limits] = np.maximum(ratio(value[first] - displaced, usage[first]), 0)
+    return prices
 
 
 def costs_frame(costs: Sequence[RuleCost]) -> pd.DataFrame:
@@ -86,8 +100,8 @@ def costs_findings(costs: Sequence[RuleCost]) -> Findings:
     if not costs:
         return []
     columns = {
-        "Removed": [display.count(each.removed) for each in costs],
-        "Added": [display.count(each.added) for each in costs],
+        "Removed": [_count(each.removed) for each in costs],
+        "Added": [_count(each.added) for each in costs],
     }
     footnote = "Each rule is set against the best plan that keeps all the others."
     if not all(math.isnan(each.cost) for each in costs):
@@ -96,6 +110,10 @@ def costs_findings(costs: Sequence[RuleCost]) -> Findings:
         columns["One more earns"] = [_one_more(each) for each in costs]
         footnote += " One more is a customer, or a unit of spend."
     return [FigureTable("Rule", [display.printable(each.rule) for each in costs], columns, footnote=footnote)]
+
+
+def _count(customers: float) -> str:
+    return "n/a" if math.isnan(customers) else f"{customers:,.0f}"
 
 
 def _one_more(cost: RuleCost) -> str:

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 class Candidates(NamedTuple):
     """The customers to choose among. A table has a row for each offer and a column for each customer."""
 
-    #: The gain over doing nothing, net of spend. With a ``ranking`` it only prices the rules, and may be NaN.
+    #: The gain over doing nothing, net of spend. Unless it is ``by_value``, it may be unknown: NaN.
     value: Floats
     spend: Floats | None
     #: The offers' names; None for a campaign that has only one action.
@@ -37,8 +37,10 @@ class Candidates(NamedTuple):
     weight: Floats | None = None
     #: Numbers that settle ties. By default they come from all else that is known of a customer.
     lots: NDArray[np.uint64] | None = None
-    #: For a plain score: the customers that it admits, best first. Each is taken if the rules have room.
-    ranking: Integers | None = None
+    #: For a policy, whose customers come best first: how many of them its threshold admits.
+    admitted: int | None = None
+    #: Whether the values can be trusted to choose by. If not, customers are taken in their order.
+    by_value: bool = True
 
 
 class Ceiling(NamedTuple):
@@ -51,6 +53,11 @@ class Ceiling(NamedTuple):
     #: What is summed: "customers", "spend", "shortfall" or "positives".
     measure: str
     groups: Groups | None = None
+
+    @property
+    def is_floor(self) -> bool:
+        """Whether it asks for a result, which more customers may help to reach."""
+        return self.measure in ("shortfall", "positives")
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +77,8 @@ class Plan:
     def marginals(self) -> dict[str, Floats]:
         """What one more unit would earn, for each of the limits of each `Ceiling`. A ranking has NaN."""
         sizes = [len(each.most) for each in self.problem.ceilings]
-        figures = np.zeros(sum(sizes)) if self._marginals is None else self._marginals()
+        unknown = 0.0 if self.problem.candidates.by_value else math.nan
+        figures = np.full(sum(sizes), unknown) if self._marginals is None else self._marginals()
         parts = np.split(figures, np.cumsum(sizes, dtype=np.intp))
         return {each.name: part for each, part in zip(self.problem.ceilings, parts, strict=False)}
 
@@ -88,6 +96,16 @@ class Plan:
     def gain(self) -> float:
         """The gain over doing nothing, after the fixed cost."""
         return self.total(self.problem.candidates.value) - self.fixed_cost
+
+    def binds(self, ceiling: Ceiling) -> bool:
+        """Whether some offer would not fit in what the plan leaves of a limit or a cap."""
+        candidates, rows = self.problem.candidates, self.rows
+        usage = np.broadcast_to(ceiling.usage, candidates.value.shape)
+        weight = 1.0 if candidates.weight is None else candidates.weight[rows]
+        groups = np.zeros(len(rows), np.intp) if ceiling.groups is None else ceiling.groups.codes[rows]
+        used = np.bincount(groups, usage[self.offers, rows] * self.shares * weight, len(ceiling.most))
+        room = ceiling.most - self.problem.spare.get(ceiling.name, 0.0) - used
+        return not len(rows) or bool((room < usage.max()).any())
 
     @property
     def taken(self) -> Floats:
@@ -163,7 +181,7 @@ class PlanningProblem:
 
     @cached_property
     def ceilings(self) -> list[Ceiling]:
-        value, spend, _, chance, weight, _, ranking = self.candidates
+        value, spend, _, chance, weight, *_ = self.candidates
         limits, rules, one = self.limits, self.limits.rules, np.ones((1, 1))
         population = self.size if weight is None else weight.sum()
         ceilings = []
@@ -183,12 +201,11 @@ class PlanningProblem:
             groups = None if cap.by is None else self.audience.groups[cap.by]
             usage = self._usage(cap)
             add(cap.name, usage, _allowances(cap, groups), cap.measure, groups)
-        # A ranking keeps these two through its threshold, since it knows nothing of single customers.
-        if rules.min_roi is not None and ranking is None:
+        if rules.min_roi is not None:
             assert spend is not None
             roi = rules.min_roi
             add("min_roi", roi * spend - value, -(1 + roi) * rules.fixed_cost, "shortfall")
-        if rules.max_missed_rate is not None and ranking is None:
+        if rules.max_missed_rate is not None:
             assert chance is not None
             spare = rules.max_missed_rate - chance
             add("max_missed_rate", spare, (spare if weight is None else spare * weight).sum(), "positives")
@@ -201,26 +218,19 @@ class PlanningProblem:
             return usage
         offers = list(self.candidates.offers or ())
         if not offers:
-            raise InputError(
-                f"A cap on the offer {quoted(cap.offer)} is for allocate, which has several offers."
-            )
+            self.limits.rules.require_one_action()
         if cap.offer not in offers:
             known = listing([quoted(name) for name in offers], most=12)
             raise InputError(f"A cap names the offer {quoted(cap.offer)}, but the offers are {known}.")
         return np.asarray(usage * (np.arange(len(offers)) == offers.index(cap.offer))[:, None])
 
-    def _merit(self) -> Floats:
-        """What the plan is to maximise: the value or, for a plain score, the place in its ranking."""
-        value, ranking = self.candidates.value, self.candidates.ranking
-        if ranking is None:
-            return value
-        merit = np.zeros(value.shape)
-        merit[0, ranking] = np.arange(len(ranking), 0, -1)
-        return merit
-
-    def _options(self, merit: Floats) -> tuple[Integers, Integers, Integers]:
+    def _options(self) -> tuple[Integers, Integers, Integers]:
         """Each option's row and offer, which is -1 for doing nothing; and the edges between households."""
-        useful = (merit > 0) | self.forced
+        value, admitted, by_value = self.candidates.value, self.candidates.admitted, self.candidates.by_value
+        useful = value > 0 if by_value else np.ones(value.shape, dtype=bool)
+        if admitted is not None:
+            useful[:, admitted:] = False
+        useful |= self.forced
         for ceiling in self.ceilings:
             if ceiling.measure == "positives":
                 useful |= ceiling.usage < 0
@@ -241,8 +251,8 @@ class PlanningProblem:
 
         from evtools.planning.program import Program
 
-        merit, weight = self._merit(), self.candidates.weight
-        rows, offers, edges = self._options(merit)
+        merit, weight = np.nan_to_num(self.candidates.value), self.candidates.weight
+        rows, offers, edges = self._options()
         customers = np.where(offers < 0, 0.0, 1.0 if weight is None else weight[rows])
         blocks = [sparse.csr_array((len(rows), 0))]
         for ceiling in self.ceilings:
@@ -259,7 +269,7 @@ class PlanningProblem:
         # A customer's luck is the same whichever rules there are, so that ties do not pass for a rule's work.
         luck = np.empty((len(merit) + 1, self.size), dtype=np.float32)
         luck[:, self.order] = np.random.default_rng(0).gumbel(size=luck.shape)
-        value = merit[offers, rows] * (customers if self.candidates.ranking is None else offers >= 0)
+        value = merit[offers, rows] * customers
         most = np.concatenate(
             [np.zeros(0), *(each.most - self.spare.get(each.name, 0.0) for each in self.ceilings)]
         )
@@ -274,24 +284,49 @@ class PlanningProblem:
 
     def solve(self, whole: bool = True) -> Plan | None:
         """The best plan, or None if the rules clash. Unless it is ``whole``, it may take parts of rows."""
-        from evtools.planning.program import follow_ranking, solve
+        from evtools.planning.program import solve
 
         if self.crowded.any():
             return None
         program, rows, offers = self.program()
-        whole = whole and self.candidates.weight is None
-        ranked = self.candidates.ranking is not None
-        found = follow_ranking(program, whole) if ranked else solve(program, whole)
-        plan, bound = None, 0.0
-        if found is not None:
-            taken = np.flatnonzero((found.shares > 0) & (offers >= 0))
+        whole, by_value = whole and self.candidates.weight is None, self.candidates.by_value
+        best = solve(program, whole) if by_value else None
+        shares = None if best is None else best.shares
+        # Where going down the ranking earns as much, the list is the one that a reader would expect.
+        in_order = self._follow_ranking(program, rows, offers, whole)
+        if in_order is not None and (
+            shares is None or (shares - in_order) @ program.value <= 1e-9 * abs(shares @ program.value)
+        ):
+            shares = in_order
+
+        bound = math.nan if best is None else best.bound - self.limits.rules.fixed_cost
+        marginals, plan = None if best is None else best.marginals, None
+        if shares is not None:
+            taken = np.flatnonzero((shares > 0) & (offers >= 0))
             taken = taken[rows[taken].argsort(kind="stable")]
-            bound = found.bound - self.limits.rules.fixed_cost
-            plan = Plan(self, rows[taken], offers[taken], found.shares[taken], bound, found.marginals)
-        if self.may_do_nothing and (plan is None or (not ranked and plan.gain <= 0)):
-            marginals = found.marginals if found is not None and bound >= 0 else None
-            return Plan(self, rows[:0], offers[:0], np.zeros(0), max(0.0, bound), marginals)
+            plan = Plan(self, rows[taken], offers[taken], shares[taken], bound, marginals)
+        if self.may_do_nothing and (plan is None or (self.limits.rules.fixed_cost and plan.gain <= 0)):
+            return Plan(
+                self, rows[:0], offers[:0], np.zeros(0), max(0.0, bound), marginals if bound >= 0 else None
+            )
         return plan
+
+    def _follow_ranking(
+        self, program: Program, rows: Integers, offers: Integers, whole: bool
+    ) -> Floats | None:
+        from evtools.planning.program import follow_ranking
+
+        if (admitted := self.candidates.admitted) is None:
+            return None
+        order = np.flatnonzero((offers >= 0) & ~self.forced[rows])
+        order = order[rows[order].argsort()]
+        floors = self.each_limit([each.is_floor for each in self.ceilings])
+        return follow_ranking(program, order, int(rows[order].searchsorted(admitted)), floors, whole)
+
+    def each_limit(self, marked: Sequence[bool]) -> Mask:
+        """From a mark for each of the `ceilings`, one for each of the program's limits."""
+        sizes = np.array([len(each.most) for each in self.ceilings], dtype=np.intp)
+        return np.repeat(np.array(marked, dtype=bool), sizes)
 
 
 def _allowances(cap: Cap, groups: Groups | None) -> list[float]:
@@ -304,20 +339,22 @@ def _allowances(cap: Cap, groups: Groups | None) -> list[float]:
 
 
 def _in_order_of_lots(candidates: Candidates, audience: Audience) -> Integers:
+    if candidates.admitted is not None:  # a policy has put them in order, and equals by lot
+        return np.random.default_rng(0).permutation(candidates.value.shape[1])
     if candidates.lots is not None:
         return candidates.lots.argsort(kind="stable")
-    known = [
-        *candidates.value,
-        *(() if candidates.spend is None else candidates.spend),
-        *(candidates.chance, candidates.weight, audience.marked_always, audience.households),
-        *audience.excluded.values(),
-        *(each.codes for each in audience.groups.values()),
-    ]
-    lots = np.zeros(candidates.value.shape[1], dtype=np.uint64)
-    for column in known:
+    spend = () if candidates.spend is None else candidates.spend
+    known = [*candidates.value, *spend, candidates.chance, candidates.weight, *audience.known]
+    return lots_by_content(known, candidates.value.shape[1]).argsort(kind="stable")
+
+
+def lots_by_content(columns: Sequence[Any], size: int) -> NDArray[np.uint64]:
+    """A random number for each row, from nothing but what it holds in some columns, which may be None."""
+    lots = np.zeros(size, dtype=np.uint64)
+    for column in columns:
         if column is not None:
             # The mixing step of SplitMix64.
             lots ^= (column.astype(np.float64) + 0.0).view(np.uint64)
             for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1)):
                 lots = (lots ^ (lots >> np.uint64(shift))) * np.uint64(factor)
-    return lots.argsort(kind="stable")
+    return lots

@@ -148,15 +148,33 @@ def solve(program: Program, whole: bool) -> Optimum | None:
     return Optimum(shares, bound * float(money), lambda: _marginals(near_ties, prices) * money / units)
 
 
-def follow_ranking(program: Program, whole: bool) -> Optimum | None:
-    """Take the options from the highest value down, each if it fits. None if the first choice does not."""
-    start = program.edges[:-1]
-    if (program.room(start) < 0).any():
+def follow_ranking(
+    program: Program, order: Integers, admitted: int, floors: Mask, whole: bool
+) -> Floats | None:
+    """Take the first ``admitted`` of some options in their order, each if it fits; None if no plan results.
+
+    The limits marked as ``floors`` ask for a result. To meet them, the plan ends sooner, or goes on further.
+    """
+    start, merit = program.edges[:-1], np.zeros(len(program.value))
+    merit[order] = np.arange(len(order), 0, -1)
+    eased = replace(program, value=merit, limits=np.where(floors, np.inf, program.limits))
+    if (eased.room(start) < 0).any():
         return None
-    order = (-program.value).argsort(kind="stable")[: np.count_nonzero(program.value)]
-    return Optimum(
-        take_in_order(program, start, order, whole), np.nan, partial(np.full, len(program.limits), np.nan)
+    shares = take_in_order(eased, start, order, whole)
+    taken = order[shares[order] > 0]
+    wanted = np.count_nonzero(shares[order[:admitted]])
+    if not floors.any():
+        return shares
+    usage = program.usage[:, floors]
+    steps = (usage[taken] - usage[start[program.household[taken]]]).toarray() * shares[taken, None]
+    used = np.vstack([np.zeros(steps.shape[1]), steps.cumsum(axis=0)])
+    (lengths,) = (
+        (used <= program.room(start)[floors] + _ROUNDING * np.abs(steps).sum(axis=0)).all(axis=1).nonzero()
     )
+    if not len(lengths):
+        return None
+    shares[taken[lengths[np.abs(lengths - wanted).argmin()] :]] = 0.0
+    return shares
 
 
 def _power_of_two(sizes: Any) -> Any:

@@ -14,7 +14,6 @@ from evtools.core import display
 from evtools.core.arrays import Columns, at_once
 from evtools.core.findings import Answer, Aside, FigureTable, Findings, Words, records
 from evtools.decision.cutoff import BaseCutoff
-from evtools.decision.forecast import advised
 from evtools.gains.trial.tables import uplift_by_bin, uplift_by_threshold
 from evtools.ranking.tables import bin_ends, numbered_bins
 
@@ -175,8 +174,8 @@ class ComparisonAnswer(Answer):
     def policy(self, source: str | None) -> Policy:
         from evtools.targeting.policy import Policy
 
-        solution = advised(self.solution, self.comparison.forecast)
-        return Policy.of_solution(solution, str(self.solution.gains.source.column), source)
+        column, rules = str(self.solution.gains.source.column), self.comparison.limits.rules
+        return Policy.of_ranking(self.solution, self.comparison.forecast, column, source, rules)
 
     @abstractmethod
     def deciles(self) -> Columns:

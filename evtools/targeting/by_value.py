@@ -11,6 +11,7 @@ import numpy as np
 
 from evtools.core.arrays import ROUNDING
 from evtools.decision.limits import Limits
+from evtools.decision.rules import Rules
 from evtools.economics.expected_value import ValueRule
 from evtools.sample.columns import find_column
 from evtools.sample.numbers import PROBABILITY, Seed
@@ -52,6 +53,7 @@ class ExpectedValue(ValueRule):
         budget: float | None = None,
         capacity: float | None = None,
         max_share: float | None = None,
+        rules: Rules | None = None,
         keep: str | Iterable[str] = (),
         control: float = 0.0,
         rng: Seed = 0,
@@ -64,12 +66,16 @@ class ExpectedValue(ValueRule):
         """
         columns = self.cost_benefit.columns(data)
         probability = find_column("probability", self.probability, data), PROBABILITY
+        limits, most = Limits.of(budget, capacity, max_share, rules), None
         customers = NewCustomers(
-            data, probability, columns.values(), ListOptions(id, keep, control, rng, drop_missing)
+            data,
+            probability,
+            columns.values(),
+            ListOptions(id, keep, control, rng, drop_missing),
+            limits.rules,
         )
         amounts = {name: column.values for name, column in columns.items()}
         positive, negative = (each.spend for each in self.cost_benefit.payoffs(amounts))
-        limits, most = Limits.of(budget, capacity, max_share), None
         limits.require_spend(positive is not None)
         if (
             positive is not None
@@ -81,16 +87,21 @@ class ExpectedValue(ValueRule):
         def listed(ranked: ExpectedValue) -> tuple[float, TargetList]:
             value, spend, score = ranked.worth(customers.score.values, amounts)
             affordable = True if spend is None else spend <= limits.budget * (1 + ROUNDING)
-            rows = customers.lowest_first(score, (value > 0) & affordable)[::-1]
+            admitted = np.ones(len(value), dtype=bool) if limits.rules else (value > 0) & affordable
+            rows = customers.lowest_first(score, admitted)[::-1]
             prospects = Prospects(
                 rows,
                 None if spend is None else spend[rows],
                 None if most is None else most[rows],
                 value[rows],
+                rate=customers.score.values[rows].astype(float) if limits.rules else None,
+                admitted=int(np.count_nonzero(value[rows] > 0)),
             )
             chosen = customers.listed(prospects, limits, None)
             return math.fsum(value[rows[: len(chosen)]].tolist()), chosen
 
+        if limits.rules:
+            return listed(self.under(limits.has_budget))[1]
         # Which ranking is best depends on which limit binds, so where that is open, both are tried.
         rankings = {each.per_spend: each for each in (self.under(limits.has_budget), self.under(False))}
         return max(map(listed, rankings.values()), key=lambda each: each[0])[1]

@@ -100,7 +100,8 @@ class Fill(NamedTuple):
         deepest = (
             gains.solve(NO_LIMITS).cutoff if solution.given is None else gains.at_threshold(solution.given)
         )
-        if deepest.threshold == cutoff.threshold and cutoff.tie_share == 1:
+        # A rule on missed positives may have taken the campaign further than it pays.
+        if deepest.level > cutoff.level or (deepest.level == cutoff.level and cutoff.tie_share == 1):
             return None
         rate = 0.0
         if isinstance(cutoff, Cutoff) and deepest.targeted > cutoff.targeted:

@@ -17,15 +17,17 @@ from evtools.core.arrays import Floats, Mask
 from evtools.core.errors import InputError, listing, quoted, say
 from evtools.core.findings import TARGET, Findings, Headline, Result, Words
 from evtools.decision.cutoff import Cutoff, UpliftCutoff
-from evtools.decision.forecast import advised
+from evtools.decision.forecast import Forecast, advised, forecast_alone
 from evtools.decision.gains import MeasuredOn, Solution
 from evtools.decision.limits import Limits
+from evtools.decision.rules import Rules, check_rules
 from evtools.economics.cost_benefit import MoneyTerms
 from evtools.economics.expected_value import RankBy, value_name
 from evtools.sample.numbers import SCORE, Seed, check_complete
 from evtools.sample.score import Direction, Score, comparison_sign, require_direction
 from evtools.targeting import policy_file
 from evtools.targeting.fitted import Fill, FittedRule, KnownMoney
+from evtools.targeting.promise import Promise
 from evtools.targeting.prospects import find_prospects, refuse_other_scales, score_columns
 from evtools.targeting.scale import ScoreScale
 from evtools.targeting.selection import ListOptions
@@ -74,8 +76,17 @@ class Policy(Result):
     money: MoneyTerms
     limits: Limits
     measured_on: MeasuredOn
+    promise: Promise | None = None
 
-    _internal = ("of_solution", "known_money", "ranks_by_value", "within", "sentence")
+    _internal = (
+        "of_solution",
+        "known_money",
+        "ranks_by_value",
+        "within",
+        "sentence",
+        "promise",
+        "of_ranking",
+    )
 
     @classmethod
     def from_curve(
@@ -85,6 +96,7 @@ class Policy(Result):
         budget: float | None = None,
         capacity: float | None = None,
         max_share: float | None = None,
+        rules: Rules | None = None,
         threshold: float | None = None,
         score: str | Score | None = None,
         source: str | None = None,
@@ -95,6 +107,9 @@ class Policy(Result):
 
         Parameters
         ----------
+        rules
+            `Rules` that every list will keep. A curve has no columns, so its cutoff and its forecast allow
+            only for the fixed cost, the ROI and the rate of misses.
         threshold
             A cutoff of your own, to keep in place of the best one.
         score
@@ -109,7 +124,8 @@ class Policy(Result):
             )
         if source is not None and not isinstance(source, str):
             raise InputError(f"source must be a text, not {quoted(source)}.")
-        solution = curve.gains.advise(Limits.of(budget, capacity, max_share), threshold)
+        rules = check_rules(rules)
+        solution = curve.gains.advise(Limits.of(budget, capacity, max_share, rules.of_campaign), threshold)
         gains = solution.gains
         if gains.rank_by is not None:
             need = "To rank by expected value, a policy must know new customers' amounts"
@@ -122,7 +138,22 @@ class Policy(Result):
                 "data=, as ev.Score(column, positive='low') if its low values mean positive."
             )
         column = _column_name(gains.source.column if score is None else score, gains.ladder.direction)
-        return cls.of_solution(advised(solution), column, source)
+        return cls.of_ranking(solution, forecast_alone(solution), column, source, rules)
+
+    @classmethod
+    def of_ranking(
+        cls, solution: Solution[Any], forecast: Forecast[Any], column: str, source: str | None, rules: Rules
+    ) -> Self:
+        """The policy that follows a forecast's advice on a score as it is given, and keeps some rules."""
+        solution = advised(solution, forecast)
+        policy = cls.of_solution(solution, column, source)
+        left_out = [name for name in rules.describe() if name not in solution.limits.words()]
+        return replace(policy, promise=Promise.of_ranking(solution, forecast, left_out)).within(rules=rules)
+
+    @property
+    def rules(self) -> Rules:
+        """The rules that every list keeps."""
+        return self.limits.rules
 
     @classmethod
     def of_solution(
@@ -180,16 +211,34 @@ class Policy(Result):
         """Read a saved policy. A damaged file, or one in a newer format, is refused."""
         return cls(**policy_file.read(Path(path)))
 
-    def within(self, budget: float | None, capacity: float | None, max_share: float | None) -> Self:
-        """The policy with some of its limits replaced."""
+    def within(
+        self,
+        budget: float | None = None,
+        capacity: float | None = None,
+        max_share: float | None = None,
+        rules: Rules | None = None,
+    ) -> Self:
+        """The policy with some of its limits replaced, and with further rules."""
         given = {"budget": budget, "capacity": capacity, "max_share": max_share}
         checked = Limits.of(budget, capacity, max_share)
         limits = self.limits._replace(
             **{name: getattr(checked, name) for name in given if given[name] is not None}
         )
-        if checked.has_budget:
+        limits = limits._replace(rules=self.rules.updated(check_rules(rules)))
+        if limits.needs_spend or any(cap.measure == "spend" for cap in limits.rules.caps):
             limits.require_spend(bool(self.money.paid))
             self._require_spend()
+        limits.rules.require_one_action()
+        if limits.rules.max_missed_rate is not None and not isinstance(self.cutoff, Cutoff):
+            raise InputError(
+                f"{say().argument('max_missed_rate')} needs two classes, and a trial has only arms."
+            )
+        if limits.has_floor and self.known_money is None and not (self.promise and self.promise.bands):
+            name = "min_roi" if limits.rules.min_roi is not None else "max_missed_rate"
+            raise InputError(
+                f"This policy holds no forecast, so it cannot tell whether a list keeps "
+                f"{say().argument(name)}. Make the policy again."
+            )
         return replace(self, limits=limits)
 
     def target(
@@ -202,6 +251,7 @@ class Policy(Result):
         budget: float | None = None,
         capacity: float | None = None,
         max_share: float | None = None,
+        rules: Rules | None = None,
         control: float = 0.0,
         rng: Seed = 0,
         drop_missing: bool = False,
@@ -220,6 +270,8 @@ class Policy(Result):
             The column of scores, if it has another name here.
         budget, capacity, max_share
             This campaign's limits, in place of the policy's own. inf lifts a budget or a capacity.
+        rules
+            Further `Rules`. Each replaces the policy's own of its kind, but no exclusion is ever lifted.
         control
             The share of the list to mark as a random control group, which is not to be contacted.
         rng
@@ -229,10 +281,10 @@ class Policy(Result):
         """
         if not isinstance(id, str):
             raise InputError("id must be the name of a column of data.")
-        policy = self.within(budget, capacity, max_share)
+        policy = self.within(budget, capacity, max_share, rules)
         options = ListOptions(id, keep, control, rng, drop_missing)
         customers, prospects = find_prospects(policy, data, self._score_column(score), options)
-        return customers.listed(prospects, policy.limits, self.cutoff.share)
+        return customers.listed(prospects, policy.limits, self)
 
     def select(
         self,
@@ -243,6 +295,7 @@ class Policy(Result):
         budget: float | None = None,
         capacity: float | None = None,
         max_share: float | None = None,
+        rules: Rules | None = None,
         rng: Seed = 0,
         drop_missing: bool = False,
     ) -> Mask:
@@ -250,11 +303,11 @@ class Policy(Result):
 
         Where a limit falls among equals, lots are drawn by ``id`` or, without one, by row number.
         """
-        policy = self.within(budget, capacity, max_share)
+        policy = self.within(budget, capacity, max_share, rules)
         options = ListOptions(id, (), 0.0, rng, drop_missing)
         customers, prospects = find_prospects(policy, data, self._score_column(score), options)
         chosen = np.zeros(len(customers.score), dtype=bool)
-        chosen[prospects.rows[: customers.reach(prospects, policy.limits)[1]]] = True
+        chosen[prospects.rows[customers.choose(prospects, policy.limits).places]] = True
         return chosen
 
     def probability(self, data: Any, *, score: str | Score | None = None) -> Floats:
@@ -272,7 +325,8 @@ class Policy(Result):
 
         With ``result="probability"`` or ``"expected_value"``, it gives those columns of a fitted policy's
         list. Limits are kept by window functions, so use the expression in SELECT. Where a limit falls among
-        equals, the engine picks which of them fit. A row with a gap is never chosen.
+        equals, the engine picks which of them fit. A row with a gap is never chosen. A policy that has
+        `Rules` is refused, since no expression can plan under them.
 
         >>> import evtools as ev
         >>> curve = ev.profit_curve("y", "p", ev.CostBenefit(tp=3, fp=-1), data={"y": [1, 0], "p": [7, 2]})
@@ -302,22 +356,26 @@ class Policy(Result):
         """A fitted policy's rule, as a manager could repeat it."""
         assert self.fitted is not None
         fitted, verb = self.fitted, words.verb.capitalize()
-        if not self.cutoff.targeted:
-            return f"{verb} nobody"
-        stated = [each[0].lower() + each[1:] for each in self.limits.describe_all()]
+        if self.cutoff.level == math.inf or not self.cutoff.targeted:
+            must = self.rules.always is not None or self.rules.max_missed_rate is not None
+            return f"{verb} only those whom the rules require" if must else f"{verb} nobody"
+        stated = [self.limits.describe(name) for name in self.limits.stated]
+        stated = [each[0].lower() + each[1:] for each in stated]
         until = f", up to the {' or the '.join(stated)}" if stated else ""
+        if self.rules:
+            until += ", within the rules"
         if not fitted.by_value:
             threshold = self.cutoff.threshold if self.fills_to is None else self.fills_to.threshold
             side, first = ("less", "lowest") if self.cutoff.direction == "low" else ("more", "highest")
             whom = f"those whose {display.printable(self.score)} is {display.exact(threshold)} or {side}"
-            return f"{verb} {whom}, {first} first{until}" if stated else f"{verb} {whom}"
+            return f"{verb} {whom}, {first} first{until}" if until else f"{verb} {whom}"
         scores = listing([display.printable(each.column) for each in fitted.effects], most=4)
         basis = f"their chance from {scores}"
         if amounts := list(dict.fromkeys(fitted.money.columns.values())):
             basis += f", and their own {listing(list(map(display.printable, amounts)), most=4)}"
         rule = f"{verb} those for whom it pays, going by {basis}"
         if not stated:
-            return rule
+            return rule + until
         most = "gain for the money" if fitted.per_spend and self.limits.has_budget else "gain"
         return f"{rule}; the most {most} first{until}"
 
@@ -325,15 +383,23 @@ class Policy(Result):
         measured = f"Measured on {self.measured_on.rows:,} rows"
         if self.measured_on.source:
             measured += f" of {display.printable(self.measured_on.source)}"
+        forecast = self.promise.sentences() if self.promise is not None and self.cutoff.targeted else []
         if self.fitted is not None:
-            return [Headline(self.sentence()), f"In sample: {self.cutoff.outcome()}", measured]
+            rules = self.rules.describe().values()
+            return [
+                Headline(self.sentence()),
+                *rules,
+                *forecast,
+                f"In sample: {self.cutoff.outcome()}",
+                measured,
+            ]
         ranked = self.score if self.rank_by is None else value_name(self.score, self.rank_by.per_spend)
         lines = [Headline(self.cutoff.rule(display.printable(ranked))), self.cutoff.outcome()]
         lines += self.limits.describe_all()
         if self.fills_to is not None:
             deepest = f"{comparison_sign(self.cutoff.direction)} {display.figure(self.fills_to.threshold)}"
             lines.append(f"While the limits leave room, a list goes on as far as it pays: {deepest}")
-        return [*lines, measured]
+        return [*lines, *forecast, measured]
 
 
 def _require_named(terms: Mapping[str, float | str | None], need: str) -> None:

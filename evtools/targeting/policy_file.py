@@ -15,6 +15,7 @@ from evtools.core.errors import Dialect, InputError, listing, quoted, speaking
 from evtools.decision.cutoff import Cutoff, UpliftCutoff
 from evtools.decision.gains import MeasuredOn
 from evtools.decision.limits import Limits
+from evtools.decision.rules import NO_RULES, Cap, Rules
 from evtools.economics.cost_benefit import MoneyTerms
 from evtools.economics.expected_value import RankBy
 from evtools.economics.formulas import FORMULAS
@@ -23,7 +24,9 @@ from evtools.files.source import input_path, reading
 from evtools.ranking.confusion import ConfusionMatrix
 from evtools.sample.numbers import check_number
 from evtools.sample.score import oriented
+from evtools.targeting.edits import fingerprint, has_other_money
 from evtools.targeting.fitted import Fill, FittedRule, KnownMoney, ScoreEffect
+from evtools.targeting.promise import Promise, ScoreBand
 from evtools.targeting.scale import ScoreScale
 
 FORMAT = "evtools policy"
@@ -34,6 +37,7 @@ _MOST_BYTES = 1_000_000
 
 _Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
 _Size = Annotated[float, msgspec.Meta(ge=0)]
+_Amount = Annotated[float, msgspec.Meta(ge=-1e110, le=1e110)]
 _Count = Annotated[int, msgspec.Meta(ge=0, le=EXACT_INTEGERS)]
 
 
@@ -84,6 +88,42 @@ class _LimitsRecord(_Record):
     max_share: _Share | None
 
 
+class _CapRecord(_Record):
+    customers: _Size | dict[str, _Size] | None = None
+    spend: _Size | dict[str, _Size] | None = None
+    by: str | None = None
+
+
+class _RulesRecord(_Record):
+    exclude: list[str]
+    always: str | None
+    one_per: str | None
+    caps: list[_CapRecord]
+    fixed_cost: _Size
+    min_roi: _Size | None
+    max_missed_rate: _Share | None
+
+
+class _BandRecord(_Record):
+    threshold: float
+    gain: _Amount
+    positive_rate: _Share
+
+
+class _ForecastRecord(_Record):
+    gain: _Amount
+    low: _Amount
+    high: _Amount
+    expected_low: _Amount
+    expected_high: _Amount
+    confidence: _Share
+    overstated: _Amount
+    leaves_out: list[str]
+    #: A fingerprint of the money that it was made with, by which an edit is noticed.
+    money: str
+    bands: list[_BandRecord]
+
+
 class _ConfusionRecord(_Record):
     tp: _Size
     fp: _Size
@@ -130,6 +170,8 @@ class _PolicyRecord(_Record):
     rank_by: _RankByRecord | None
     money: _MoneyRecord
     limits: _LimitsRecord
+    rules: _RulesRecord
+    forecast: _ForecastRecord | None
     expected: _ExpectedRecord
     measured_on: _HoldoutRecord
     fitted: _FittedRecord | None
@@ -149,6 +191,7 @@ def write(
     money: MoneyTerms,
     limits: Limits,
     measured_on: MeasuredOn,
+    promise: Promise | None,
 ) -> None:
     """Save the fields of a `Policy`."""
     figures = cutoff.to_dict()
@@ -170,6 +213,8 @@ def write(
         rank_by=None if rank_by is None else _RankByRecord(_money_record(rank_by.money), rank_by.per_spend),
         money=_money_record(money),
         limits=_LimitsRecord(**stated_limits),
+        rules=_rules_record(limits.rules),
+        forecast=None if promise is None else _forecast_record(promise, money),
         expected=_ExpectedRecord(**expected),
         measured_on=_HoldoutRecord(**measured_on._asdict()),
     )
@@ -182,6 +227,20 @@ def write(
 
 def _money_record(money: MoneyTerms) -> _MoneyRecord:
     return _MoneyRecord(money.kind, dict(money.terms))
+
+
+def _rules_record(rules: Rules) -> _RulesRecord:
+    fields: dict[str, Any] = vars(rules) | {
+        "exclude": list(rules.exclusions),
+        "caps": [{cap.measure: cap.allowance, "by": cap.by} for cap in rules.caps],
+    }
+    return _RulesRecord(**fields)
+
+
+def _forecast_record(promise: Promise, money: MoneyTerms) -> _ForecastRecord:
+    bands = [_BandRecord(*band) for band in promise.bands]
+    fields: dict[str, Any] = promise._asdict() | {"bands": bands, "money": fingerprint(money)}
+    return _ForecastRecord(**fields)
 
 
 def _fitted_record(fitted: FittedRule) -> _FittedRecord:
@@ -256,6 +315,8 @@ def _migrated(content: dict[str, Any]) -> dict[str, Any]:
             "fills_to": None,
             "spend_margin": False,
             "fitted": None,
+            "rules": asdict(_rules_record(NO_RULES)),
+            "forecast": None,
             **content,
         }
     return content
@@ -278,6 +339,15 @@ def _fields(record: _PolicyRecord) -> dict[str, Any]:
     ):
         raise InputError("fills_to must lie beyond the threshold. To stop at the threshold, set it to null.")
     limits = {name: math.inf if limit is None else limit for name, limit in asdict(record.limits).items()}
+    stated: dict[str, Any] = asdict(record.rules) | {
+        "caps": [Cap(**asdict(cap)) for cap in record.rules.caps]
+    }
+    rules = Rules(**stated)
+    fitted = None if record.fitted is None else _fitted(record.fitted, record, money)
+    forecast, promise = record.forecast, None
+    before = None if forecast is None else forecast.money
+    if not has_other_money(money, before, fitted, cutoff, rules.fixed_cost) and forecast is not None:
+        promise = _promise(forecast, record)
     return {
         "score": record.score,
         "single_precision": record.single_precision,
@@ -285,12 +355,24 @@ def _fields(record: _PolicyRecord) -> dict[str, Any]:
         "cutoff": cutoff,
         "fills_to": fill,
         "spend_margin": record.spend_margin,
-        "fitted": None if record.fitted is None else _fitted(record.fitted, record, money),
+        "fitted": fitted,
+        "promise": promise,
         "rank_by": rank_by,
         "money": money,
-        "limits": Limits(limits["budget"], limits["capacity"], limits["max_share"]),
+        "limits": Limits(limits["budget"], limits["capacity"], limits["max_share"], rules),
         "measured_on": MeasuredOn(**asdict(record.measured_on)),
     }
+
+
+def _promise(record: _ForecastRecord, whole: _PolicyRecord) -> Promise:
+    fields = asdict(record)
+    del fields["money"]
+    bands = tuple(ScoreBand(**asdict(band)) for band in record.bands)
+    levels = [oriented(band.threshold, whole.direction) for band in bands]
+    if levels != sorted(levels, reverse=True) or not record.low <= record.gain <= record.high:
+        raise InputError("its forecast must lie within its range, and have its bands best first.")
+    fields.update(bands=bands, leaves_out=tuple(record.leaves_out))
+    return Promise(**fields)
 
 
 def _scale(record: _ScaleRecord | None) -> ScoreScale | None:

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from evtools.core.arrays import Floats, Integers, in_precision_of
+from evtools.core.arrays import Floats, Integers, Mask, in_precision_of
 from evtools.decision.cutoff import Cutoff
 from evtools.economics.cost_benefit import MoneyTerms
 from evtools.economics.expected_value import worth_of
@@ -22,6 +22,9 @@ from evtools.targeting.spending import Spending, reserved
 
 if TYPE_CHECKING:
     from evtools.targeting.policy import Policy
+
+#: Puts the rows of a mask in the order of their scores, lowest first.
+InOrder = Callable[[Floats, Mask], Integers]
 
 
 def score_columns(policy: Policy, data: Any, score: str) -> list[Column]:
@@ -75,46 +78,86 @@ def find_prospects(
     else:
         known = paid if valuing is costing else {}
     allowed = SCORE if policy.rank_by is None else PROBABILITY
-    customers = NewCustomers(data, (first, allowed), [*further, *paid.values(), *known.values()], options)
+    amounts = [*further, *paid.values(), *known.values()]
+    customers = NewCustomers(data, (first, allowed), amounts, options, policy.limits.rules)
     scores = [customers.score, *further]
-    if policy.cutoff.level < math.inf:
+    if policy.cutoff.level < math.inf or policy.limits.rules:
         refuse_other_scales(policy, scores)
+    values = [each.values for each in scores]
+    return customers, assess(
+        policy, values, _values(paid), _values(known), customers.lowest_first, customers.complete
+    )
 
-    ranked_by, chance, value = oriented(customers.score.values, policy.cutoff.direction), None, None
+
+def assess(
+    policy: Policy,
+    scores: Sequence[Floats],
+    paid: Mapping[str, Floats],
+    known: Mapping[str, Floats],
+    in_order: InOrder,
+    population: float,
+) -> Prospects:
+    """The prospects among some rows, from their scores and the amounts that they cost and are valued by."""
+    valuing = policy.known_money
+    ranked_by, chance, value = oriented(scores[0], policy.cutoff.direction), None, None
     if valuing is not None:
-        if policy.fitted is None:
-            chance = customers.score.values.astype(float, copy=False)
-        else:
-            chance = policy.fitted.chance([each.values for each in scores])
-        worth = worth_of(chance, *valuing.payoffs(_values(known)), counts_per_spend(policy))
+        chance = (
+            scores[0].astype(float, copy=False) if policy.fitted is None else policy.fitted.chance(scores)
+        )
+        worth = worth_of(chance, *valuing.payoffs(known), counts_per_spend(policy))
         value = worth.value
         if policy.ranks_by_value:
             ranked_by = worth.score if policy.fitted is None else paying_first(worth)
+    with np.errstate(over="ignore"):
+        compared = ranked_by.astype(np.float32, copy=False) if policy.single_precision else ranked_by
 
-    rows, above_cutoff = _qualified(policy, customers, ranked_by)
-    prospects = Prospects(rows, None, None, None if value is None else value[rows])
-    if policy.fitted is not None and chance is not None:
-        prospects = prospects._replace(chance=chance[rows])
-    spending = None if costing is None else Spending.of(costing, _values(paid))
+    rows, above_cutoff = _qualified(policy, in_order, ranked_by, compared)
+    admitted = len(rows)
+    if policy.limits.rules:
+        rows = in_order(ranked_by, np.ones(len(ranked_by), dtype=bool))[::-1]
+    chance, value = (None if each is None else each[rows] for each in (chance, value))
+    prospects = Prospects(rows, None, None, value, rate=chance, admitted=admitted)
+    if policy.fitted is not None:
+        # Where weighing by value was found to earn less than the score alone, the score is followed.
+        by_value = policy.fitted.by_value or not policy.fitted.money.columns
+        prospects = prospects._replace(chance=chance, worth=value, by_value=by_value)
+    else:
+        # A holdout may have shown that it pays to go further than the probabilities say.
+        prospects = prospects._replace(by_value=value is not None and bool((value[:admitted] > 0).all()))
+        if policy.promise is not None and policy.promise.bands:
+            gains, rates = policy.promise.by_band(compared[rows], policy.cutoff.direction)
+            prospects = prospects._replace(worth=gains, rate=rates if chance is None else chance)
+
+    costing = spending_money(policy)
+    spending = None if costing is None else Spending.of(costing, paid)
     if spending is None:
-        return customers, prospects
-
-    spending = spending.among(rows)
-    if spending.is_certain:
-        return customers, prospects._replace(spend=np.broadcast_to(spending.if_positive, len(rows)))
+        return prospects
     if chance is None:
         # Without chances, customers are taken to be positive as often as the holdout's were at that depth.
         deeper = 0.0 if policy.fills_to is None else policy.fills_to.positive_rate
-        rates = np.where(np.arange(len(rows)) < above_cutoff, holdout_rate(policy), deeper)
-    else:
-        rates = chance[rows]
-    spend = spending.expected(rates)
-    most = np.broadcast_to(np.maximum(spending.if_positive, spending.if_negative), len(rows))
+        chance = np.where(np.arange(len(rows)) < above_cutoff, holdout_rate(policy), deeper)
+    return _with_spend(policy, prospects, spending.among(rows), chance, population)
+
+
+def _with_spend(
+    policy: Policy, prospects: Prospects, spending: Spending, chance: Floats, population: float
+) -> Prospects:
+    size = len(prospects.rows)
+    if spending.is_certain:
+        return prospects._replace(spend=np.broadcast_to(spending.if_positive, size))
+    spend, rows = spending.expected(chance), max(1, policy.measured_on.rows)
+    most = np.broadcast_to(np.maximum(spending.if_positive, spending.if_negative), size)
     prospects = prospects._replace(spend=spend, most_spend=most)
-    if policy.spend_margin and policy.limits.has_budget:
-        taken = reserved(spend, spending, max(1, policy.measured_on.rows), customers.complete)
-        prospects = prospects._replace(reserved=taken)
-    return customers, prospects
+    if not policy.spend_margin or not policy.limits.has_budget:
+        return prospects
+    if not policy.limits.rules:
+        return prospects._replace(reserved=reserved(spend, spending, rows, population))
+
+    def margin(places: Integers, weight: Floats) -> float:
+        taken = reserved(spend[places], spending.among(places), rows, population, weight)
+        return max(0.0, float(taken.sum() - spend[places] @ weight))
+
+    return prospects._replace(margin=margin)
 
 
 def ranking_score(policy: Policy, data: Any) -> ScoreLike:
@@ -140,20 +183,18 @@ def _values(columns: Mapping[str, Column]) -> dict[str, Floats]:
     return {name: column.values for name, column in columns.items()}
 
 
-def _qualified(policy: Policy, customers: NewCustomers, scores: Floats) -> tuple[Integers, int]:
+def _qualified(policy: Policy, in_order: InOrder, scores: Floats, compared: Floats) -> tuple[Integers, int]:
     """The rows that the policy admits, best first, and how many of them reach the holdout's cutoff.
 
-    The scores are `oriented`.
+    The scores are `oriented`, and ``compared`` are the same in the precision of the threshold.
     """
-    with np.errstate(over="ignore"):
-        compared = scores.astype(np.float32, copy=False) if policy.single_precision else scores
     cutoff, fill = policy.cutoff, policy.fills_to
     level = in_precision_of(compared, cutoff.level)
     if fill is not None:
         deepest = in_precision_of(compared, oriented(fill.threshold, cutoff.direction))
-        rows = customers.lowest_first(scores, compared >= deepest)[::-1]
+        rows = in_order(scores, compared >= deepest)[::-1]
         return rows, int(np.count_nonzero(compared[rows] >= level))
-    rows = customers.lowest_first(scores, (compared >= level) & (cutoff.level < math.inf))
+    rows = in_order(scores, (compared >= level) & (cutoff.level < math.inf))
     at_threshold = int(np.count_nonzero(compared[rows] == level))
     rows = rows[at_threshold - cutoff.taken_of(at_threshold) :][::-1]
     return rows, len(rows)

@@ -1,8 +1,10 @@
 """From new customers and their scores to a list: best first, down to the first limit."""
 
-import math
-from collections.abc import Iterable
-from typing import Any, NamedTuple
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,16 +13,22 @@ from evtools.core.arrays import Floats, Integers, Mask
 from evtools.core.errors import InputError, say
 from evtools.core.names import loosely, name_list
 from evtools.decision.limits import Limits
+from evtools.decision.rules import Rules
 from evtools.files import export
+from evtools.planning.audience import Audience, read_audience
+from evtools.planning.control import CONTROL_SHARE, control_group, hold_out
+from evtools.planning.plan import Candidates, Plan, best_plan
 from evtools.ranking.sorting import sort_class
 from evtools.ranking.tally import running_sum
 from evtools.sample.columns import Column, find_column, require_same_rows
 from evtools.sample.identifiers import read_identifiers
 from evtools.sample.numbers import AMOUNT, Range, check_number, check_numbers, check_rng
 from evtools.sample.rows import incomplete_rows
+from evtools.targeting.promise import forecast_of_list
 from evtools.targeting.target_list import TargetList, kept_columns, list_columns
 
-CONTROL = Range(0, math.nextafter(1, 0), "must be at least 0 and below 1 (write 10% as 0.1)")
+if TYPE_CHECKING:
+    from evtools.targeting.policy import Policy
 
 
 class ListOptions(NamedTuple):
@@ -34,7 +42,7 @@ class ListOptions(NamedTuple):
 
 
 class Prospects(NamedTuple):
-    """The rows that qualify, best first, with what is known of each."""
+    """The rows that qualify, best first, with what is known of each. Under rules, the others follow them."""
 
     rows: Integers
     #: The expected spend; the most that it can be, if that is more; and the expected profit.
@@ -44,15 +52,58 @@ class Prospects(NamedTuple):
     #: The calibrated chance, and what each takes from the budget if that is more than the expected spend.
     chance: Floats | None = None
     reserved: Floats | None = None
+    #: The gain and the chance that a forecast and the rules go by: the rows' own, or those of their bands.
+    worth: Floats | None = None
+    rate: Floats | None = None
+    #: Under rules: how many qualify; whether to choose by their values; and the margin that some of them,
+    #: with some weights, need in the budget.
+    admitted: int = 0
+    by_value: bool = True
+    margin: Callable[[Integers, Floats], float] | None = None
+
+    def plan(self, audience: Audience, limits: Limits, weight: Floats | None = None) -> Plan:
+        """The best plan under the rules. Its rows are places among these, and so are those of ``weight``."""
+        value = self.worth if self.value is None else self.value
+        candidates = Candidates(
+            np.full((1, len(self.rows)), np.nan) if value is None else value[None],
+            None if self.spend is None else self.spend[None],
+            chance=self.rate,
+            weight=weight,
+            admitted=self.admitted,
+            by_value=self.by_value and self.value is not None,
+        )
+        plan = best_plan(candidates, audience.among(self.rows), limits)
+        if self.margin is None or not len(plan.rows):
+            return plan
+        margin = self.margin(plan.rows, plan.shares * (1.0 if weight is None else weight[plan.rows]))
+        # Those who must be targeted may leave no room for a margin.
+        return replace(plan.problem, spare={"budget": margin}).solve() or plan
+
+
+class Choice(NamedTuple):
+    """The prospects that make a list, by their places; those of them held out; and why it ends."""
+
+    places: Integers
+    held_out: Mask
+    stopped_by: str | None
+    plan: Plan | None = None
 
 
 class NewCustomers:
     """Checked rows of new customers."""
 
     def __init__(
-        self, data: Any, score: tuple[Column, Range], amounts: Iterable[Column], options: ListOptions
+        self,
+        data: Any,
+        score: tuple[Column, Range],
+        amounts: Iterable[Column],
+        options: ListOptions,
+        rules: Rules,
     ) -> None:
-        self._control, generator = check_number("control", options.control, CONTROL), check_rng(options.rng)
+        self._control, generator = (
+            check_number("control", options.control, CONTROL_SHARE),
+            check_rng(options.rng),
+        )
         self._tie_key, self._control_key = generator.bytes(16), generator.bytes(16)
         if options.id is None:
             self._ids = Column("id", np.arange(len(score[0])), "row")
@@ -66,14 +117,18 @@ class NewCustomers:
             self._ids = find_column("id", options.id, data)
         self._kept = kept_columns(name_list("keep", options.keep), data)
         amounts = list(amounts)
-        require_same_rows([self._ids, score[0], *amounts, *self._kept])
+        self._seed, self._audience = options.rng, read_audience(rules, data)
+        require_same_rows(
+            [self._ids, score[0], *amounts, *self._kept, *(each for each, _ in self._audience.gaps)]
+        )
         if not len(self._ids):
             raise InputError("data has no rows.")
         self._identifiers = read_identifiers(self._ids)
         numbers = [check_numbers(*score), *(check_numbers(each, AMOUNT) for each in amounts)]
         self._incomplete = incomplete_rows(
-            [(self._ids, self._identifiers.missing), *numbers], options.drop_missing
+            [(self._ids, self._identifiers.missing), *numbers, *self._audience.gaps], options.drop_missing
         )
+        self._audience.require_complete(self._incomplete)
         self._dropped = 0 if self._incomplete is None else int(np.count_nonzero(self._incomplete))
         if self._dropped == len(self._ids):
             raise InputError("No row is left once the incomplete ones are left out.")
@@ -100,48 +155,64 @@ class NewCustomers:
         """How many customers there are to choose from."""
         return len(self._ids) - self._dropped
 
-    def reach(self, prospects: Prospects, limits: Limits) -> tuple[str | None, int]:
-        """The limit that ends the list, if any does, and the list's length."""
-        taken = prospects.spend if prospects.reserved is None else prospects.reserved
-        return limits.stop_on_list(self.complete, len(prospects.rows), taken)
+    def choose(self, prospects: Prospects, limits: Limits) -> Choice:
+        def lots(places: Integers) -> NDArray[np.uint64]:
+            return self._identifiers.lots(prospects.rows[places], self._control_key)
 
-    def listed(self, prospects: Prospects, limits: Limits, expected_share: float | None) -> TargetList:
-        stopped_by, size = self.reach(prospects, limits)
-        rows = prospects.rows[:size]
-        held_out = self._control_group(rows)
+        if not limits.rules:
+            taken = prospects.spend if prospects.reserved is None else prospects.reserved
+            stopped_by, size = limits.stop_on_list(self.complete, len(prospects.rows), taken)
+            places = np.arange(size)
+            return Choice(places, control_group(places, self._control, lots), stopped_by)
+        plan, held_out = hold_out(prospects.plan(self._audience, limits), self._control, lots)
+        full = (
+            each.name
+            for each in plan.problem.ceilings[::-1]
+            if each.name in limits.stated and plan.binds(each)
+        )
+        return Choice(
+            plan.rows, held_out, next(full, None) if 0 < len(plan.rows) < prospects.admitted else None, plan
+        )
 
-        def total(values: Floats | None) -> float | None:
-            return None if values is None else float(running_sum(values[:size][~held_out])[-1])
+    def listed(self, prospects: Prospects, limits: Limits, policy: Policy | None) -> TargetList:
+        """``policy`` is the one that found the prospects, as it was measured."""
+        places, held_out, stopped_by, plan = self.choose(prospects, limits)
+        contacted, fixed_cost = places[~held_out], 0.0 if plan is None else plan.fixed_cost
 
-        ours: dict[str, NDArray[Any]] = {export.RANK: np.arange(1, size + 1)}
+        def total(values: Floats | None, once: float) -> float | None:
+            return None if values is None else float(running_sum(values[contacted])[-1]) + once
+
+        ours: dict[str, NDArray[Any]] = {export.RANK: np.arange(1, len(places) + 1)}
         if self._control:
             groups = np.array([export.TARGET, export.CONTROL], dtype=object)
             ours[export.GROUP] = groups[held_out.astype(np.intp)]
         if prospects.chance is not None:
-            ours["chance"] = prospects.chance[:size]
+            ours["chance"] = prospects.chance[places]
         if prospects.value is not None:
-            ours["expected_value"] = prospects.value[:size]
-        spend = total(prospects.spend)
+            ours["expected_value"] = prospects.value[places]
+        spend, most_spend = total(prospects.spend, fixed_cost), total(prospects.most_spend, fixed_cost)
+        forecast = None
+        if policy is not None and prospects.worth is not None:
+            share = len(places) / self.complete
+            forecast = forecast_of_list(
+                policy, prospects.worth[contacted], share, fixed_cost, most_spend or spend
+            )
         return TargetList(
-            columns=list_columns([self._ids, self.score], ours, self._kept, rows),
+            columns=list_columns([self._ids, self.score], ours, self._kept, prospects.rows[places]),
             rows=self.complete,
             dropped=self._dropped,
-            qualified=len(prospects.rows),
-            chosen=size,
+            qualified=len(prospects.rows) if plan is None else prospects.admitted,
+            chosen=len(places),
             control=int(np.count_nonzero(held_out)),
             # An exact fit may be over by rounding: 0.1 + 0.1 + 0.1 > 0.3.
             spend=None if spend is None else min(spend, limits.budget),
-            most_spend=total(prospects.most_spend),
-            expected_profit=total(prospects.value),
-            expected_share=expected_share,
+            most_spend=most_spend,
+            expected_profit=total(prospects.value, -fixed_cost),
+            expected_share=None if policy is None else policy.cutoff.share,
+            forecast=forecast,
             limits=limits,
             stopped_by=stopped_by,
+            policy=policy,
+            plan=plan,
+            seed=self._seed,
         )
-
-    def _control_group(self, rows: Integers) -> Mask:
-        """The nearest whole number of the rows, leaving neither group empty if there are two to split."""
-        held_out = np.zeros(len(rows), dtype=bool)
-        if self._control and len(rows) > 1:
-            size = min(max(1, math.floor(self._control * len(rows) + 0.5)), len(rows) - 1)
-            held_out[self._identifiers.lots(rows, self._control_key).argpartition(size - 1)[:size]] = True
-        return held_out

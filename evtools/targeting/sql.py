@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from evtools.core.errors import InputError, quoted
+from evtools.core.errors import InputError, listing, quoted
 from evtools.core.sql import SqlWriter, WrittenColumn, sql_writer
 from evtools.sample.numbers import LARGEST
 from evtools.sample.score import oriented
@@ -59,6 +59,12 @@ def policy_sql(policy: Policy, result: str, dialect: str) -> str:
         raise InputError(f"result must be {' or '.join(map(repr, _RESULTS))}, not {quoted(result)}.")
     query = _PolicyQuery(policy, sql_writer(dialect))
     if result == "selected":
+        if policy.rules:
+            rules = listing([policy.limits.as_given(name) for name in policy.rules.describe()], most=12)
+            raise InputError(
+                f"SQL cannot keep this policy's rules ({rules}), and would select customers who break them. "
+                f"Make the list with target, or take only result='expected_value' from SQL."
+            )
         return query.selected()
     if policy.known_money is None:
         raise InputError(f"This policy cuts a score as it is, and knows no {result}. Make one with decide.")

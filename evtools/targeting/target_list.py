@@ -6,6 +6,7 @@ import os
 import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,13 +17,19 @@ from evtools.core.arrays import Integers
 from evtools.core.cells import numbers_or_text
 from evtools.core.findings import Answer, Findings
 from evtools.core.names import loosely
+from evtools.decision.estimate import Estimate
 from evtools.decision.limits import Limits
 from evtools.files.export import GROUP, describe_guards, write_columns
 from evtools.files.table import NamedColumns
+from evtools.planning.about import about_list
+from evtools.planning.costs import RuleCost, costs_figures, costs_findings, costs_frame, price_rules
+from evtools.planning.plan import Plan
 from evtools.sample.columns import Column, find_column
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from evtools.targeting.policy import Policy
 
 _FIGURES = (
     *("rows", "dropped", "qualified", "chosen", "control", "targeted"),
@@ -44,6 +51,9 @@ class TargetList(Answer):
         The share that the policy chose on its holdout; None without a policy.
     expected_profit
         In a list by expected value, what the probabilities imply for those to be contacted; otherwise None.
+    forecast
+        An `Estimate` of what this list will gain over doing nothing, less those held out. It is None without
+        a policy that has a forecast.
     spend
         The expected spend on those to be contacted, or None where it is unknown.
     most_spend
@@ -64,6 +74,32 @@ class TargetList(Answer):
     expected_share: float | None
     limits: Limits
     stopped_by: str | None
+    forecast: Estimate | None
+    policy: Policy | None
+    plan: Plan | None
+    seed: object
+
+    _internal = ("policy", "plan", "seed", "costs", "about")
+
+    @cached_property
+    def costs(self) -> list[RuleCost]:
+        return [] if self.plan is None else price_rules(self.plan)
+
+    @property
+    def rule_costs(self) -> pd.DataFrame:
+        """A row for each rule and limit: ``removed``, ``added``, ``cost`` and ``marginal``."""
+        return costs_frame(self.costs)
+
+    def about(self, path: Path) -> Findings:
+        """What a workbook says on its second sheet."""
+        if path.suffix.lower() != ".xlsx":
+            return ()
+        policy = (
+            ["Those for whom it pays, going by the probabilities given"]
+            if self.policy is None
+            else self.policy.findings()
+        )
+        return about_list(self.findings(), self.limits, self.seed, policy)
 
     @property
     def targeted(self) -> int:
@@ -93,21 +129,26 @@ class TargetList(Answer):
     def save(self, path: str | os.PathLike[str], overwrite: bool = False) -> None:
         """Write the list as .csv or .xlsx, whole or not at all. Text stays text in a spreadsheet.
 
+        A workbook's second sheet has the summary, the policy, the rules, the date and the seed.
         An earlier list with another control group is replaced only with ``overwrite=True``. A warning says
         when cells of a CSV file had to get an apostrophe in front.
         """
-        if guarded := write_columns(list(self.columns.items()), Path(path), bool(overwrite)):
+        if guarded := write_columns(
+            list(self.columns.items()), Path(path), bool(overwrite), self.about(Path(path))
+        ):
             warnings.warn(describe_guards(guarded), stacklevel=2)
 
     def to_dict(self) -> dict[str, Any]:
         """The figures, without the customers."""
-        return {name: getattr(self, name) for name in _FIGURES}
+        figures = {name: getattr(self, name) for name in _FIGURES}
+        forecast = None if self.forecast is None else self.forecast.to_dict()
+        return figures | {"forecast": forecast, "rule_costs": costs_figures(self.costs)}
 
     def findings(self) -> Findings:
         facts = [f"Chose {self.chosen:,} of {display.customers(self.rows)} ({display.percent(self.share)})"]
         if self.expected_share is not None:
             facts[0] += f"; the holdout led one to expect {display.percent(self.expected_share)}"
-        if self.stopped_by:
+        if self.stopped_by and self.plan is None:
             facts.append(
                 f"{self.limits.describe(self.stopped_by)} reached: {self.qualified - self.chosen:,} more "
                 f"scored high enough, {display.percent(self.qualified / self.rows)} in all"
@@ -121,10 +162,16 @@ class TargetList(Answer):
                 f", or {display.money(self.most_spend)} if all take the incentive" if self.most_spend else ""
             )
             facts.append(f"Expected spend {display.money(self.spend)}{most}")
-        if self.expected_profit is not None:
+        if self.forecast is not None and self.targeted:
+            assert self.policy is not None
+            assert self.policy.promise is not None
+            whom = "those contacted" if self.control else "this list"
+            gain = self.forecast.words(self.policy.promise.confidence, " more than doing nothing")
+            facts.append(f"Forecast for {whom}: {gain}")
+        elif self.expected_profit is not None:
             gain = display.money(self.expected_profit)
             facts.append(f"If the probabilities hold, it earns {gain} more than doing nothing")
-        return facts + display.dropped_rows(self.dropped)
+        return [*facts, *display.dropped_rows(self.dropped), *costs_findings(self.costs)]
 
 
 def kept_columns(names: Iterable[str], data: Any) -> list[Column]:

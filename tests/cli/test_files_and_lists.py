@@ -120,7 +120,7 @@ def test_the_list_as_csv_copies_kept_columns_as_written():
         "013,0.8,2,EU,04109,7",
         '010,0.65,3,NA,01067,"1,5"',
     ]
-    assert printed.splitlines() == [
+    assert [line for line in printed.splitlines() if not line.startswith("Forecast for")] == [
         "Chose 3 of 4 customers (75.0%); the holdout led one to expect 75.0%",
         "Expected spend 300",
         "Saved the list as list.csv",

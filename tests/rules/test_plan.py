@@ -102,7 +102,7 @@ def test_a_fixed_cost_that_is_not_earned_back_means_nobody():
 def test_a_ranking_is_followed_wherever_the_rules_have_room():
     data = {"home": [1, 1, 2, 3, 4, 5], "region": list("NSNSSS"), "vip": [0, 0, 0, 0, 0, 1]}
     rules = {"one_per": "home", "always": "vip", "caps": [ev.Cap(customers={"N": 1, "S": 5}, by="region")]}
-    plan = planned(np.full(6, np.nan), data, capacity=3, known={"ranking": np.arange(5)}, **rules)
+    plan = planned(np.full(6, np.nan), data, capacity=3, known={"admitted": 5, "by_value": False}, **rules)
     assert plan.rows.tolist() == [0, 3, 5]
 
 

@@ -1,7 +1,6 @@
 """A policy is saved, read back whole, and refused when it is damaged."""
 
 import json
-import math
 import pickle
 from dataclasses import replace
 from pathlib import Path
@@ -37,9 +36,9 @@ def test_a_version_1_file_opens_whole():
     # The top row earns 28, and half the block of four earns (30 - 8) / 2.
     assert (loaded.cutoff.targeted, loaded.cutoff.spend, loaded.cutoff.total_profit) == (3, 6, 39)
     assert loaded.money == ("campaign", (("revenue", "gift"), ("cost", "postage")))
-    assert loaded.limits == (7, 5, math.inf, ev.Rules())
+    assert loaded.limits.words() == {"budget": "Budget of 7", "capacity": "Capacity of 5 customers"}
     assert loaded.measured_on == ("holdout.csv", "status", "won", None, 6, 0, 6, 0.5, 7 / 9)
-    assert loaded == replace(policy(budget=7, capacity=5), fills_to=None, spend_margin=False)
+    assert loaded == replace(policy(budget=7, capacity=5), fills_to=None, spend_margin=False, promise=None)
     new = {"id": list("abcd"), "p": [0.5, 0.95, 0.3, 0.7], "postage": [3, 3, 1, 3]}
     assert loaded.target(new, id="id").to_frame()["id"].tolist() == ["b", "d"]
 

@@ -11,10 +11,12 @@ from evtools.analysis.comparison import Comparison
 from evtools.analysis.uplift import UpliftCurve
 from evtools.core import display
 from evtools.core.errors import InputError
+from evtools.core.findings import FigureTable
 from evtools.cycle.decide import Decision
 from evtools.decision.cutoff import BaseCutoff
 from evtools.decision.estimate import Estimate
 from evtools.decision.gains import Solution
+from evtools.planning.costs import costs_findings
 from evtools.present.answers import Extras, without_limits
 from evtools.present.plots.style import COLOURS
 from evtools.present.report.drawing import Locate, draw, draw_and_locate
@@ -81,16 +83,15 @@ def page_of(comparison: Comparison, slices: list[Any], extras: Extras) -> Page:
 def page_of_decision(decision: Decision, slices: list[Any], extras: Extras) -> Page:
     """The page of its rule, which opens with the rule in words and goes on with the steps."""
     page, words = page_of(decision.outcome, slices, extras), decision.outcome.solution.gains.words
-    opening = page.opening
+    opening, rules = page.opening, list(decision.policy.rules.describe().values())
     if decision.policy.cutoff.targeted:
         # The rule in words takes the place of its threshold.
-        rest = [
-            line
-            for line in opening.decision
-            if line != f"{decision.policy.cutoff.rule(display.printable(decision.outcome.winner), words)}."
-        ]
+        threshold = decision.forecast.cutoff.rule(display.printable(decision.outcome.winner), words)
+        rest = [line for line in opening.decision if line.removesuffix(".") not in (threshold, *rules)]
         notes = [f"{note}." for note in decision.notes]
-        opening = opening._replace(decision=[f"{decision.policy.sentence(words)}.", *rest, *notes])
+        opening = opening._replace(
+            decision=[f"{line}." for line in (decision.policy.sentence(words), *rules)] + rest + notes
+        )
     note = "Each step builds on the one above it. All gains are forecasts, above doing nothing."
     chart = draw("steps", decision.plot)
     steps = Section(
@@ -98,7 +99,22 @@ def page_of_decision(decision: Decision, slices: list[Any], extras: Extras) -> P
     )
     # The rule's own chances are calibrated by their making.
     sections = [each for each in page.sections if each.heading != "Calibration"]
-    return page._replace(opening=opening, sections=[steps, *sections])
+    limits = "; ".join(decision.policy.limits.describe_all()) or "None"
+    facts = [(name, limits if name == "Limits" else fact) for name, fact in page.facts]
+    return page._replace(opening=opening, sections=[*_rule_costs(decision), steps, *sections], facts=facts)
+
+
+def _rule_costs(decision: Decision) -> list[Section]:
+    priced = [
+        each for each in decision.costs if each.cost > 0 and each.rule not in decision.policy.limits.stated
+    ]
+    sentence = "No rule takes anything from the gain."
+    if priced:
+        dearest = max(priced, key=lambda each: each.cost)
+        rule = decision.policy.limits.words()[dearest.rule]
+        sentence = f"{rule}: that is the dearest rule, and costs {display.money(dearest.cost)}."
+    tables = [each for each in costs_findings(decision.costs) if isinstance(each, FigureTable)]
+    return [Section("What the rules cost", sentence, None, [table], [table.footnote]) for table in tables]
 
 
 def _opening(comparison: Comparison) -> Opening:
@@ -107,10 +123,10 @@ def _opening(comparison: Comparison) -> Opening:
     doubts = [f"{line}." for line in forecast.notes]
     if words.doing_nothing:
         doubts.append(words.doing_nothing)
-    stated = [comparison.limits.describe(name) for name in comparison.limits.stated]
+    stated = [comparison.limits.describe(name) for name in comparison.limits.stated if name != "planned"]
     stated = [each[0].lower() + each[1:] for each in stated]
     doubts = [*(f"{rule}." for rule in comparison.limits.rules.describe().values()), *doubts]
-    if comparison.limits.rules:
+    if comparison.limits.rules or "planned" in comparison.limits.stated:
         stated.append("rules")
     within = f" within the {' and the '.join(stated)}" if stated else ""
     everyone = (f"Gain over {words.doing} everyone", *_tile(forecast.over_everyone))

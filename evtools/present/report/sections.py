@@ -97,7 +97,7 @@ def holdout_contents(
         _confusion(curve, comparison.solution),
         _assumptions(comparison, extras),
         _calibration(comparison),
-        *(_slices(each, best) for each in slices),
+        *(_slices(each, best, comparison.limits.rules.fixed_cost) for each in slices),
     ]
     kinds = {"profits": "Profit of each outcome", "from_costs": "Cost of each outcome"}
     facts = [
@@ -215,7 +215,13 @@ def _confusion(curve: ProfitCurve, solution: Solution[Cutoff]) -> Section:
         )
         for unit, cells in (("Customers", people), ("Profit", money))
     ]
-    return Section("In people and in money", sentence, tables=tables)
+    fixed = solution.limits.rules.fixed_cost
+    notes = (
+        [f"The fixed cost of {display.money(fixed)} is in none of these."]
+        if fixed and counts.targeted
+        else []
+    )
+    return Section("In people and in money", sentence, tables=tables, notes=notes)
 
 
 def _study(comparison: Comparison, extras: Extras) -> Sensitivity | None:
@@ -315,8 +321,8 @@ def _margins(comparison: Comparison) -> Section:
     )
 
 
-def _slices(slices: Any, best: Cutoff) -> Section:
-    _check_slices(slices, best)
+def _slices(slices: Any, best: Cutoff, fixed_cost: float) -> Section:
+    _check_slices(slices, best, fixed_cost)
     heading = f"By {display.printable(str(slices.index.name))}"
     large = slices[slices["rows"] >= _FEWEST_ROWS]
     if large.empty or len(slices) > _MOST_VALUES:
@@ -343,19 +349,25 @@ def _slices(slices: Any, best: Cutoff) -> Section:
         "Gains are in sample, above doing nothing. A slice's own cutoff knows no limit, and flatters a "
         "small slice."
     ]
+    if fixed_cost:
+        notes.append(f"The fixed cost of {display.money(fixed_cost)} is in none of these.")
     if len(shown) < len(slices):
         notes.append(f"Only the largest {len(shown)} of {len(slices)} slices are shown.")
     noted = [f"{name} ({note})" if note else name for name, note in zip(names, shown["note"], strict=True)]
     return Section(heading, sentence, tables=[FigureTable("Slice", noted, columns)], notes=notes)
 
 
-def _check_slices(slices: Any, best: Cutoff) -> None:
+def _check_slices(slices: Any, best: Cutoff, fixed_cost: float) -> None:
     if not {"rows", "share", "incremental_profit", "own_share"} <= set(getattr(slices, "columns", ())):
         raise InputError(
             "slices must be a table from ev.metrics.slices, made with the money; or a list of them."
         )
     gains, targeted = slices["incremental_profit"], slices["share"] @ slices["customers"]
-    same_gain = math.isclose(gains.sum(), best.incremental_profit, abs_tol=1e-9 * gains.abs().sum())
+    same_gain = math.isclose(
+        gains.sum() - fixed_cost * (best.targeted > 0),
+        best.incremental_profit,
+        abs_tol=1e-9 * gains.abs().sum(),
+    )
     if not (same_gain and math.isclose(targeted, best.targeted, rel_tol=1e-9)):
         raise InputError(
             "The slices do not add up to the report's decision. Make them from the same rows, score and "

@@ -110,7 +110,7 @@ def _page(result: Any, slices: list[Any], extras: Extras, options: dict[str, Any
     if len(slices) > _MOST_SLICINGS:
         raise InputError(f"A report has room for {_MOST_SLICINGS} tables of slices, not {len(slices):,}.")
     if isinstance(result, Curve):
-        limits = Limits.of(*map(options.get, Limits._fields))
+        limits = Limits.of(*map(options.get, ("budget", "capacity", "max_share", "rules")))
         plan = check_resampling(
             options.get("confidence", 0.95), options.get("n_resamples", 1000), options.get("rng", 0)
         )
