@@ -6,7 +6,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from decimal import Decimal
-from html import escape
 
 _currency = ContextVar("currency", default="")
 
@@ -215,12 +214,6 @@ def printable(name: str) -> str:
         lambda found: repr(found[0])[1:-1],
         re.sub(r"[\t\r\n]+", " ", name),
     )
-
-
-def html_table(caption: str, lines: Iterable[tuple[str, str]]) -> str:
-    """Names and values as a table for a notebook."""
-    body = "".join(f"<tr><th>{escape(name)}</th><td>{escape(value)}</td></tr>" for name, value in lines)
-    return f"<table><caption>{escape(caption)}</caption>{body}</table>"
 
 
 def dropped_rows(dropped: int) -> list[str]:

@@ -13,11 +13,13 @@ from evtools.core.cells import as_text, is_text_series, may_be_rounded, numbers_
 from evtools.core.errors import InputError, quoted, say
 from evtools.files.grid import gaps_of
 from evtools.files.notation import MISSING
-from evtools.files.scan import connect
 from evtools.sample.columns import Column, where
 
-#: From here on, DuckDB's quicker hashing makes up for the time that it takes to start.
-_MANY_ROWS = 300_000
+_ODD = np.uint64(0x9E3779B97F4A7C15)
+_FIRST_BYTES = np.array([(1 << 8 * count) - 1 for count in range(9)], dtype=np.uint64)
+
+#: So many bytes of an identifier enter its key, which bounds what one very long cell can cost.
+_KEYED = 128
 
 #: What exports write for a missing identifier, in the letter cases that they use.
 _NO_IDENTIFIER = frozenset(
@@ -115,7 +117,7 @@ def _gaps(values: Any) -> Mask:
     # Only what sorts before "$" can be one of the first two, and only that has to become a Python string.
     gaps = np.array(values < "$", dtype=bool)
     gaps[gaps] = gaps_of(np.asarray(values[gaps], dtype=object))
-    others = [text for text in values[:100] if text and text not in _NO_IDENTIFIER]
+    others = [text for text in np.asarray(values[:100]) if text and text not in _NO_IDENTIFIER]
     are_words = all(text[0].isupper() and text.isalpha() for text in others)
     words = _NO_IDENTIFIER - _ALSO_NAMES if are_words else _NO_IDENTIFIER
     if not isinstance(values, np.ndarray):
@@ -183,10 +185,22 @@ def _keys(values: Any) -> NDArray[Any]:
         return np.asarray(values)
     if getattr(values.dtype, "storage", None) != "pyarrow":
         return np.fromiter(map(hash, np.asarray(values)), np.int64, len(values))
-    if len(values) < _MANY_ROWS:
-        return np.asarray(values.factorize()[0])
-    import pyarrow as pa
+    # Hashing Arrow's buffers here takes a third of the time that pandas or DuckDB would.
+    texts = values.__arrow_array__().cast("large_string").combine_chunks()
+    _, offsets, letters = texts.buffers()
+    edges = np.frombuffer(offsets, np.int64)[texts.offset :][: len(texts) + 1]
+    parts = (edges[start : start + CHUNK + 1] for start in range(0, len(texts), CHUNK))
+    return np.concatenate([_mixed(letters[part[0] : part[-1]], part - part[0]) for part in parts])
 
-    with connect() as engine:
-        (keys,) = engine.from_arrow(pa.table({"id": values})).select("hash(id)").fetchnumpy().values()
-    return np.asarray(keys)
+
+def _mixed(letters: Any, edges: Integers) -> NDArray[np.uint64]:
+    """A hash of the bytes between each two edges, taken eight at a time."""
+    words = np.ndarray(len(letters) + 1, "<u8", bytes(letters) + bytes(8), strides=1)
+    starts, sizes = edges[:-1], np.diff(edges)
+    keys = np.zeros(len(sizes), dtype=np.uint64)
+    for done in range(0, min(int(sizes.max()), _KEYED), 8):
+        word = words[np.minimum(starts + done, edges[1:])] & _FIRST_BYTES[(sizes - done).clip(0, 8)]
+        # A word of zeros adds nothing, so a key does not depend on the length of its neighbours.
+        word *= _ODD + np.uint64(2 * done)
+        keys += (word ^ (word >> 32)) * _ODD
+    return keys

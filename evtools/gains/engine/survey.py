@@ -79,7 +79,7 @@ class _ByCount(Dialect):
         return self._outer.unplaced(count_rows(rows | lesser, self._witnesses))
 
 
-class _Number(NamedTuple):
+class _NumberColumn(NamedTuple):
     column: Column
     allowed: Range
     #: As it is stored, and as it is summed.
@@ -166,11 +166,11 @@ class _Columns:
                 )
         return label
 
-    def number(self, argument: str, given: Any, allowed: Range) -> _Number:
+    def number(self, argument: str, given: Any, allowed: Range) -> _NumberColumn:
         column, stored, dtype = self._find(argument, given)
         if not (dtype.is_numeric() or dtype == nw.Boolean):
             raise InputError(f"{column} must hold real numbers, not {dtype}. Convert it to numbers.")
-        return _Number(column, allowed, stored, dtype)
+        return _NumberColumn(column, allowed, stored, dtype)
 
 
 def survey(spec: SampleSpec, scores: Sequence[Any], money: CostBenefit) -> Surveyed:
@@ -230,7 +230,7 @@ def survey(spec: SampleSpec, scores: Sequence[Any], money: CostBenefit) -> Surve
 
 
 def _witnesses(
-    frame: Frame, name: str, label: nw.Expr, numbers: list[_Number], tests: list[nw.Expr]
+    frame: Frame, name: str, label: nw.Expr, numbers: list[_NumberColumn], tests: list[nw.Expr]
 ) -> tuple[CountedRows, Floats]:
     """The witnesses, and for each score the total size of its values in the rows that they stand for."""
     keys = {f"key{place}": key for place, key in enumerate([label, *(n.kind for n in numbers), *tests])}
@@ -266,7 +266,7 @@ def _witnesses(
     return CountedRows(witnesses, [count for kind in kinds for count in (kind[len(keys)], 0)]), totals.T
 
 
-def _check_decimals(frame: Frame, score: _Number, largest: float) -> None:
+def _check_decimals(frame: Frame, score: _NumberColumn, largest: float) -> None:
     if isinstance(score.dtype, nw.Decimal) and largest >= 10.0 ** (_DIGITS - score.dtype.scale):
         both = frame.select(stored=score.stored, value=score.value)
         refuse_merged(score.column, *fetch(both.select(nw.all().n_unique()))[0])

@@ -23,7 +23,7 @@ _REACHED = "Share of positives reached"
 _Entries = list[tuple[Artist, str]]
 
 
-class _Facts(NamedTuple):
+class _Marks(NamedTuple):
     #: The figure that the legend gives, and by which the title picks the leading model.
     merit: float
     prior: float
@@ -33,13 +33,13 @@ class _Facts(NamedTuple):
     error_bound: float = 0.0
 
 
-_Model = style.ModelLine[_Facts]
+_Model = style.ModelLine[_Marks]
 
 
 def plot_lift(ranking: Ranking, ax: Axes | None, label: str | None) -> Axes:
     # Above the first percent, lift is the luck of a few rows and would set the scale.
     shares = np.linspace(0.01, 1, 199)
-    facts = _Facts(ranking.ladder.lift(np.array([0.1]))[0], ranking.prior)
+    facts = _Marks(ranking.ladder.lift(np.array([0.1]))[0], ranking.prior)
     ax, models = _add(ranking, ax, label, "lift", shares, ranking.ladder.lift(shares), facts)
     ax.set_ylim(0, 1.08 * max(np.max(model.get_ydata()) for model in models))
     ax.yaxis.set_major_formatter("{x:,g}\N{MULTIPLICATION SIGN}")
@@ -52,7 +52,7 @@ def plot_lift(ranking: Ranking, ax: Axes | None, label: str | None) -> Axes:
 def plot_gains(ranking: Ranking, ax: Axes | None, label: str | None) -> Axes:
     counts = _outline(ranking)
     top = ranking.ladder.counts(ranking.ladder.depth(np.array([0.2]))).tpr[0]
-    ax, models = _add(ranking, ax, label, "gains", counts.share, counts.tpr, _Facts(top, ranking.prior))
+    ax, models = _add(ranking, ax, label, "gains", counts.share, counts.tpr, _Marks(top, ranking.prior))
     entries = _entries(ax, models, lambda reached: f"{display.percent(reached)} in the top 20%")
     entries.append((style.guide(ax, [0, 1], [0, 1]), "Random"))
     for prior, words in _priors(models, "Perfect model"):
@@ -62,7 +62,7 @@ def plot_gains(ranking: Ranking, ax: Axes | None, label: str | None) -> Axes:
 
 
 def plot_roc(ranking: Ranking, ax: Axes | None, label: str | None) -> Axes:
-    return _roc(ranking, _outline(ranking), _Facts(ranking.roc_auc, ranking.prior), ax, label)
+    return _roc(ranking, _outline(ranking), _Marks(ranking.roc_auc, ranking.prior), ax, label)
 
 
 def plot_roc_with_profit(solution: Solution[Cutoff], ax: Axes | None, label: str | None) -> Axes:
@@ -74,7 +74,7 @@ def plot_roc_with_profit(solution: Solution[Cutoff], ax: Axes | None, label: str
         words += " (per-row amounts: no iso-profit line)"
 
     ranking = gains.ranking
-    facts = _Facts(ranking.roc_auc, ranking.prior, partial(_mark_best, point, ends, words))
+    facts = _Marks(ranking.roc_auc, ranking.prior, partial(_mark_best, point, ends, words))
     return _roc(ranking, _outline(ranking, best.level), facts, ax, label)
 
 
@@ -86,7 +86,7 @@ def _mark_best(point: tuple[float, float], ends: Any, words: str, ax: Axes, mode
     return entries
 
 
-def _roc(ranking: Ranking, counts: Counts[Any], facts: _Facts, ax: Axes | None, label: str | None) -> Axes:
+def _roc(ranking: Ranking, counts: Counts[Any], facts: _Marks, ax: Axes | None, label: str | None) -> Axes:
     ax, models = _add(ranking, ax, label, "ROC", counts.fpr, counts.tpr, facts)
     entries = _entries(ax, models, lambda auc: f"AUC {auc:.3f}")
     entries.append((style.guide(ax, [0, 1], [0, 1]), "Random"))
@@ -98,7 +98,7 @@ def plot_precision_recall(ranking: Ranking, ax: Axes | None, label: str | None) 
     counts = _outline(ranking)
     precision = counts.precision
     precision[0] = precision[1]  # nobody has no precision; the first step starts from the axis
-    facts = _Facts(ranking.average_precision, ranking.prior)
+    facts = _Marks(ranking.average_precision, ranking.prior)
     ax, models = _add(
         ranking, ax, label, "precision-recall", counts.tpr, precision, facts, drawstyle="steps-pre"
     )
@@ -113,7 +113,7 @@ def plot_precision_recall(ranking: Ranking, ax: Axes | None, label: str | None) 
 
 def plot_ks(ranking: Ranking, ax: Axes | None, label: str | None) -> Axes:
     counts = _outline(ranking)
-    facts = _Facts(ranking.ks, ranking.prior, partial(_mark_gap, counts, ranking.widest_gap))
+    facts = _Marks(ranking.ks, ranking.prior, partial(_mark_gap, counts, ranking.widest_gap))
     ax, models = _add(ranking, ax, label, "KS", counts.share, counts.tpr, facts)
     entries = _entries(ax, models, lambda ks: f"KS {ks:.3f}")
     for dashes, words in (("-", "Positives"), ("--", "Negatives"), (":", "Widest gap")):
@@ -142,7 +142,7 @@ def _add(
     chart: str,
     x: Any,
     y: Any,
-    facts: _Facts,
+    facts: _Marks,
     **look: Any,
 ) -> tuple[Axes, list[_Model]]:
     facts = facts._replace(error_bound=ranking.error_bounds["rates"])
