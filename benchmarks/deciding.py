@@ -2,7 +2,7 @@
 
     OPENBLAS_NUM_THREADS=1 python benchmarks/deciding.py [real] [fraud] [shapes] [forecasts] [budgets] [time]
 
-Each part prints a table for docs/decide.md. The constants of the fit were chosen on seed 0, and on other risk
+Each part prints a table for docs/decide.md. The constants of the fit were chosen on other seeds and risk
 curves than these.
 """
 
@@ -242,7 +242,7 @@ def fraud(rng, runs):
             theirs.predict(X[test], **costs, fn_cost=amount[test]),
         )
         totals += [each @ (y[test] * amount[test] - 10) for each in decisions]
-    yield "simulated fraud", f"{totals[0] / totals[1]:.2f}x", f"{totals[0] / totals[2]:.2f}x"
+    yield "simulated fraud", f"{totals[0] / totals[1]:.2f}x", f"{totals[0] / totals[2]:.3f}x"
 
 
 def timing(rng, _runs):
@@ -272,9 +272,10 @@ PARTS = {
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(PARTS))
-    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--seed", type=int, default=2)
     parser.add_argument("--runs", type=int, default=300)
     options = parser.parse_args()
+    warnings.filterwarnings("ignore", module="empulse")
     for part in options.parts:
         job, headings = PARTS[part]
         table(headings, job(np.random.default_rng(options.seed), options.runs))

@@ -29,9 +29,10 @@ _MOST_ROWS = 25_000
 _FOLDS = 5
 #: A small sample is dealt into folds again, until about so many rows have been left out.
 _LEFT_OUT = 12_000
-#: A blend of two good scores may fall short of the better one by so much log evidence. Any other blend must
-#: lead by as much.
-_BENEFIT_OF_DOUBT = 1.5
+#: A blend of two good scores is considered even if its log evidence falls short of the better one's by this.
+_BENEFIT_OF_DOUBT = 3.0
+#: In judging a blend, a row's expected gain counts so many times as much as its realised one.
+_BY_EXPECTATION = 4
 #: A stored curve may stray from the fitted one by so much, in log-odds.
 _STRAY = 0.02
 
@@ -152,11 +153,13 @@ class Fitting:
         keep_blend = False
         if self._blend is not None and self._blend_may_help(fits):
             alone, blend = (each for each in candidates if each.own_money == bool(own.columns))
-            # Few rows tell two rules apart, so each counts half by its outcome and half by its likely worth.
-            trust = chance_of(fits[-1].evidence - fits[single].evidence)
+            # Few rows tell two rules apart, so each counts by its likely worth as well as by its outcome.
+            trust = chance_of(fits[-1].evidence - fits[single].evidence + _BENEFIT_OF_DOUBT)
             chances = [self._chance(regressions[model], fits[model]) for model in (-1, single)]
             worth = worth_of(trust * chances[0] + (1 - trust) * chances[1], *moneys[True], per_spend=False)
-            lead = (left_out[blend] - left_out[alone]) * (self._gains + self._customers * worth.value)
+            lead = (left_out[blend] - left_out[alone]) * (
+                self._gains + _BY_EXPECTATION * self._customers * worth.value
+            )
             keep_blend = bool(lead.sum() > 0)
             optimism[blend if keep_blend else alone] += _luck_of_choosing(lead)
 
@@ -195,7 +198,7 @@ class Fitting:
         by_class = np.array([self._weight[self._positive].sum(), self._weight[~self._positive].sum()])
         without_scores = float(by_class @ np.log(by_class / by_class.sum()))
         both_good = second - without_scores > (best - without_scores) / 2 > 0
-        return fits[-1].evidence > best - (_BENEFIT_OF_DOUBT if both_good else -_BENEFIT_OF_DOUBT)
+        return fits[-1].evidence > (best - _BENEFIT_OF_DOUBT if both_good else best + 1)
 
     def _chance(self, regression: Regression, fit: Fit) -> Floats:
         return chance_of(regression.log_odds(fit) + self._offset)
