@@ -127,7 +127,7 @@ def plot_tornado(sensitivity: Sensitivity, ax: Axes | None) -> Axes:
 
 
 def plot_steps(decision: Decision, ax: Axes | None) -> Axes:
-    steps = decision.step_columns
+    steps, table = decision.step_columns, decision.steps_table().columns
     names, adds, lows, highs, used = (
         steps[key][1:] for key in ("step", "adds", "adds_low", "adds_high", "used")
     )
@@ -140,11 +140,11 @@ def plot_steps(decision: Decision, ax: Axes | None) -> Axes:
     span = (right - left) or 1.0
     ax.set_xlim(left - 0.05 * span, right + 0.05 * span)
     ax.set_ylim(ends[1], ends[0])
-    ax.set_yticks(rows, [f"{name}\n{gain}" for name, gain in zip(names, display.amounts(adds), strict=True)])
+    ax.set_yticks(rows, [f"{name}\n{gain}" for name, gain in zip(names, table["Adds"][1:], strict=True)])
     style.money_axis(ax.xaxis)
 
     entries: list[tuple[Artist, str]] = [
-        (single, f"Best single cutoff: {display.money(steps['forecast'][0])}"),
+        (single, f"Best single cutoff: {table['Forecast'][0]}"),
         (
             style.guide(ax, [], [], "-", color=style.INK, marker="|"),
             f"{100 * decision.tried.confidence:g}% interval",
