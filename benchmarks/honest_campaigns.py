@@ -54,17 +54,23 @@ class World(NamedTuple):
         scores = {f"m{place}": self.separation * y + each for place, each in enumerate(noise)}
         return {"y": y, "revenue": REVENUE * shared(revenue), "id": shared(np.arange(size)), **scores}
 
-    def compare(self, rng: np.random.Generator, models: int = 1, **options: Any) -> tuple[ev.Comparison, float]:
+    def compare(
+        self, rng: np.random.Generator, models: int = 1, **options: Any
+    ) -> tuple[ev.Comparison, float]:
         """The comparison of equally good models, and the positive rate that the campaign will meet."""
         times = np.arange(self.periods + 1)
         moves = self.drift * rng.normal(size=len(times)) + self.walk * rng.normal(size=len(times)).cumsum()
         rates = expit(logit(self.rate) + moves + self.trend * (times - times.mean()))
         period = rng.integers(max(1, self.periods), size=self.rows // self.repeats)
-        data = self.customers(self.rows, rates[period], rng, models) | {"month": np.repeat(period, self.repeats)}
+        data = self.customers(self.rows, rates[period], rng, models) | {
+            "month": np.repeat(period, self.repeats)
+        }
         result = ev.compare(
             "y",
             [ev.Score(f"m{place}", positive="high") for place in range(models)],
-            ev.CostBenefit.campaign(revenue="revenue" if self.sigma or self.pareto else REVENUE, cost=self.cost),
+            ev.CostBenefit.campaign(
+                revenue="revenue" if self.sigma or self.pareto else REVENUE, cost=self.cost
+            ),
             data=pl.LazyFrame(data) if self.engine else data,
             population=self.campaign,
             cluster="id" if self.repeats > 1 and self.told else None,
@@ -77,7 +83,9 @@ class World(NamedTuple):
 
     def reached(self, threshold: float, rate: float) -> tuple[float, float]:
         """The positives and the negatives that a threshold is expected to target."""
-        return self.campaign * rate * ndtr(self.separation - threshold), self.campaign * (1 - rate) * ndtr(-threshold)
+        return self.campaign * rate * ndtr(self.separation - threshold), self.campaign * (1 - rate) * ndtr(
+            -threshold
+        )
 
     def expected(self, threshold: float, rate: float) -> float:
         positives, negatives = self.reached(threshold, rate)
@@ -114,8 +122,11 @@ def equals(world: World, rng: np.random.Generator) -> dict[str, float]:
 def auc(world: World, rng: np.random.Generator) -> dict[str, float]:
     data, cluster = world.customers(world.rows, world.rate, rng, 2), "id" if world.told else None
     area = ev.metrics.roc_auc("y", "m0", data=data, cluster=cluster)
-    gap = ev.metrics.compare_auc("y", "m0", "m1", data=data, cluster=cluster)
-    return {"AUC in its interval": holds(area, ndtr(world.separation / np.sqrt(2))), "equals differ": gap.p_value < 0.05}
+    gap = ev.metrics.roc_auc_difference("y", "m0", "m1", data=data, cluster=cluster)
+    return {
+        "AUC in its interval": holds(area, ndtr(world.separation / np.sqrt(2))),
+        "equals differ": gap.p_value < 0.05,
+    }
 
 
 def winner(world: World, rng: np.random.Generator) -> dict[str, float]:

@@ -6,8 +6,6 @@ A negative scores N(0, 1) and a positive N(separation, 1), so a threshold's true
 """
 
 import argparse
-from concurrent.futures import ProcessPoolExecutor
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -55,6 +53,7 @@ class World(NamedTuple):
             "prior": self.rate if self.prior else None,
             "population": POPULATION,
             "budget": self.affordable and self.affordable * POPULATION * self.cost,
+            "n_resamples": 400,
             "rng": rng,
         }
 
@@ -135,11 +134,8 @@ def main() -> None:
     names = [name for name in [*WORLDS, FIVE] if any(word in name for word in arguments.words or [""])]
     print("| sample | in-sample bias | forecast's bias | coverage | equals differ | noise pays |")
     print("|---|--:|--:|--:|--:|--:|")
-    with ProcessPoolExecutor() as pool:
-        for text in pool.map(
-            partial(line, runs=arguments.runs, seed=arguments.seed, engine=arguments.engine), names
-        ):
-            print(text, flush=True)
+    for name in names:
+        print(line(name, arguments.runs, arguments.seed, arguments.engine), flush=True)
 
 
 if __name__ == "__main__":

@@ -31,6 +31,8 @@ if TYPE_CHECKING:
     from evtools.files.table import InputTable
     from evtools.sample.checked import SampleSpec
 
+#: In a file of up to so many rows, one more column takes no time to speak of.
+_QUICK_TO_READ = 200_000
 #: The options that name a file to read.
 _INPUTS = ("file", "saved", "listed", "payoffs")
 _SETTINGS = ("config", "save_config")
@@ -129,6 +131,14 @@ class Campaign:
         }
 
     @property
+    def ranges(self) -> int | tuple[float, ...] | None:
+        """How the numbers of --by are cut, as `evtools.metrics.slices` takes it."""
+        if self["edge"] and "ranges" in self.given:
+            raise InputError("Give either --ranges or --edge, and not both.")
+        ranges: int | tuple[float, ...] | None = self["edge"] or self["ranges"]
+        return ranges
+
+    @property
     def resampling(self) -> dict[str, Any]:
         """As the other keywords of `ProfitCurve.forecast`."""
         return {"confidence": self["confidence"], "n_resamples": self["resamples"], "rng": self["seed"]}
@@ -156,6 +166,21 @@ class Campaign:
         return [
             (name, self[name], kind) for name, kind in kinds.items() if self.options.get(name) is not None
         ]
+
+    def with_identifier(self, table: InputTable, data: Any) -> Any:
+        """The columns that were read, and one whose name says that it identifies customers."""
+        from evtools.core.arrays import Texts
+        from evtools.sample.grouping import identifier_among
+
+        name = identifier_among(table.names)
+        if (
+            name is not None
+            and name not in data
+            and len(data[self["label"]]) <= _QUICK_TO_READ
+            and table.names.count(name) == 1
+        ):
+            data[name] = Texts(table.as_written([table.names.index(name)]).popitem()[1])
+        return data
 
     def open(self, wanted: Sequence[str | None], **renamed: str) -> AbstractContextManager[InputTable]:
         """Open the file, which should have these columns. Errors inside the block name its lines."""

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
@@ -24,6 +23,7 @@ from evtools.cli.reading import Command, file_options, with_options
 from evtools.cli.rules import BY_CUSTOMER, rule_options
 from evtools.cli.sample import (
     Scores,
+    edge_option,
     grouping_options,
     sample_columns,
     sample_options,
@@ -76,6 +76,7 @@ def holdout_options(command: Command) -> Command:
             help="Add this column's slices to the report; repeat for more.",
         ),
         click.option("--ranges", type=int, metavar="N", help="Cut the numbers of --by into so many ranges."),
+        edge_option,
     ]
     return with_options(command, options)
 
@@ -130,7 +131,10 @@ def cutoff(campaign: Campaign) -> Answer:
                 comparison = compare_scores(campaign.sample(data), models, money, limits, plan, fixed)
                 return HoldoutAnswer(comparison, extras_of(campaign)), data
 
-        load = partial(table.read_named, columns, campaign["drop_missing"], slice_columns(by, ranges))
+        def load() -> Any:
+            data = table.read_named(columns, campaign["drop_missing"], slice_columns(by, ranges))
+            return campaign.with_identifier(table, data)
+
         answer, data = on_rows_or_sums(work, table, columns, load, in_memory)
         slices = []
         if by:
@@ -141,13 +145,14 @@ def cutoff(campaign: Campaign) -> Answer:
     return answer
 
 
-def report_slices(campaign: Campaign) -> tuple[Sequence[str], int | None]:
+def report_slices(campaign: Campaign) -> tuple[Sequence[str], int | Sequence[float] | None]:
     """The columns that the report is to be sliced by, and into how many ranges."""
     check_report(campaign)
     by = campaign["by"] if campaign["report"] else ()
-    if "ranges" in campaign.given and not by:
-        raise InputError("--ranges needs --by.")
-    return by, campaign["ranges"]
+    for name in ("ranges", "edge"):
+        if name in campaign.given and not by:
+            raise InputError(f"--{name} needs --by.")
+    return by, campaign.ranges
 
 
 def _in_memory(campaign: Campaign, by: Sequence[str]) -> bool | None:

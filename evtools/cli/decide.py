@@ -68,6 +68,7 @@ def decide(campaign: Campaign) -> Answer:
         for_rules = [each for each in rule_columns(limits.rules) if loosely(each[1]) in there]
         beside = [*for_rules, *slice_columns(by, ranges), *amounts]
         data = table.read_named(columns, campaign["drop_missing"], beside)
+        campaign.with_identifier(table, data)
         with working("Finding the best rule"):
             decision = decide_on(campaign.sample(data), campaign.scores, money, known, limits, plan)
             answer = DecisionAnswer(decision, extras_of(campaign))

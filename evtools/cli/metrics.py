@@ -7,7 +7,7 @@ from evtools.cli.decision import confidence_option
 from evtools.cli.money import MONEY_TERMS, money_options
 from evtools.cli.numbers import ANY_SCALE, PLAIN, SHARE
 from evtools.cli.reading import PATH, file_options
-from evtools.cli.sample import sample_options, score_options
+from evtools.cli.sample import cluster_option, edge_option, sample_options, score_options
 from evtools.core.errors import InputError
 from evtools.core.findings import Answer
 
@@ -23,9 +23,10 @@ _FOR_ANY = {
     "regression",
 }
 _SCORES = {"score", "low_score", "high_score"}
-_SLICES = {"by", "ranges", "save_slices"}
+_SLICES = {"by", "ranges", "edge", "save_slices"}
 _FOR_SCORES = {
     *(*_SCORES, *_SLICES, *MONEY_TERMS, "positive", "prior", "trained_prior", "population", "confidence"),
+    "cluster",
     *("threshold", "beta", "severity_ratio", "min_precision", "min_recall", "save_rates", "save_isotonic"),
     *("calibration", "bins", "strategy", "plot_calibration", "net_benefit", "plot_net_benefit"),
 }
@@ -37,6 +38,7 @@ _FOR_AMOUNTS = {"score", "predicted", "features", *_SLICES}
 #: Each option that has an effect only beside another one.
 _NEEDS = {
     "ranges": "by",
+    "edge": "by",
     "save_slices": "by",
     "plot_money": "payoffs",
     "save_actions": "payoffs",
@@ -61,6 +63,7 @@ _NEEDS = {
 )
 @click.option("--regression", is_flag=True, help="The outcomes are amounts, which --score predicts.")
 @sample_options
+@cluster_option
 @click.option(
     "--threshold",
     type=ANY_SCALE,
@@ -99,6 +102,7 @@ _NEEDS = {
     "--by", multiple=True, metavar="COL", help="Add a row for each value of a column; repeat for more."
 )
 @click.option("--ranges", type=int, metavar="N", help="Cut the numbers of --by into so many ranges.")
+@edge_option
 @click.option(
     "--class-prior",
     type=(str, SHARE),

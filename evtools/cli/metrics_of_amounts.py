@@ -28,7 +28,7 @@ _SHOWN = {
 
 
 def judge_amounts(campaign: Campaign) -> AmountsAnswer:
-    label, weight, by, ranges = (campaign[name] for name in ("label", "weight", "by", "ranges"))
+    label, weight, by, ranges = campaign["label"], campaign["weight"], campaign["by"], campaign.ranges
     # Amounts have no direction, so --low-score and --high-score do not count.
     scores = campaign.context.params["score"]
     models = [*scores, *campaign["predicted"]]

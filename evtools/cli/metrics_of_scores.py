@@ -60,7 +60,7 @@ def _asks_net_benefit(campaign: Campaign) -> bool:
 
 
 def _measure_models(campaign: Campaign) -> list[ModelMetrics]:
-    label, weight, by, ranges = (campaign[name] for name in ("label", "weight", "by", "ranges"))
+    label, weight, by, ranges = campaign["label"], campaign["weight"], campaign["by"], campaign.ranges
     scores, trained_prior = campaign.scores, campaign["trained_prior"]
     as_probabilities = _asks_calibration(campaign) or _asks_net_benefit(campaign) or trained_prior is not None
     has_floor = campaign["min_precision"] is not None or campaign["min_recall"] is not None
@@ -68,7 +68,7 @@ def _measure_models(campaign: Campaign) -> list[ModelMetrics]:
 
     with campaign.open([label, *scores, *named_columns(campaign.money), *by, weight]) as file:
         money = optional_money(campaign.money, file.names)
-        columns = sample_columns(label, scores, weight, money)
+        columns = campaign.grouping_columns + sample_columns(label, scores, weight, money)
         data = file.read_named(columns, campaign["drop_missing"], slice_columns(by, ranges))
         with working("Scoring the models"):
             sample = check_sample(

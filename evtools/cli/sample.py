@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias, cast
 
 import click
 
-from evtools.cli.numbers import COUNT, SHARE
+from evtools.cli.numbers import ANY_SCALE, COUNT, SHARE
 from evtools.cli.reading import Command, with_options
 from evtools.core.errors import InputError, quoted
 from evtools.sample.score import Direction, Score
@@ -45,6 +45,15 @@ cluster_option = click.option(
 )
 _period_option = click.option(
     "--period", metavar="COL", help="Column of each row's month or wave, to allow for drift between them."
+)
+
+
+edge_option = click.option(
+    "--edge",
+    type=ANY_SCALE,
+    multiple=True,
+    metavar="X",
+    help="Cut the numbers of --by here, in place of --ranges; repeat for more.",
 )
 
 
@@ -97,7 +106,7 @@ def weight_column(weight: str | None) -> "list[tuple[str, str, Kind]]":
     return [] if weight is None else [("sample_weight", weight, "number")]
 
 
-def slice_columns(by: Sequence[str], ranges: int | None) -> "list[tuple[str, str, Kind]]":
+def slice_columns(by: Sequence[str], ranges: object) -> "list[tuple[str, str, Kind]]":
     return [("by", name, "text" if ranges is None else "number") for name in by]
 
 

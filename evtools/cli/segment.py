@@ -6,7 +6,7 @@ from evtools.cli.campaign import Campaign, chart_option, output_option, table_op
 from evtools.cli.money import money_options
 from evtools.cli.numbers import COUNT, SHARE
 from evtools.cli.reading import PATH, file_options
-from evtools.cli.sample import sample_options, score_options
+from evtools.cli.sample import grouping_options, sample_options, score_options
 from evtools.core.errors import InputError
 from evtools.core.findings import Answer
 
@@ -32,6 +32,7 @@ _FOR_LISTS |= {"sheet", "encoding", "decimal"}
     "--ignore", multiple=True, metavar="COL", help="Leave out a column, such as one known only afterwards."
 )
 @sample_options
+@grouping_options
 @click.option("--max-depth", type=int, metavar="N", help="The most questions in a rule; 5 by default.")
 @click.option("--max-leaves", type=int, metavar="N", help="The most segments; 12 by default.")
 @click.option("--min-leaf", type=COUNT, metavar="N", help="The fewest customers in a segment; 25 by default.")
@@ -87,6 +88,10 @@ def segment(campaign: Campaign) -> Answer:
     if (campaign["listed"] is None) != (campaign["identifier"] is None):
         raise InputError("--list and --id go together.")
     campaign.refuse_without("ranges", "evidence")
+    if not any(campaign.money.values()):
+        if "period" in campaign.given:
+            raise InputError("--period is for the forecast, which needs the money.")
+        campaign.ignore_shared("period")
     if "dialect" in campaign.given and campaign["save_sql"] is None and not campaign["as_json"]:
         raise InputError("--dialect needs --save-sql or --json.")
     return find_segments(campaign) if campaign["listed"] is None else describe_a_list(campaign)

@@ -24,6 +24,7 @@ from evtools.core.names import find_name
 from evtools.core.progress import working
 from evtools.core.sql import DEFAULT_DIALECT, sql_writer
 from evtools.decision.estimate import check_resampling
+from evtools.decision.forecast import Forecast
 from evtools.decision.limits import NO_LIMITS
 from evtools.economics.cost_benefit import CostBenefit, require_stated_default
 from evtools.files.export import write_table
@@ -84,6 +85,7 @@ def find_segments(campaign: Campaign) -> SegmentsAnswer:
     models, verdict = _judge({"tree": tree, "stump": stump}, split.test, money, campaign)
     if money is not None:  # whether to target must not look at the held-out rows
         rules[["value", "target"]] = tree.rules(money, data=split.training.data)[["value", "target"]]
+    forecast = None if money is None else _forecast(tree, rules, split.test, money, campaign["seed"])
     evidence = _evidence(split.customers, gains, campaign["evidence"], campaign["ranges"])
 
     campaign.save_charts(
@@ -98,12 +100,12 @@ def find_segments(campaign: Campaign) -> SegmentsAnswer:
         with replacing(campaign["save_sql"]) as draft:
             draft.write_text(f"{sql}\n", encoding="utf-8")
     asked = None if campaign["evidence"] is None else evidence
-    return SegmentsAnswer(split, tree.left_out, gains, rules, models, verdict, asked, sql)
+    return SegmentsAnswer(split, tree.left_out, gains, rules, models, verdict, forecast, asked, sql)
 
 
 def _read_and_split(file: InputTable, money: CostBenefit | None, campaign: Campaign) -> _HeldOutSplit:
     label, scores, weight = campaign["label"], campaign.scores, campaign["weight"]
-    in_use = sample_columns(label, scores, weight, money)
+    in_use = campaign.grouping_columns + sample_columns(label, scores, weight, money)
     data, attributes = read_raw(file, in_use, campaign)
     amounts = None if money is None else money.columns(data)
     whole = check_sample(campaign.sample(data), list(scores.values()), amounts=amounts)
@@ -119,9 +121,18 @@ def _read_and_split(file: InputTable, money: CostBenefit | None, campaign: Campa
     everyone = screened(check_customers(spec, attributes), named=bool(campaign["attribute"]))
     counts = whole.weight if everyone.counted else None
     # Likewise, every column has a say in which rows are held out.
-    aside = held_out(
-        complete.drop(columns=label), whole.positive, counts, campaign["holdout"], campaign["seed"]
-    )
+    if whole.cluster is None:
+        aside = held_out(
+            complete.drop(columns=label), whole.positive, counts, campaign["holdout"], campaign["seed"]
+        )
+    else:
+        # A customer's rows stay together, or the tree would be measured on those that it has learnt.
+        first = np.unique(whole.cluster, return_index=True)[1]
+        ever_positive = np.bincount(whole.cluster, whole.positive) > 0
+        customers_only = complete[[campaign["cluster"]]].iloc[first]
+        aside = held_out(customers_only, ever_positive, None, campaign["holdout"], campaign["seed"])[
+            whole.cluster
+        ]
     needed = complete[list(dict.fromkeys([*attributes, *(name for _, name, _ in in_use)]))]
 
     def part(shares: Floats) -> SampleSpec:
@@ -164,6 +175,15 @@ def _judge(
     return judged.join(comparison.to_frame()[["share", "forecast", "low", "high"]]), comparison.verdict
 
 
+def _forecast(
+    tree: SegmentTree, rules: pd.DataFrame, test: SampleSpec, money: CostBenefit, seed: int
+) -> Forecast[Any]:
+    """For the segments to target. The training rows chose them, so the held-out ones show no optimism."""
+    targeted = Score(rules["target"].to_numpy(float)[tree.assign(test.data) - 1], "high")
+    plan = check_resampling(confidence=0.95, n_resamples=1000, rng=seed)
+    return compare_scores(test, {"segments": targeted}, money, NO_LIMITS, plan, {"segments": 1.0}).forecast
+
+
 def _evidence(
     customers: Customers, gains: pd.DataFrame, asked: str | None, ranges: int | None
 ) -> pd.DataFrame:
@@ -187,6 +207,7 @@ class SegmentsAnswer(Answer):
     models: pd.DataFrame
     #: Which model earns most; None without the money.
     verdict: str | None
+    forecast: Forecast[Any] | None
     evidence: pd.DataFrame | None
     sql: str | None
 
@@ -202,8 +223,8 @@ class SegmentsAnswer(Answer):
             "held_out": len(split.test.data),
             "population": split.population,
         }
-        if self.verdict is not None:
-            figures["profit"] = self.profit
+        if self.forecast is not None:
+            figures |= {"profit": self.profit, "forecast": self.forecast.to_dict()}
         figures |= {
             "attributes": self.gains.to_dict("index"),
             "rules": self.rules.reset_index().to_dict("records"),
@@ -218,11 +239,7 @@ class SegmentsAnswer(Answer):
     def findings(self) -> Findings:
         parts = [*self._describe_attributes(), *self._describe_rules(), self._models_table()]
         if self.verdict is not None:
-            earned = display.money(self.profit)
-            parts += [
-                f"On held-out rows, the segments to target earn {earned} more than doing nothing.",
-                self.verdict,
-            ]
+            parts += [*self._outlook(), self.verdict]
         if self.evidence is not None:
             headings = {"share": "Share", "rate": "Rate", "woe": "WoE", "information_value": "Value"}
             parts.append(_figures_table(str(self.evidence.index.name), self.evidence, headings))
@@ -230,6 +247,14 @@ class SegmentsAnswer(Answer):
         grown = f"Grown on {display.rows(len(training.data))}, and measured on {len(test.data):,} others"
         rows = ", ".join([grown, *display.dropped_rows(self.split.dropped)])
         return [*parts, Aside(f"{rows}. Totals are for {display.customers(self.split.population)}.")]
+
+    def _outlook(self) -> list[str]:
+        assert self.forecast is not None
+        if not self.forecast.cutoff.targeted:
+            return ["No held-out row is in a segment to target."]
+        earned = f"{display.money(abs(self.profit))} {'less' if self.profit < 0 else 'more'}"
+        measured = f"On held-out rows, the segments to target earn {earned} than doing nothing."
+        return [measured, *(f"{line}." for line in self.forecast.outlook())]
 
     def _describe_attributes(self) -> Iterator[str | FigureTable]:
         gains = self.gains
@@ -265,8 +290,10 @@ class SegmentsAnswer(Answer):
         columns = {"Held-out ROC AUC": [f"{auc:.3f}" for auc in models["roc_auc"]]}
         if "forecast" in models:
             columns |= percents(models, share="Best share")
-            for key in ("forecast", "low", "high"):
-                columns[key.capitalize()] = display.amounts(models[key].tolist())
+            gains = map(display.with_range, models["forecast"], models["low"], models["high"])
+            columns |= dict(
+                zip(("Forecast", "Low", "High"), map(list, zip(*gains, strict=True)), strict=True)
+            )
         return FigureTable("", list(map(display.printable, models.index)), columns)
 
 

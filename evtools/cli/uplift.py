@@ -110,6 +110,7 @@ def _compare(
     from evtools.decision.estimate import check_resampling
     from evtools.decision.limits import Limits
     from evtools.gains.trial.sample import TrialDesign
+    from evtools.sample.grouping import repeats
 
     limits, plan = Limits.of(**campaign.limits), check_resampling(**campaign.resampling)
     outcome, labels = campaign["label"], (campaign["treated_label"], campaign["control_label"])
@@ -121,6 +122,13 @@ def _compare(
     beside = [*list_columns_to_read(campaign["identifier"], campaign["keep"]), ("treated", treated, "label")]
     data = table.read_named(columns + weight_column(campaign["weight"]), campaign["drop_missing"], beside)
     data[treated] = _with_gaps_as_written(table, treated, data[treated])
+    campaign.with_identifier(table, data)
+    if (name := campaign["identifier"]) is not None and campaign["cluster"] is None and repeats(data[name]):
+        raise InputError(
+            f"--id {quoted(name)} repeats, so the rows are not independent. "
+            f"For the forecast, give it as --cluster; for a list, use a file with one row for each "
+            f"customer."
+        )
 
     design = TrialDesign(treated, *labels, terms["value"], terms["cost"], terms.get("propensity"))
     fixed = fixed_thresholds(campaign, campaign.scores)

@@ -14,6 +14,7 @@ from evtools.sample.grouping import Grouping
 
 #: Each of the two findings, a trend and an unsteady gain, is made by chance this often.
 _BY_CHANCE = 0.025
+_WANDERING = 1.5
 
 
 class Calendar(NamedTuple):
@@ -54,7 +55,7 @@ class Drift:
         self._apart = apart[0] + (table[0] @ shares) * (real / self._seen if real else 0.0)
 
     def moves(self) -> list[Floats]:
-        """Draws of how far the next period lies from the sample: if all are alike, and if a trend goes on."""
+        """Draws of how far the next period lies from the sample: as any other, and as following on."""
         shares, weights = self._calendar.shares, self._weights
         unsure = 1 + float(shares @ shares)
         scale = unsure / (unsure - 2 * float(shares @ weights))
@@ -70,7 +71,18 @@ class Drift:
             moves.append(
                 line.ahead + self._draws(line.rest, noise, periods - 2, scale) + line.error * self._normal
             )
+        elif (step := self._step()) is not None:
+            moves.append(self._apart[-1] + self._draws(step, weights @ self._noise, len(shares) - 1, 1.0))
         return moves
+
+    def _step(self) -> float | None:
+        """The mean square of the change from one period to the next, if the gain wanders."""
+        periods = len(self._apart)
+        if periods < 4 or not self._calendar.grouping.in_order or not self._is_unsteady():
+            return None
+        step = float(np.mean(np.diff(self._apart) ** 2))
+        # Von Neumann's ratio is about 2 where a period tells nothing of the next.
+        return step if step < _WANDERING * self._apart.var(ddof=1) else None
 
     @property
     def _normal(self) -> Floats:
@@ -89,10 +101,14 @@ class Drift:
         ]
         return np.asarray(np.sqrt(scale * np.maximum(0.0, seen * freedom / spreads - noise)) * self._normal)
 
-    def _beyond_noise(self, seen: float, expected: float, freedom: int) -> bool:
+    def _is_unsteady(self) -> bool:
+        """Whether the periods differ by more than their noise."""
         from scipy.special import fdtri
 
-        return bool(seen > expected * fdtri(freedom, (self._groups - 1) * freedom, 1 - _BY_CHANCE))
+        freedom = len(self._apart) - 1
+        return bool(
+            self._seen > self._expected * fdtri(freedom, (self._groups - 1) * freedom, 1 - _BY_CHANCE)
+        )
 
     def _trend(self) -> "_Line | None":
         """The straight line through the periods, if its slope is beyond chance."""
@@ -126,7 +142,7 @@ class Drift:
         if (line := self._trend()) is not None:
             way = "up" if line.slope > 0 else "down"
             return [f"The gain is trending {way}: at this size, {earned(0)} and {earned(-1)}"]
-        if self._beyond_noise(self._seen, self._expected, len(names) - 1):
+        if self._is_unsteady():
             lowest, highest = earned(int(totals.argmin())), earned(int(totals.argmax()))
             return [f"The gain is unsteady between periods: at this size, from {lowest} to {highest}"]
         return []

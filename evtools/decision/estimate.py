@@ -102,6 +102,17 @@ def normal_reach(confidence: Any, clusters: float | None = None) -> float:
     return float(stdtrit(freedom, level)) * math.sqrt(1 + 1 / freedom)
 
 
+def two_sided_p(z: float, clusters: float | None = None) -> float:
+    """The chance of lying so many standard errors from the truth, as `normal_reach` has it."""
+    if clusters is None or clusters > _MANY_CLUSTERS:
+        return math.erfc(abs(z) / math.sqrt(2))
+
+    from scipy.special import stdtr
+
+    freedom = max(1.0, clusters - 1)
+    return float(2 * stdtr(freedom, -abs(z) / math.sqrt(1 + 1 / freedom)))
+
+
 def widening(confidence: float, clusters: float | None) -> float:
     """The factor by which the resamples of so few clusters give too narrow an interval."""
     return 1.0 if clusters is None else normal_reach(confidence, clusters) / normal_reach(confidence)

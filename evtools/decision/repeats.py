@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from evtools.core.errors import say
+from evtools.core.errors import quoted, say
 from evtools.ranking.ladder import Ladder
 from evtools.sample.grouping import Grouping
 
@@ -20,6 +20,11 @@ def doubts_of_independence(ladder: Ladder, grouping: Grouping) -> list[str]:
             return []
         clusters = round(grouping.effective_clusters)
         return [f"The rows count as only about {clusters} clusters, so even the range is rough"]
+    if grouping.repeated is not None:
+        return [
+            f"The values of {quoted(grouping.repeated)} repeat. If those rows are the same customers, the "
+            f"range is too narrow: give {say().setting('cluster', grouping.repeated)}"
+        ]
     if not has_repeats(ladder):
         return []
     return [

@@ -248,7 +248,14 @@ class Piles:
             table = self.table(model)
             if model < _MODELS_KEPT:
                 self._tables[model] = table
-        drawn: Floats = times @ table
+        # One arm of a trial has none of the other's sums, so the product skips those.
+        width, drawn = self._widths[model], np.zeros((len(times), table.shape[1]))
+        filled = [table[:, start : start + width].any() for start in range(0, table.shape[1] - 2, width)]
+        if all(filled):
+            np.matmul(times, table, out=drawn)
+        else:
+            used = np.append(np.repeat(filled, width), [True, True])
+            drawn[:, used] = times @ table[:, used]
         if not drawn[:, -2].all():  # a few clusters can hold all of a class
             drawn[drawn[:, -2] == 0] = table.sum(axis=0)
         drawn *= table[:, -2].sum() / drawn[:, -2:-1]

@@ -16,9 +16,9 @@ from evtools.core.arrays import Floats, Values
 from evtools.ranking.ladder import Depth
 
 #: A tail counts from this Hill index on, and up to the second: at 1, it would have no mean.
-_LIGHT, _HEAVIEST = 0.4, 0.9
+_LIGHT, _HEAVIEST = 0.5, 0.75
 #: An interval allows for so many times the mean of the unseen tail. benchmarks/honest_campaigns.py checks it.
-_UNSEEN_TAIL = 2.0
+_UNSEEN_TAIL = 3.0
 #: The sum over more customers of one kind than this is as good as normal.
 _MANY = 50
 
@@ -125,16 +125,14 @@ class Stakes(NamedTuple):
         return room.including(gain, gain)
 
     def _unseen(self, part: Sequence[Kinds], sign: int) -> float:
-        """What amounts of one sign that are larger than any in the sample may add up to.
-
-        Beyond its largest amount x, a Pareto tail of index g holds x g / (1 - g) in the mean.
-        """
+        """What amounts of one sign that are larger than any in the sample may add up to."""
         reaches = []
         for mine, above, below in zip(part, self.above, self.below, strict=True):
             if len(mine.rows) and (largest := (sign * mine.amounts).max()) > 0:
-                index = min(_HEAVIEST, _hill(Kinds.joined([above, below]), sign, self.clumping))
                 stands_for = mine.customers.sum() / mine.rows.sum() * max(1.0, self.clumping)
-                reaches.append(largest * stands_for * max(0.0, index - _LIGHT) / (1 - index))
+                reaches.append(
+                    largest * stands_for * _tail(Kinds.joined([above, below]), sign, self.clumping)
+                )
         return _UNSEEN_TAIL * math.hypot(*reaches)
 
     def luck(self, part: Sequence[Kinds], customers: float, draws: int, rng: np.random.Generator) -> Floats:
@@ -147,8 +145,13 @@ class Stakes(NamedTuple):
         return [Kinds.joined(pair) for pair in zip(self.above, self.below, strict=True)]
 
 
-def _hill(kinds: Kinds, sign: int, clumping: float) -> float:
-    """Hill's (1975) index of the tail on one side: the mean log of the largest amounts over the next one."""
+def _tail(kinds: Kinds, sign: int, clumping: float) -> float:
+    """What lies beyond the largest amount on one side, as a multiple of that amount.
+
+    For a Pareto tail of index g it is g / (1 - g), and Hill (1975) estimates g as the mean log of the largest
+    amounts over the next one. Log-normal amounts seem to have an index too, but thin out further up. So where
+    the logs are symmetric, a part of the index does not count.
+    """
     sizes = sign * kinds.amounts
     order = np.argsort(-sizes)[: np.count_nonzero(sizes > 0)]
     if len(order) < 3:
@@ -156,7 +159,11 @@ def _hill(kinds: Kinds, sign: int, clumping: float) -> float:
     logs, reached = np.log(sizes[order]), kinds.rows[order].cumsum()
     top = min(reached[-1] / 2, 2 * math.sqrt(reached[-1] * max(1.0, clumping)))
     taken = np.diff(np.minimum(reached, top), prepend=0)
-    return max(0.0, float(taken @ logs / top - np.interp(top + 0.5, reached - kinds.rows[order] / 2, logs)))
+    ranks = np.append(top + 0.5, reached[-1] * np.array([0.1, 0.5, 0.9]))
+    floor, upper, median, lower = np.interp(ranks, reached - kinds.rows[order] / 2, logs)
+    index = min(_HEAVIEST, float(taken @ logs / top - floor))
+    symmetry = min(1.0, (median - lower) / (upper - median)) if upper > median else 1.0
+    return float(max(0.0, index - _LIGHT * symmetry**2) / (1 - index))
 
 
 def share_targeted(place: Depth, side: int, rows: int) -> Floats:

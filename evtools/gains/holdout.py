@@ -46,7 +46,7 @@ from evtools.ranking.ranking import Ranking
 from evtools.ranking.tables import Bins, by_bin, by_threshold
 from evtools.sample.checked import Origin, Sample, SampleSpec, check_sample
 from evtools.sample.columns import Column, find_column
-from evtools.sample.grouping import Grouping, design_effect
+from evtools.sample.grouping import Grouping, design_effect, with_repeated_identifier
 from evtools.sample.numbers import PRIOR, PROBABILITY, Range, check_numbers
 from evtools.sample.score import oriented
 
@@ -396,6 +396,8 @@ def check_scores(
 
     ranked_by = [column for _, columns in known.values() for column in columns.values()]
     sample = check_sample(spec, plain, amounts=realised, also_needed=[*ranked_by, *also_needed])
+    grouping = with_repeated_identifier(sample.origin.grouping, spec.data)
+    sample = sample._replace(origin=sample.origin._replace(grouping=grouping))
     for place, (score, columns) in known.items():
         amounts = {name: sample.rows_of(column) for name, column in columns.items()}
         for name, column in columns.items():

@@ -12,10 +12,11 @@ import numpy as np
 from evtools.core import display
 from evtools.core.arrays import ROUNDING, Floats, ratio, settled
 from evtools.core.findings import Findings, Result
-from evtools.decision.estimate import Estimate, normal_reach
+from evtools.decision.estimate import Estimate, normal_reach, two_sided_p
 from evtools.metrics.scored import SortedSample, sort_scores
 from evtools.sample.checked import SampleSpec
 from evtools.sample.columns import PerRow, ScoreLike
+from evtools.sample.grouping import design_effect
 
 
 @dataclass(frozen=True, repr=False)
@@ -78,16 +79,18 @@ def roc_auc(
     prior: float | None = None,
     population: float | None = None,
     drop_missing: bool = False,
+    cluster: PerRow | None = None,
 ) -> AucEstimate:
     """The ROC AUC with DeLong's interval. A row is one observation, whatever its weight.
 
     Returns an `AucEstimate`, by the method of DeLong, DeLong and Clarke-Pearson (1988). The keywords are
-    those of `evtools.rank`. No ROC AUC depends on the prior or the population.
+    those of `evtools.rank`. No ROC AUC depends on the prior or the population. Rows with the same ``cluster``
+    are one observation (Obuchowski, 1997).
 
     >>> roc_auc([1, 1, 0, 1, 0, 0], [6, 5, 4, 3, 2, 1])
     0.8889 (95% interval 0.5809 to 1.0000)
     """
-    spec = SampleSpec(y_true, data, pos_label, sample_weight, prior, population, drop_missing)
+    spec = SampleSpec(y_true, data, pos_label, sample_weight, prior, population, drop_missing, cluster)
     (scored,) = sort_scores(spec, [y_score])
     return auc_estimate(scored, confidence)
 
@@ -104,6 +107,7 @@ def roc_auc_difference(
     prior: float | None = None,
     population: float | None = None,
     drop_missing: bool = False,
+    cluster: PerRow | None = None,
 ) -> AucDifference:
     """The ROC AUC of ``y_score`` minus that of ``other_score``, with DeLong's paired test.
 
@@ -112,14 +116,14 @@ def roc_auc_difference(
     >>> roc_auc_difference([1, 1, 0, 1, 0, 0], [6, 5, 4, 3, 2, 1], [6, 1, 4, 3, 2, 5])
     0.4444 (95% interval -0.1715 to 1.0000), p = 0.16
     """
-    spec = SampleSpec(y_true, data, pos_label, sample_weight, prior, population, drop_missing)
+    spec = SampleSpec(y_true, data, pos_label, sample_weight, prior, population, drop_missing, cluster)
     one, other = sort_scores(spec, [y_score, other_score], with_rows=True)
     return auc_difference(one, other, confidence)
 
 
 def auc_estimate(scored: SortedSample, confidence: float) -> AucEstimate:
     auc, error = float(scored.steps.roc_auc), _standard_error(_placements(scored), scored)
-    reach = normal_reach(confidence) * error
+    reach = normal_reach(confidence, scored.sample.origin.grouping.effective_clusters) * error
     low, high = np.clip([auc - reach, auc + reach], 0, 1).tolist()
     return AucEstimate(auc, low, high, error, float(confidence), scored.ranking.dropped)
 
@@ -132,11 +136,12 @@ def auc_difference(first: SortedSample, second: SortedSample, confidence: float)
     gaps = (each - by_row[rows] for each, (rows, _) in zip(_placements(first), first.classes, strict=True))
     gap = float(settled(first.steps.roc_auc - second.steps.roc_auc, ROUNDING))
     error = _standard_error(gaps, first)
-    reach = normal_reach(confidence) * error
+    clusters = first.sample.origin.grouping.effective_clusters
+    reach = normal_reach(confidence, clusters) * error
     low, high = np.clip([gap - reach, gap + reach], -1, 1).tolist()
     # Without any spread, equal rankings do not differ, and of unequal ones the test can say nothing.
     z = ratio(gap, error) if gap or error else 0.0
-    p_value = math.erfc(abs(z) / math.sqrt(2))
+    p_value = two_sided_p(z, clusters)
     return AucDifference(gap, low, high, error, float(confidence), first.ranking.dropped, z, p_value)
 
 
@@ -152,9 +157,12 @@ def _placements(scored: SortedSample) -> list[Floats]:
 
 
 def _standard_error(placements: Iterable[Floats], scored: SortedSample) -> float:
-    variance = 0.0
+    variance, errors = 0.0, []
     for values, (_, weight) in zip(placements, scored.classes, strict=True):
         values -= np.average(values, weights=weight)
         values *= 1 / len(values) if weight is None else weight / weight.sum()
         variance += float(ratio(len(values) * (values @ values), len(values) - 1))
+        errors.append(values)
+    if (clusters := scored.clusters) is not None:
+        variance *= design_effect(np.concatenate(errors), np.concatenate(clusters))
     return float(settled(math.sqrt(variance), ROUNDING))

@@ -35,6 +35,7 @@ from evtools.ranking.ranking import Ranking
 from evtools.ranking.steps import Steps
 from evtools.sample.checked import Sample, SampleSpec
 from evtools.sample.columns import PerRow, ScoreLike, find_column
+from evtools.sample.grouping import design_effect
 from evtools.sample.numbers import (
     PRIOR,
     PROBABILITY,
@@ -67,6 +68,7 @@ def calibration(
     prior: float | None = None,
     population: float | None = None,
     drop_missing: bool = False,
+    cluster: PerRow | None = None,
 ) -> Calibration:
     """Set predicted probabilities against observed rates. A break-even probability needs the two to agree.
 
@@ -81,6 +83,8 @@ def calibration(
         Of the interval around each observed rate.
     data, pos_label, sample_weight, prior, population, drop_missing
         As in `evtools.rank`.
+    cluster
+        Rows with the same value are one customer, which widens the intervals.
 
     Returns
     -------
@@ -92,7 +96,7 @@ def calibration(
     >>> round(calibration([0, 0, 1, 1], [0.1, 0.3, 0.6, 1.0], bins=2).error, 2)
     0.2
     """
-    spec = SampleSpec(y_true, data, pos_label, sample_weight, prior, population, drop_missing)
+    spec = SampleSpec(y_true, data, pos_label, sample_weight, prior, population, drop_missing, cluster)
     (scored,) = sort_scores(spec, [y_score], cost_benefit, scale=PROBABILITY)
     return calibrate(scored, scored.money, bins, strategy, confidence)
 
@@ -196,7 +200,7 @@ class Calibration(Result):
 def calibrate(
     scored: SortedSample, money: CostBenefit | None, bins: int, strategy: str, confidence: float
 ) -> Calibration:
-    found = _binned(scored.ranking, scored.classes, bins, strategy, confidence)
+    found = _binned(scored.ranking, scored.classes, scored.clusters, bins, strategy, confidence)
     if money is None:
         return found
     return replace(
@@ -209,18 +213,27 @@ def calibration_of(curve: ProfitCurve, confidence: float) -> Calibration | None:
     """By deciles, which suit any prior. None unless the curve's scores are probabilities."""
     if curve.gains.rule is not None or not curve.gains.ladder.has_probabilities:
         return None
+    clusters = [each.cluster for each in curve.gains.totals.classes if each.cluster is not None]
     return _binned(
         curve.ranking,
         [(None, each.weight) for each in curve.gains.totals.classes],
+        clusters or None,
         10,
         "quantile",
         confidence,
     )
 
 
-def _binned(ranking: Ranking, classes: Classes, bins: int, strategy: str, confidence: float) -> Calibration:
+def _binned(
+    ranking: Ranking,
+    classes: Classes,
+    clusters: list[Integers] | None,
+    bins: int,
+    strategy: str,
+    confidence: float,
+) -> Calibration:
     table = _reliability(
-        ranking.ladder, classes, _edges(ranking.ladder, bins, strategy), normal_reach(confidence)
+        ranking.ladder, classes, clusters, _edges(ranking.ladder, bins, strategy), confidence
     )
     return Calibration(table, None, float(confidence), ranking.name, ranking.dropped)
 
@@ -240,7 +253,9 @@ def _edges(ladder: Ladder, bins: int, strategy: str) -> Floats:
     return edges
 
 
-def _reliability(ladder: Ladder, classes: Classes, edges: Floats, reach: float) -> Columns:
+def _reliability(
+    ladder: Ladder, classes: Classes, clusters: list[Integers] | None, edges: Floats, confidence: float
+) -> Columns:
     inner = ladder.cuts(np.nextafter(edges.astype(ladder.positives.scores.dtype), np.inf))
     ends = np.zeros((2, len(edges) + 2), dtype=np.intp)
     ends[:, 1:-1], ends[:, -1] = inner[1:], ladder.everyone[1:]
@@ -253,6 +268,7 @@ def _reliability(ladder: Ladder, classes: Classes, edges: Floats, reach: float) 
         for index, side in enumerate(ladder.sides)
     )
     customers, rows = positives + negatives, sizes[0] + sizes[1]
+    reach = normal_reach(confidence) if clusters is None else _reach_of_clusters(clusters, ends, confidence)
     # The interval is that of the rows, and is then shifted as their weights shift the rate.
     low, high = _wilson(positives / by_positive, negatives / by_negative, reach)
     bounds, filled = np.concatenate([[1.0], edges, [0.0]]), rows.nonzero()[0][::-1]
@@ -269,6 +285,19 @@ def _reliability(ladder: Ladder, classes: Classes, edges: Floats, reach: float) 
     return {name: values[filled] for name, values in columns.items()}
 
 
+def _reach_of_clusters(clusters: list[Integers], ends: Integers, confidence: float) -> Floats:
+    """For each bin, the standard errors of independent rows that its interval has to reach."""
+    reaches = []
+    for start, end in zip(ends[:, :-1].T, ends[:, 1:].T, strict=True):
+        positives, negatives = (each[a:b] for each, a, b in zip(clusters, start, end, strict=True))
+        cluster = np.unique(np.append(positives, negatives), return_inverse=True)[1]
+        errors = np.repeat([1.0 * len(negatives), -len(positives)], [len(positives), len(negatives)])
+        # In a bin of one class, nothing shows that a cluster's rows say more than one of them does.
+        effect = design_effect(errors if errors.any() else np.ones(len(errors)), cluster)
+        reaches.append(normal_reach(confidence, cluster.max(initial=0) + 1) * np.sqrt(max(1.0, effect)))
+    return np.array(reaches)
+
+
 def _customers(ladder: Ladder, classes: Classes, index: int, ends: Integers) -> tuple[Floats, Values]:
     """A class's customers in each bin, and how many of them make one observation."""
     factor, weight = ladder.sides[index].customers.factor, classes[index][1]
@@ -278,7 +307,7 @@ def _customers(ladder: Ladder, classes: Classes, index: int, ends: Integers) -> 
     return factor * sums, factor * np.where(sums > 0, ratio(squares, sums), squares.sum() / sums.sum())
 
 
-def _wilson(positives: Floats, negatives: Floats, z: float) -> tuple[Floats, Floats]:
+def _wilson(positives: Floats, negatives: Floats, z: Values) -> tuple[Floats, Floats]:
     rows = positives + negatives
     centre, half = positives + z * z / 2, z * np.sqrt(ratio(positives * negatives, rows) + z * z / 4)
     low, high = (centre - half) / (rows + z * z), (centre + half) / (rows + z * z)

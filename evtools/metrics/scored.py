@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from evtools.core.arrays import Floats
+from evtools.core.arrays import Floats, Integers
 from evtools.core.errors import InputError, say
 from evtools.decision.cutoff import Cutoff
 from evtools.economics.cost_benefit import CostBenefit, require_cost_benefit, require_stated_default
@@ -44,6 +44,12 @@ class SortedSample:
     @cached_property
     def ledger(self) -> Ledger | None:
         return None if self.money is None else enter(self.ladder, self.classes, self.sample, self.money)
+
+    @property
+    def clusters(self) -> list[Integers] | None:
+        """For each class, best first: each row's cluster."""
+        cluster = self.sample.cluster
+        return None if cluster is None else [cluster[rows] for rows, _ in self.classes]
 
     @property
     def has_both_classes(self) -> bool:
@@ -93,6 +99,7 @@ def sort_scores(
 
 
 def sort_sample(sample: Sample, money: CostBenefit | None, with_rows: bool) -> Iterator[SortedSample]:
+    with_rows = with_rows or sample.cluster is not None
     wanted = [with_rows] * 2 if with_rows or money is None else needs_rows(sample, money)
     for model, source in enumerate(sample.sources):
         ladder, classes = build_ladder(sample, model, wanted)

@@ -7,14 +7,16 @@ slice and then by score, so the ladder's searches work unchanged.
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, NamedTuple
+from itertools import pairwise
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from evtools.analysis.comparison import Comparison
+from evtools.core import display
 from evtools.core.arrays import ROUNDING, Coded, Columns, Floats, Integers, Mask, are_whole, at_once, per_run
 from evtools.core.errors import InputError, say
 from evtools.decision.cutoff import Cutoff
@@ -33,7 +35,7 @@ from evtools.ranking.tally import Tally, running_sum
 from evtools.sample.checked import SampleSpec
 from evtools.sample.columns import Column, PerRow, ScoreLike, find_column
 from evtools.sample.groups import Groups, by_value
-from evtools.sample.numbers import SCORE, check_count, check_numbers
+from evtools.sample.numbers import SCORE, check_count, check_numbers, some_numbers
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -43,6 +45,9 @@ FEW_ROWS, FEW_OF_A_CLASS = 30, 5
 
 MOST_RANGES = 1000
 
+#: A number of ranges of about equal size, or the edges between a user's own.
+Ranges: TypeAlias = int | Sequence[float]
+
 
 def slices(
     y_true: PerRow,
@@ -50,7 +55,7 @@ def slices(
     cost_benefit: CostBenefit | None = None,
     *,
     by: PerRow,
-    ranges: int | None = None,
+    ranges: int | Sequence[float] | None = None,
     threshold: float | Cutoff | None = None,
     beta: float | Sequence[float] = (),
     data: Any = None,
@@ -70,7 +75,8 @@ def slices(
         Adds the money at the common cutoff and, in the columns that start with ``own_``, the figures at each
         slice's own most profitable cutoff.
     by, ranges
-        Each row's slice. ``ranges`` cuts a number into so many slices of about equal size.
+        Each row's slice. ``ranges`` cuts a number into so many slices of about equal size or, as a list, at
+        your own edges. A value at an edge belongs to the slice above it.
     threshold
         The common cutoff: a number or a `Cutoff`. By default the most profitable one or, without money, as
         in `classification`.
@@ -106,7 +112,7 @@ def slices_of_winner(
     spec: SampleSpec,
     scores: Mapping[str, Rankable],
     by: Sequence[str],
-    ranges: int | None,
+    ranges: Ranges | None,
 ) -> list[pd.DataFrame]:
     """For each of some columns, its `slices` at the winner's cutoff, on the rows that were compared."""
     if not by:
@@ -121,12 +127,12 @@ def slices_of_winner(
 
 
 def _frame(
-    scored: SortedSample, column: Column, ranges: int | None, threshold: float | Cutoff | None, beta: Any
+    scored: SortedSample, column: Column, ranges: Ranges | None, threshold: float | Cutoff | None, beta: Any
 ) -> pd.DataFrame:
     groups = slice_rows(column, ranges, scored.sample.kept, scored.sample.reweighted)
     columns = by_slice(scored, groups, common_cutoff(scored, threshold), beta)
     table = as_frame(columns, scored.ranking.dropped, (column.name or "slice", groups.shown))
-    table.attrs["ranges"] = ranges
+    table.attrs["ranges"] = None if isinstance(ranges, Iterable) else ranges
     return table
 
 
@@ -204,7 +210,7 @@ def _own_thresholds(sliced: SlicedLadder, ledger: Ledger, steps: Steps) -> Any:
 
 
 def slice_rows(
-    column: Column, ranges: int | None, rows: Mask | slice | None, weight: Floats | None
+    column: Column, ranges: Ranges | None, rows: Mask | slice | None, weight: Floats | None
 ) -> Groups:
     """The slice of each row that counts: its value, or with ``ranges`` the range that holds it."""
     if ranges is None:
@@ -213,7 +219,20 @@ def slice_rows(
     if isinstance(column.values, Coded):
         raise InputError(f"{column} holds labels, which {say().argument('ranges')} cannot cut.")
     values = check_numbers(column, SCORE)[0].values[slice(None) if rows is None else rows] + 0.0
+    if isinstance(ranges, Iterable) and not isinstance(ranges, str):
+        return _between_edges(values, sorted(set(some_numbers("ranges", ranges, SCORE))))
     return _by_range(values, ranges, weight)
+
+
+def _between_edges(values: Floats, edges: list[float]) -> Groups:
+    shown = list(map(display.exact, edges))
+    names = [
+        f"under {shown[0]}",
+        *(f"{low} to under {high}" for low, high in pairwise(shown)),
+        f"{shown[-1]} or more",
+    ]
+    codes = np.array(edges, dtype=values.dtype).searchsorted(values, "right")
+    return Groups(np.where(np.isnan(values), len(names), codes), [*names, None]).among(None)
 
 
 def even_ends(sizes: Floats, parts: int) -> Integers:

@@ -112,7 +112,7 @@ def holds(data: Any, name: str, column: Column) -> bool:
 
 
 def _has_column(data: Any, name: str) -> bool:
-    return _is_table(data) and column_names(data).count(name) == 1
+    return is_table(data) and column_names(data).count(name) == 1
 
 
 def _one_per_row(argument: str, given: Any, name: str | None) -> Column:
@@ -191,14 +191,14 @@ def _look_up(argument: str, name: str, data: Any) -> Any:
     return data[name]
 
 
-def _is_table(data: Any) -> bool:
+def is_table(data: Any) -> bool:
     if isinstance(data, np.ndarray):
         return bool(data.dtype.names)
     return isinstance(data, Mapping) or (bool(library(data)) and len(getattr(data, "shape", ())) == 2)
 
 
 def column_names(data: Any) -> list[Any]:
-    if not _is_table(data):
+    if not is_table(data):
         refuse_engine(data)
         raise InputError(
             f"data must be a pandas or Polars DataFrame, an Arrow table or a dict of columns, "

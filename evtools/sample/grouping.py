@@ -1,17 +1,28 @@
 """What rows have in common: the customer that they belong to, and the period that they come from."""
 
+import re
+from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from evtools.core.arrays import Floats, Integers, Mask
+from evtools.core.arrays import Coded, Floats, Integers, Mask, Texts
 from evtools.core.cells import as_text
 from evtools.core.errors import InputError
-from evtools.sample.columns import Column, PerRow, find_column
+from evtools.core.names import loosely
+from evtools.files.notation import means_missing
+from evtools.sample.columns import Column, PerRow, column_names, find_column, is_table, library
 from evtools.sample.groups import Groups, by_value
 from evtools.sample.periods import Periods, read_periods
 
 MOST_PERIODS = 400
+
+_IDENTIFIER = re.compile(
+    r"id|(cust|customer|client|user|account|member|household|subscriber)(id|no|number|key)?"
+)
+#: Among so many rows taken at random, a few customers come twice if many have several rows.
+_LOOKED_AT = 2000
 
 
 class Grouping(NamedTuple):
@@ -23,6 +34,8 @@ class Grouping(NamedTuple):
     #: The periods' names, and whether they are known to be in calendar order.
     periods: tuple[str, ...] = ()
     in_order: bool = False
+    #: Without clusters: a column that seems to identify customers, and whose values repeat.
+    repeated: str | None = None
 
     def describe(self) -> list[str]:
         parts = [] if self.clusters is None else [f"in {self.clusters:,} clusters"]
@@ -92,6 +105,43 @@ def _require_usable(column: Column, periods: Groups) -> None:
             f"{column} has {len(periods.names):,} different values, and the limit is {MOST_PERIODS} periods. "
             f"Give each row's month or wave: a stretch as long as one campaign."
         )
+
+
+def identifier_among(names: Iterable[Any]) -> str | None:
+    """The first of some columns whose name says that it identifies customers."""
+    return next(
+        (name for name in names if isinstance(name, str) and _IDENTIFIER.fullmatch(loosely(name))), None
+    )
+
+
+def repeats(values: Any) -> bool:
+    """Whether a column has many different values, and many rows share theirs with another."""
+    size = len(values)
+    rows = (
+        np.random.default_rng(0).choice(size, _LOOKED_AT, replace=False)
+        if size > _LOOKED_AT
+        else np.arange(size)
+    )
+    if isinstance(values, (Texts, Coded)):
+        values = values.values if isinstance(values, Texts) else values.codes
+    taken = values.iloc[rows] if library(values) == "pandas" else values[rows]
+    known = [each for each in map(str, np.asarray(taken).tolist()) if not means_missing(each)]
+    distinct = len(set(known))
+    # So many would come twice if one row in ten were a customer's second.
+    return distinct >= 20 and len(known) - distinct >= max(2.0, 0.1 * len(known) ** 2 / size)
+
+
+def with_repeated_identifier(grouping: Grouping, data: Any) -> Grouping:
+    """Add what the table's own column of identifiers shows, unless the clusters are known."""
+    if grouping.clusters is not None or not is_table(data):
+        return grouping
+    name = identifier_among(column_names(data))
+    if name is None or column_names(data).count(name) > 1:
+        return grouping
+    with suppress(InputError):  # a column that is not in use may hold anything
+        if repeats(find_column("cluster", name, data).values):
+            return grouping._replace(repeated=name)
+    return grouping
 
 
 def squares_by_cluster(terms: Floats, cluster: Integers | None) -> float:

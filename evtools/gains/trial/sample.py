@@ -13,7 +13,7 @@ from evtools.economics.cost_benefit import MoneyTerms
 from evtools.files.notation import means_missing
 from evtools.sample.checked import SampleSpec
 from evtools.sample.columns import Column, PerRow, ScoreLike, find_column, where
-from evtools.sample.grouping import GroupColumns, Grouping
+from evtools.sample.grouping import GroupColumns, Grouping, with_repeated_identifier
 from evtools.sample.labels import (
     Labels,
     group_labels,
@@ -264,7 +264,7 @@ def check_trial(spec: SampleSpec, design: TrialDesign, scores: Sequence[ScoreLik
         labels=arms.labels,
         in_other_arms=0 if arms.others is None else int(np.count_nonzero(arms.others)),
         money=MoneyTerms("campaign", (("revenue", as_stated("value")), ("cost", as_stated("cost")))),
-        grouping=grouping,
+        grouping=with_repeated_identifier(grouping, data),
     )
     sources = [each.source for each in found]
     turned = [
