@@ -246,8 +246,16 @@ class Comparison(Result):
 
     @cached_property
     def winner(self) -> str:
-        """The model whose best cutoff earns the most on the sample."""
-        return winner(self.cutoffs)
+        """The model whose best cutoff earns the most on the sample.
+
+        Beside a model that is held at its cutoff, the others' optimism is taken out first.
+        """
+        cutoffs = self.cutoffs
+        if any(each.held_at is not None for each in self.solutions.values()):
+            for name, cutoff in cutoffs.items():
+                optimism = cutoff.incremental_profit - self._alone[name].value
+                cutoffs[name] = replace(cutoff, total_profit=cutoff.total_profit - optimism)
+        return winner(cutoffs)
 
     @property
     def baselines(self) -> dict[str, Any]:
@@ -394,9 +402,10 @@ class Comparison(Result):
             return f"There is no clear winner: {name} leads {rival}, but on too few rows to tell."
         if self.clear:
             return f"{name} is clearly the best: it beats {rival} by {lead.words(self.confidence)}."
+        where = " in sample" if self.winner == winner(self.cutoffs) else ""
         _, low, high = display.with_range(lead.value, lead.low, lead.high)
         return (
-            f"There is no clear winner: {name} leads in sample, but its edge over {rival} could be anything "
+            f"There is no clear winner: {name} leads{where}, but its edge over {rival} could be anything "
             f"from {low} to {high}."
         )
 
@@ -489,7 +498,7 @@ class Comparison(Result):
 
     def sensitivity(self, ranges: Mapping[str, tuple[float, float]] | None = None) -> Sensitivity:
         """The winner's `ProfitCurve.sensitivity`, with the values at which another model really leads."""
-        return study(self.solutions, ranges, self.forecast.optimism, LeadTest(self._alone))
+        return study(self.solutions, self.winner, ranges, self.forecast.optimism, LeadTest(self._alone))
 
     def plot(self, ax: Axes | None = None) -> Axes:
         """Draw every model's profit curve, with the winner's band, the baselines and the verdict."""

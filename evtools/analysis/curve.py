@@ -179,7 +179,7 @@ class Curve(Result, Generic[SomeCutoff]):
         default, every assumption that is not zero moves by half its value, both ways.
         """
         solution = self.gains.solve(Limits.of(budget, capacity, max_share, rules))
-        return study({"": solution}, ranges, forecast_alone(solution).optimism)
+        return study({"": solution}, "", ranges, forecast_alone(solution).optimism)
 
     def plot(
         self,

@@ -157,13 +157,16 @@ def vary(solution: Solution[Any], name: str, values: Any) -> pd.DataFrame:
 
 
 def study(
-    solutions: Mapping[str, Solution[Any]], ranges: Any, optimism: float, test: LeadTest | None = None
+    solutions: Mapping[str, Solution[Any]],
+    leader: str,
+    ranges: Any,
+    optimism: float,
+    test: LeadTest | None = None,
 ) -> Sensitivity:
-    """Move each assumption for the model that leads, whose gain has so much ``optimism`` in it.
+    """Move each assumption for the ``leader``, whose gain has so much ``optimism`` in it.
 
     Several models need the ``test`` of whether another one overtakes it.
     """
-    leader = winner({name: each.cutoff for name, each in solutions.items()})
     today = solutions[leader]
     if len(solutions) > 1:
         today.gains.require_rows("The sensitivity of several models", "Ask one of the curves for its own.")

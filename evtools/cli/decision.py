@@ -133,6 +133,8 @@ def fixed_thresholds(campaign: Campaign, models: Collection[str]) -> dict[str, f
     from evtools.sample.columns import require_distinct
 
     require_distinct("fixed", [name for name, _ in campaign["fixed"]])
+    if len(models) > 1:
+        campaign.ignore_shared("threshold")
     if campaign["threshold"] is None:
         return dict(campaign["fixed"])
     if len(models) > 1 or campaign["fixed"]:

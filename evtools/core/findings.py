@@ -6,7 +6,6 @@ import unicodedata
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from html import escape
-from itertools import pairwise
 from typing import Any, ClassVar, NamedTuple, TypeAlias
 
 
@@ -142,19 +141,20 @@ def _unstyled(text: str, **_look: Any) -> str:
 
 def render_text(findings: Findings, style: Callable[..., str] = _unstyled) -> str:
     """The findings as lines. A terminal passes ``click.style``, for bold and dim text."""
-    lines = []
-    for previous, part in pairwise(["", *findings]):
+    lines: list[str] = []
+    for part in findings:
         if isinstance(part, Headline):
             lines.append(style(part, bold=True))
         elif isinstance(part, Aside):
             lines.append(style(part, dim=True))
         elif isinstance(part, str):
-            lines.append(part)
+            if part or lines[-1:] != [""]:
+                lines.append(part)
         elif isinstance(part, Facts):
             lines += [f"{part.indent}{name}: {value}" for name, value in part.pairs]
         elif isinstance(part, FigureTable):
             heading, *rest = _aligned(part)
-            if not isinstance(previous, FigureTable):
+            if lines[-1:] != [""]:
                 lines.append("")
             lines += [style(heading, bold=True), *rest, ""]
     return "\n".join(lines)

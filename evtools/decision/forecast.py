@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any, Generic
@@ -121,6 +122,8 @@ class Forecast(Result, Generic[SomeCutoff]):
             lines.append("It is not clear that the campaign pays")
         elif self.campaign.low <= 0:
             lines.append("It pays on average, but one campaign of this size may lose")
+        if (spend := self.advice.spend) and math.isclose(self.campaign.low, -spend):
+            lines.append(f"The low end is the loss of the whole spend, {display.money(spend)}")
         if self.advice.targeted and total != self.incremental_profit:
             lines.append(f"That is an expected total profit of {total}")
         return [*lines, *self.notes]

@@ -92,9 +92,11 @@ def swap_table(swaps: Columns, words: Words) -> FigureTable:
     )
 
 
-def _bin_names(bins: Columns, bands: bool) -> tuple[str, list[str]]:
+def _bin_names(bins: Columns, bands: Sequence[float]) -> tuple[str, list[str]]:
     if bands:
-        return "As far as", [f"{each:.6g}" for each in bins["threshold"]]
+        return "As far as", [
+            display.exact(each) if each in bands else "the rest" for each in bins["threshold"]
+        ]
     return "Decile", [str(number + 1) for number in range(len(bins["share"]))]
 
 
@@ -106,7 +108,7 @@ def _threshold(cutoff: BaseCutoff, held_at: float | None) -> str:
     return cutoff.printed_threshold if cutoff.targeted else ""
 
 
-def deciles_table(gains: Columns, bands: bool = False) -> FigureTable:
+def deciles_table(gains: Columns, bands: Sequence[float] = ()) -> FigureTable:
     columns = {
         "Response": list(map(display.percent, gains["bin_response_rate"])),
         "Lift": list(map(display.multiple, gains["bin_lift"])),
@@ -120,7 +122,7 @@ def deciles_table(gains: Columns, bands: bool = False) -> FigureTable:
     return FigureTable(*_bin_names(gains, bands), columns)
 
 
-def uplift_table(bins: Columns, bands: bool = False) -> FigureTable:
+def uplift_table(bins: Columns, bands: Sequence[float] = ()) -> FigureTable:
     keys = {
         "Treated": "bin_treated_mean",
         "Control": "bin_control_mean",
@@ -277,7 +279,7 @@ class HoldoutAnswer(ComparisonAnswer):
         return (
             self._models()
             if self._deciles is None
-            else [*self._models(), deciles_table(self._deciles, bool(self.extras.bands))]
+            else [*self._models(), deciles_table(self._deciles, self.extras.bands)]
         )
 
     def findings(self) -> Findings:
@@ -320,7 +322,7 @@ class DecisionAnswer(HoldoutAnswer):
         return replace(policy, measured_on=policy.measured_on._replace(source=source))
 
     def findings(self) -> Findings:
-        deciles = "" if self._deciles is None else deciles_table(self._deciles, bool(self.extras.bands))
+        deciles = "" if self._deciles is None else deciles_table(self._deciles, self.extras.bands)
         return [*self._decision.findings(), deciles, *self._closing()]
 
     def to_dict(self) -> dict[str, Any]:
@@ -344,7 +346,7 @@ class TrialAnswer(ComparisonAnswer):
         return [
             f"Treating everyone is forecast to gain {self.comparison.of_everyone.words(confidence)}",
             *([] if self.leaders is None else self._models()),
-            uplift_table(deciles, bool(self.extras.bands)),
+            uplift_table(deciles, self.extras.bands),
             f"Treated and Control are mean outcomes. Qini coefficient {display.figure(qini)}.",
         ]
 

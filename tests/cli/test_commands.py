@@ -87,8 +87,9 @@ def test_the_summary_answers_first_and_then_compares():
         for line in run(f"{BASE} --revenue gift --cost 10 --budget 20").stdout.splitlines()
     ]
     assert lines[0].startswith("Forecast: ")
-    assert lines[1:7] == [
+    assert lines[1:8] == [
         "It is not clear that the campaign pays",
+        "The low end is the loss of the whole spend, 10",
         "The gain rests on only about 1 row, so even the range is rough",
         "Target the top 20.0% (1 customer): good >= 0.9",
         "In sample: Spend 10, earn 110.50 more than doing nothing (ROI 11.05), lift 2.50",

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from evtools.analysis.comparison import Comparison
@@ -96,7 +97,7 @@ def plot_tornado(sensitivity: Sensitivity, ax: Axes | None) -> Axes:
             outward = side if apart else (1 if max(profit, planned) > base else -1)
             furthest = max(profit, planned, base) if outward > 0 else min(profit, planned, base)
             ax.barh(middle, profit - base, 0.6 if apart else 0.3, base, color=colour, zorder=2)
-            mark = style.dot(ax, planned, middle, style.INK, marker="D", zorder=4)
+            style.dot(ax, planned, middle, colour, marker="D", zorder=4).set(markeredgecolor=style.INK)
             look: dict[str, Any] = {
                 "ha": "left" if outward > 0 else "right",
                 "va": "center",
@@ -116,7 +117,7 @@ def plot_tornado(sensitivity: Sensitivity, ax: Axes | None) -> Axes:
     entries: list[tuple[Artist, str]] = [
         (Patch(color=colours[0]), "This list, at the lower value"),
         (Patch(color=colours[1]), "This list, at the higher value"),
-        (mark, "Planned again"),
+        (Line2D([], [], color=style.INK, marker="D", fillstyle="none", linestyle=""), "Planned again"),
         (today, f"As assumed: {display.money(base)}"),
     ]
     moves = len(set(profits)) > 1

@@ -194,7 +194,7 @@ def _lift(curve: ProfitCurve, drawn: Comparison, bands: Sequence[float]) -> Sect
         f"{display.percent(gains['capture'][0])} of them."
     )
     note = "Captured and total profit are down to and including each line."
-    table = deciles_table(curve.gains.by_bin(bin_ends(bands)) if bands else gains, bool(bands))
+    table = deciles_table(curve.gains.by_bin(bin_ends(bands)) if bands else gains, bands)
     return Section("Lift", sentence, chart, [table.without("Lift so far")], [note])
 
 
@@ -297,7 +297,7 @@ def _deciles(curve: UpliftCurve, confidence: float, bands: Sequence[float]) -> S
         "Uplift by decile",
         sentence,
         chart,
-        [uplift_table(uplift_by_bin(curve.gains.totals, bands, confidence) if bands else bins, bool(bands))],
+        [uplift_table(uplift_by_bin(curve.gains.totals, bands, confidence) if bands else bins, bands)],
         ["Treated and control are each arm's mean outcome."],
     )
 
