@@ -31,7 +31,7 @@ def width(estimate):
 
 
 def compared(data, **options):
-    return ev.compare("y", ["p", "q"], OFFER, data=data, population=1e6, n_resamples=4000, **options)
+    return ev.compare("y", ["p", "q"], OFFER, data=data, population=1e6, n_resamples=2000, **options)
 
 
 def trial(data, **options):

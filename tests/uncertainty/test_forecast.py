@@ -71,7 +71,7 @@ def test_on_new_customers_the_forecast_is_nearer_the_truth_and_covers_it():
     )
     rng, rows = np.random.default_rng(0), []
     for _ in range(300):
-        forecast = ev.compare(**world.draw(rng), n_resamples=200).forecast
+        forecast = ev.compare(**world.draw(rng) | {"n_resamples": 200}).forecast
         rows.append(
             [
                 world.true_profit(forecast.cutoff.threshold),

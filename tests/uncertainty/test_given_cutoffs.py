@@ -43,7 +43,7 @@ def loans():
     points, more, luck, size = np.random.default_rng(1).random((4, 3000))
     columns = {
         "bad": luck < 0.6 * (1 - points) * more,
-        "new": (1 - points) * more,
+        "new": (1.3 - points) * more,
         "amount": 100 + 900 * size,
     }
     return pd.DataFrame(columns).assign(points=(500 + 300 * points).round(), weight=1 + (size > 0.5))
@@ -68,9 +68,9 @@ def test_a_threshold_is_forecast_and_saved_as_it_is(table):
 def test_the_swap_set_accounts_for_the_whole_gain_over_a_held_incumbent():
     data = loans()
     result = ev.compare(
-        "bad", ["new", POINTS], LENDING, data=data, sample_weight="weight", fixed={"points": 700}
+        "bad", ["new", POINTS], LENDING, data=data, sample_weight="weight", fixed={"points": 720}
     )
-    new, old = data["new"] >= result.cutoffs["new"].threshold, data["points"] <= 700
+    new, old = data["new"] >= result.cutoffs["new"].threshold, data["points"] <= 720
     swaps, gains = result.swap_set("new", "points"), data["amount"] * np.where(data["bad"], 0.4, -0.1)
     assert list(swaps.index) == ["both", "new only", "points only", "neither"]
     for (_, row), rows in zip(
@@ -79,7 +79,7 @@ def test_the_swap_set_accounts_for_the_whole_gain_over_a_held_incumbent():
         weight = data["weight"] * rows
         expected = [weight.sum(), np.average(data["bad"], weights=weight), weight @ gains]
         assert row[["customers", "positive_rate", "incremental_profit"]].tolist() == pytest.approx(expected)
-    assert (result.cutoffs["points"].threshold, result.forecasts["points"].optimism) == (700, 0)
+    assert (result.cutoffs["points"].threshold, result.forecasts["points"].optimism) == (720, 0)
     assert result.by_capacity([5000])["points"].item() == result.cutoffs["points"].total_profit
     assert (result.winner, result.clear) == ("new", True)
 
