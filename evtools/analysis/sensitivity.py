@@ -87,8 +87,10 @@ class Sensitivity(Result):
 
     cutoff: BaseCutoff
     swings: tuple[Swing, ...]
+    #: Whether the ranking is that of a plan under rules, which can be cut short but not made anew.
+    of_plan: bool = False
 
-    _internal = ("swings", "table")
+    _internal = ("of_plan", "swings", "table")
 
     def to_frame(self) -> pd.DataFrame:
         """A row for each assumption, with the figures at each end of its range.
@@ -132,6 +134,8 @@ class Sensitivity(Result):
         if any(rivals):
             columns["Another model leads"] = rivals
         note = "This list is kept whatever it then costs. Stops paying refers to its forecast gain."
+        if self.of_plan:
+            note += " Under rules, planning again only shortens the list."
         return FigureTable("Assumption", names, columns, footnote=note if self.cutoff.targeted else "")
 
     def findings(self) -> Findings:
@@ -185,7 +189,7 @@ def study(
         name, value, _, per_row = assumption
         swings.append(Swing(name, value, *ends, *figures, stops, *flip, per_row, *totals, rising))
     swings.sort(key=lambda swing: -swing.reach)
-    return Sensitivity(today.cutoff, tuple(swings))
+    return Sensitivity(today.cutoff, tuple(swings), "planned" in today.limits.stated)
 
 
 def _find(gains: Gains[Any], name: object) -> Assumption:

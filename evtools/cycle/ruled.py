@@ -140,7 +140,7 @@ def _plan_on_holdout(
 
     priority = np.empty(len(weight))
     priority[prospects.rows], lowest = _priorities(plan)
-    ranked = sample._replace(scores=[priority], sources=[ScoreSource("priority in the plan", None, "high")])
+    ranked = sample._replace(scores=[priority], sources=[ScoreSource("the plan", None, "high")])
     planned = Limits(
         rules=Rules(fixed_cost=limits.rules.fixed_cost),
         planned=float(customers.sum()) * (1 + 1e-12),
@@ -192,12 +192,15 @@ def _priorities(plan: Plan) -> tuple[Floats, float]:
     """A score from 0 to 1 for each of a plan's candidates, and the lowest that a resample may go down to.
 
     First come those who must be targeted, then the others of the plan, and then as one block those that it
-    takes in part. Next are those who rank below all of them, and last those whom the rules passed over.
+    takes in part. Next are some who rank just below all of them, for a resample to fill up with,
+    and then all the others.
     """
     taken, forced = plan.taken, plan.problem.forced
     last = np.flatnonzero((taken > 0) & ~forced).max(initial=-1)
     in_part = (taken > 0) & (taken < 1 - 1e-9)
     next_in_line = (np.arange(len(taken)) > last) & plan.problem.allowed
+    reserve = max(len(plan.rows) / 4, 6 * len(plan.rows) ** 0.5)
+    next_in_line &= next_in_line.cumsum() <= reserve
     tier = np.select([forced, in_part, taken > 0, next_in_line], [0, 2, 1, 3], 4)
     priority = np.empty(len(taken))
     priority[tier.argsort(kind="stable")] = np.linspace(1, 0, len(taken), endpoint=False)

@@ -12,7 +12,7 @@ def about_list(summary: Findings, limits: Limits, seed: object, policy: Findings
     """A list's own summary, its policy and its rules, and what it takes to make the same list again."""
     parts = [Headline("This list"), *summary]
     if policy:
-        parts += ["", Headline("Policy"), *policy]
+        parts += ["", Headline("Policy"), *(line for line in policy if line not in limits.describe_all())]
     parts += ["", Headline("Limits and rules"), *(limits.describe_all() or ["None"]), ""]
     made = [
         ("Date", datetime.datetime.now().astimezone().date().isoformat()),

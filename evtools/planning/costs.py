@@ -31,6 +31,8 @@ class RuleCost(NamedTuple):
     marginal: float = math.nan
     #: For a cap by a column, the same for each value at which it binds. ``marginal`` is the highest.
     marginal_by_value: dict[str, float] | None = None
+    #: Among several offers, the customers who get another one because of it.
+    moved: int = 0
 
 
 def price_rules(plan: Plan) -> list[RuleCost]:
@@ -49,6 +51,11 @@ def price_rules(plan: Plan) -> list[RuleCost]:
         costs.append(
             RuleCost(name, float(-change[change < 0].sum()) + 0.0, float(change[change > 0].sum()), cost)
         )
+        if len(problem.candidates.value) > 1:
+            _, ours, theirs = np.intersect1d(plan.rows, freer.rows, assume_unique=True, return_indices=True)
+            costs[-1] = costs[-1]._replace(
+                moved=int(np.count_nonzero(plan.offers[ours] != freer.offers[theirs]))
+            )
         if name in ceilings:
             groups = ceilings[name].groups
             prices = (
@@ -103,9 +110,12 @@ def costs_findings(costs: Sequence[RuleCost]) -> Findings:
         "Removed": [_count(each.removed) for each in costs],
         "Added": [_count(each.added) for each in costs],
     }
+    if any(each.moved for each in costs):
+        columns["Other offer"] = [_count(each.moved) for each in costs]
     footnote = "Each rule is set against the best plan that keeps all the others."
     if not all(math.isnan(each.cost) for each in costs):
-        columns["Cost"] = display.amounts([each.cost for each in costs])
+        is_large = any(each.cost >= 100 for each in costs)
+        columns["Cost"] = display.amounts([round(each.cost, 0) if is_large else each.cost for each in costs])
     if any(each.marginal > 0 for each in costs):
         columns["One more earns"] = [_one_more(each) for each in costs]
         footnote += " One more is a customer, or a unit of spend."

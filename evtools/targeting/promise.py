@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from evtools.targeting.policy import Policy
 
 #: A ranking is cut at these multiples of the share that its campaign targets, and at these of everyone.
-_OF_TARGETED, _OF_ALL = (0.125, 0.25, 0.5, 0.75, 1.25, 1.5, 2, 3, 5), (0.25, 0.5, 0.75)
+_OF_TARGETED, _OF_ALL = (1 / 32, 1 / 16, 0.125, 0.25, 0.5, 0.75, 1.25, 1.5, 2, 3, 5), (0.25, 0.5, 0.75)
 
 
 class ScoreBand(NamedTuple):

@@ -56,6 +56,12 @@ def test_a_capacity_gives_the_best_customers_their_best_offers(customers):
     plan = ev.allocate(["mail", "call"], [1, 5], capacity=2, data=customers)
     assert plan.choice.tolist() == ["call", None, None, None, None, "call"]
     assert plan.rule_costs.loc["capacity", "marginal"] == pytest.approx(8)
+    capped = ev.allocate(
+        ["mail", "call"], [1, 5], data=customers, rules=ev.Rules(caps=[ev.Cap(customers=1, offer="call")])
+    )
+    assert capped.rule_costs.iloc[0][["removed", "moved", "cost", "marginal"]].tolist() == pytest.approx(
+        [0, 3, 15, 5]
+    )
 
 
 def test_a_control_group_is_drawn_from_each_offer_by_identifier_and_spares_those_always_chosen():

@@ -37,6 +37,7 @@ class _Drawn(NamedTuple):
     #: The shares that gain within 5% of the best.
     near: tuple[float, float] | None
     error_bound: float
+    fixed_cost: float
     #: Whether the profit is the one that a trial shows to be caused, and whether its arms look random.
     caused: bool
     in_doubt: bool
@@ -144,6 +145,7 @@ def _gather(solution: Solution[Any], by_share: bool, confidence: float | None) -
         band=edges,
         near=solution.near_best(0.05) if by_share and best.targeted and solution.held_at is None else None,
         error_bound=gains.error_bound or 0.0,
+        fixed_cost=gains.rules.fixed_cost,
         caused=isinstance(best, UpliftCutoff),
         in_doubt=not gains.looks_random,
         given=solution.held_at is not None,
@@ -215,7 +217,7 @@ def _draw_baselines(ax: Axes, facts: _Drawn, by_share: bool) -> list[tuple[Artis
 
     if by_share:
         everyone = style.dot(ax, 1, total["everyone"], style.GREY, marker="s", zorder=4)
-        random = style.guide(ax, [0, 1], [total["nobody"], total["everyone"]])
+        random = style.guide(ax, [0, 1], [total["nobody"] - facts.fixed_cost, total["everyone"]])
     else:
         everyone = style.level(ax, total["everyone"], (0, (8, 2, 1, 2, 1, 2)))
         random = style.level(ax, total["random"], "--")

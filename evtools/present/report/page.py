@@ -92,7 +92,12 @@ def page_of_decision(decision: Decision, slices: list[Any], extras: Extras) -> P
         opening = opening._replace(
             decision=[f"{line}." for line in (decision.policy.sentence(words), *rules)] + rest + notes
         )
+        if rules and not opening.doubtful:
+            whom = display.customers(decision.policy.cutoff.targeted)
+            opening = opening._replace(headline=f"{words.verb.capitalize()} {whom}, chosen within the rules")
     note = "Each step builds on the one above it. All gains are forecasts, above doing nothing."
+    if rules:
+        note += " The steps are compared before the rules."
     chart = draw("steps", decision.plot)
     steps = Section(
         "How the rule was found", f"{decision.gain_from_steps()}.", chart, [decision.steps_table()], [note]
@@ -112,7 +117,8 @@ def _rule_costs(decision: Decision) -> list[Section]:
     if priced:
         dearest = max(priced, key=lambda each: each.cost)
         rule = decision.policy.limits.words()[dearest.rule]
-        sentence = f"{rule}: that is the dearest rule, and costs {display.money(dearest.cost)}."
+        cost = display.money(round(dearest.cost) if dearest.cost >= 100 else dearest.cost)
+        sentence = f"{rule}: that is the dearest rule, and costs {cost}."
     tables = [each for each in costs_findings(decision.costs) if isinstance(each, FigureTable)]
     return [Section("What the rules cost", sentence, None, [table], [table.footnote]) for table in tables]
 
@@ -213,6 +219,8 @@ def _stop(cutoff: BaseCutoff, solution: Solution[Any], places: list[list[float]]
     if cutoff.targeted:
         score = cutoff.printed_threshold if is_best else f"about {display.figure(cutoff.threshold)}"
         note = f"{'Up' if cutoff.direction == 'low' else 'Down'} to a score of {score}."
+        if "planned" in solution.limits.stated:  # its order has no score that a reader would know
+            note = "In the order of the plan."
     if is_best:
         note += (
             " This is the best cutoff in sample." if solution.held_at is None else " This is your own cutoff."
