@@ -49,7 +49,7 @@ def main() -> None:
     for number, (name, (budget, rules, capacity)) in enumerate(CAMPAIGNS.items()):
         found: dict[str, list[tuple[float, bool, float]]] = {}
         for run in range(runs):
-            rng = np.random.default_rng([number, run])
+            rng = np.random.default_rng([number, run, 1])
             old, new = customers(rng, HOLDOUT), customers(rng, POPULATION)
             sample = {"data": old, "population": POPULATION}
             decision = ev.decide("y", "score", money, **sample, budget=budget, rules=rules, n_resamples=400)

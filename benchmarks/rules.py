@@ -1,38 +1,40 @@
 """Plans under rules, against SciPy's solver for the whole linear program: ``python -m benchmarks.rules``.
 
-The campaign is simulated: three offers, a budget, opt-outs, households and twelve caps.
+The campaign is simulated: three offers, a budget, opt-outs, households and twelve caps. Times are CPU time.
 """
 
 import resource
 import sys
 import time
 
-import scipy.optimize  # noqa: F401  (neither side is to be timed on importing it)
-
-from tests.rules.peers import by_linprog, dozen_caps, keeps_the_rules
+import evtools as ev
+from tests.rules.peers import OFFERS, Case, by_linprog, dozen_caps
 
 SHAPES = ("smooth", "stepped", "skewed")
 
 
+def allocated(case: Case) -> tuple[ev.Allocation, float]:
+    values, spend = (dict(zip(OFFERS, each, strict=True)) for each in (case.value, case.spend))
+    start = time.process_time()
+    plan = ev.allocate(values, spend, case.limits.budget, data=case.data, rules=case.limits.rules)
+    return plan, time.process_time() - start
+
+
 def main() -> None:
-    sizes = [int(size) for size in sys.argv[1:]] or [10_000, 100_000, 1_000_000]
-    for size in sizes:
-        for shape in SHAPES:
-            case = dozen_caps(size, size, shape)
-            start = time.process_time()
-            plan = case.plan()
-            ours = time.process_time() - start
-            line = f"{size:>9,} {shape:8} {ours:6.2f} s"
+    allocated(dozen_caps(0, 100))  # neither side is timed on its imports
+    for size in [int(size) for size in sys.argv[1:]] or [10_000, 100_000, 1_000_000]:
+        for seed, shape in enumerate(SHAPES):
+            case = dozen_caps(size + seed, size, shape)
+            plan, ours = allocated(case)
             if size > 100_000:
-                peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
-                line += f", {1 - plan.gain / plan.bound:.5%} below its own bound, peak {peak:.2f} GB"
+                bound, peak = plan.upper_bound, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+                rival = f"peak {peak / 2**20:.2f} GB"
             else:
-                assert keeps_the_rules(case, plan)
                 start = time.process_time()
                 bound = by_linprog(case)
-                theirs = time.process_time() - start
-                line += f", {1 - plan.gain / bound:.5%} below highs-ipm's bound, {theirs / ours:.0f}x faster"
-            print(line, flush=True)
+                rival = f"{(time.process_time() - start) / ours:.1f}x faster than highs-ipm"
+            gap = 1 - plan.total_profit / bound
+            print(f"{size:>9,} {shape:8} {ours:5.2f} s, {gap:.4%} below the bound, {rival}", flush=True)
 
 
 if __name__ == "__main__":

@@ -117,6 +117,13 @@ def test_propensity_the_gift_matters_under_a_budget_and_the_last_one_will_do():
     assert 0 < found["unlimited_over_everyone"].value < 0.05 * found["unlimited"].total_profit.value
 
 
+def test_propensity_the_rules_cost_something_and_the_islands_cap_binds_hardest():
+    found = page_of("propensity").results
+    assert 0 < found["ruled"].campaign.value < found["decision"].forecast.campaign.value
+    assert found["rule_costs"].loc["exclude: opted_out", "added"] > 0
+    assert found["one_more_letter"] == found["rule_costs"].loc["cap: customers by region", "marginal"] > 1
+
+
 def test_propensity_a_model_of_donors_needs_the_probability_but_no_weights():
     found = page_of("propensity").results
     assert found["unmoved"] > found["changed"] / 4
