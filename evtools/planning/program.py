@@ -200,27 +200,34 @@ def _smallest(scores: Floats, most: int) -> Integers:
 # Prices
 
 
-def _estimate_prices(program: Program) -> Floats:
-    """Prices near the best, from ever sharper choices among ever fewer undecided households."""
+def _estimate_prices(program: Program) -> tuple[Floats, float]:
+    """Prices near the best, from ever sharper choices among ever fewer households; and the last blur."""
     prices: Floats = np.zeros(len(program.limits))
-    undecided, size = program, program.size
+    undecided, size, decided = program, program.size, 0.0
     for blur in _BLURS:
         # Households come in a random order, so a few give a good start, and do for the roughest round.
-        households, few = len(undecided.edges) - 1, _SAMPLE + 100 * len(prices)
-        start = undecided.first(few, households) if households > 4 * few else undecided
-        sharper = _smooth_prices(start, blur, size[: len(start.value)], prices)
-        if start is not undecided and blur < _BLURS[0]:
+        households, few, sharper = len(undecided.edges) - 1, _SAMPLE + 100 * len(prices), prices
+        if households > 4 * few and blur > _BLURS[-1]:
+            sample = undecided.first(few, households)
+            guess = _smooth_prices(sample, blur, size[: len(sample.value)], prices)
+            if undecided.bound(guess) < undecided.bound(prices):
+                sharper = guess
+        if sharper is prices or blur < _BLURS[0]:
             sharper = _smooth_prices(undecided, blur, size, sharper)
-        if program.bound(sharper) > program.bound(prices):
-            continue
+        # If the prices have moved so far that the decided would choose otherwise, all must have their say.
+        if program.bound(sharper) - decided - undecided.bound(sharper) > blur**2 * size.sum():
+            undecided, size = program, program.size
+            sharper = _smooth_prices(program, blur, size, prices)
         prices, net = sharper, undecided.net(sharper)
         close = net >= undecided.highest(net)[undecided.household] - 10 * blur * size
         free = np.add.reduceat(close, undecided.edges[:-1], dtype=np.intp) > 1
-        if not free.any():
+        # Where most stay undecided, they are in blocks of equals, which no sharper choice can part.
+        if blur == _BLURS[-1] or not free.any() or (blur < _BLURS[0] and free.mean() > 0.5):
             break
-        size = size[free[undecided.household]]
-        undecided = undecided.among(free, undecided.best(net))
-    return prices
+        size, choice = size[free[undecided.household]], undecided.best(net)
+        decided = (0.0 if undecided is program else decided) + undecided.value[choice[~free]].sum()
+        undecided = undecided.among(free, choice)
+    return prices, blur
 
 
 def _smooth_prices(program: Program, part: float, size: Floats, start: Floats) -> Floats:
@@ -304,11 +311,13 @@ def _highs(cost: Floats, matrix: Any, most: Floats, highest: Floats) -> Any:
 def _solve_linear(program: Program) -> _Linear | None:
     count = len(program.limits)
     size = _LINEAR_CORE + 4 * count + len(program.value) // 500
-    prices = _estimate_prices(program) if len(program.value) > 2 * size else np.zeros(count)
+    prices, blur = (
+        _estimate_prices(program) if len(program.value) > 2 * size else (np.zeros(count), _BLURS[-1])
+    )
     if _is_impossible(program, prices):
         return None
     # Luck splits a block of equals in the same parts as the blurred choice did.
-    lucky = program.net(prices) / program.size + _BLURS[-1] * program.luck
+    lucky = program.net(prices) / program.size + blur * program.luck
     choice = program.best(lucky)
     behind = lucky[choice][program.household] - lucky
     room = program.room(choice)
@@ -498,6 +507,19 @@ def least_breach(program: Program, soft: Mask) -> Floats | None:
     """By how much some limits must be broken, as little as possible in all, if the others are to hold."""
     (limits,) = soft.nonzero()
     count = len(limits)
+    if count == 1:
+        usage = program.usage[:, limits].toarray().ravel()
+        found = solve(
+            replace(program, value=-usage, usage=program.usage[:, ~soft], limits=program.limits[~soft]),
+            whole=False,
+        )
+        return None if found is None else np.maximum(found.shares @ usage - program.limits[limits], 0)
+
+    # Caps are only broken by those who must take one of their options, and only some of them have a choice.
+    firsts = program.edges[:-1]
+    program = program.among(
+        (np.diff(program.usage.indptr)[firsts] > 0) & (np.diff(program.edges) > 1), firsts
+    )
     # Each soft limit gets a household of its own, which can buy any amount of room.
     ample = (abs(program.usage).sum(axis=0) + np.abs(program.limits))[limits]
     bought = sparse.csr_array((-ample, (2 * np.arange(count) + 1, limits)), shape=(2 * count, len(soft)))

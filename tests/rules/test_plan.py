@@ -169,3 +169,13 @@ def test_each_rule_has_its_price():
 def test_a_rule_that_makes_no_sense_is_refused(make, message):
     with pytest.raises(ev.InputError, match=message):
         make()
+
+
+def test_a_large_clash_is_measured_as_the_linear_program_would():
+    rng = np.random.default_rng(5)
+    value, spend, chance, data = peers.customers(rng, 30_000, 1, "skewed")
+    rules = ev.Rules(max_missed_rate=0.05)
+    # The most that a capacity can catch is the highest chances.
+    excess = np.sort(chance - 0.05)[:-1000].sum()
+    with pytest.raises(ev.InputError, match=f"at best, {excess:,.0f} positives too many"):
+        peers.Case(value, spend, chance, data, Limits.of(None, 1000, None, rules)).plan()
