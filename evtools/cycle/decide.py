@@ -227,13 +227,19 @@ def decide_on(
 def _own_values(policy: Policy, sample: Sample, scores: list[Floats], ahead: Foreknowledge) -> Floats:
     """What a policy without rules takes each row to add to the gain of the holdout's campaign."""
     fitted, cutoff = cast(FittedRule, policy.fitted), policy.cutoff
-    values = customers_of(sample, policy.measured_on.population)
-    for rows in (slice(start, start + CHUNK) for start in range(0, len(values), CHUNK)):
-        payoffs = fitted.money.payoffs({name: each[rows] for name, each in ahead.amounts.items()})
-        worth = worth_of(fitted.chance([each[rows] for each in scores]), *payoffs, counts_per_spend(policy))
-        ranked_by = paying_first(worth) if fitted.by_value else oriented(scores[0][rows], cutoff.direction)
-        level = in_precision_of(ranked_by, cutoff.level)
-        values[rows] *= worth.value * np.where(ranked_by == level, cutoff.tie_share, ranked_by > level)
+    level = in_precision_of(np.zeros(0) if fitted.by_value else scores[0], cutoff.level)
+    rows = (
+        np.arange(len(scores[0]))
+        if fitted.by_value
+        else np.flatnonzero(oriented(scores[0], cutoff.direction) >= level)
+    )
+    values = customers_of(sample, policy.measured_on.population)[rows]
+    for part in (slice(start, start + CHUNK) for start in range(0, len(values), CHUNK)):
+        own = [each[rows[part]] for each in scores]
+        payoffs = fitted.money.payoffs({name: each[rows[part]] for name, each in ahead.amounts.items()})
+        worth = worth_of(fitted.chance(own), *payoffs, counts_per_spend(policy))
+        ranked_by = paying_first(worth) if fitted.by_value else oriented(own[0], cutoff.direction)
+        values[part] *= worth.value * np.where(ranked_by == level, cutoff.tie_share, ranked_by > level)
     return values
 
 

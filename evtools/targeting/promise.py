@@ -87,11 +87,12 @@ class Promise(NamedTuple):
         return cls.of(forecast, solution.limits.rules.fixed_cost, values, leaves_out, bands)
 
     def by_band(self, scores: Floats, direction: Direction) -> tuple[Floats, Floats]:
-        """The gain and the chance of customers with some `oriented` scores."""
+        """The gain and the chance of customers with some `oriented` scores, which come highest first."""
         thresholds, gains, rates = np.array(self.bands).T
         levels = oriented(thresholds, direction).astype(scores.dtype)
-        band = np.minimum((-levels).searchsorted(-scores), len(levels) - 1)
-        return gains[band], rates[band]
+        ends = len(scores) - scores[::-1].searchsorted(levels[:-1])
+        sizes = np.diff(ends, prepend=0, append=len(scores))
+        return np.repeat(gains, sizes), np.repeat(rates, sizes)
 
     def sentences(self) -> list[str]:
         gain = Estimate(self.gain, self.low, self.high).words(self.confidence, " more than doing nothing")
