@@ -63,14 +63,14 @@ class World(NamedTuple):
 
 WORLDS = {
     "plain": World(),
-    "1,000 rows": World(rows=1000),
-    "30,000 rows": World(rows=30_000),
     "10% control": World(propensity=(0.9, 0.9)),
     "propensity from 0.2 to 0.8": World(propensity=(0.2, 0.8)),
     "skewed amounts": World(skew=1),
     "10% control, rare amounts of sigma 1.5": World(propensity=(0.9, 0.9), skew=1.5, rarity=0.3),
     "at most 20% treated": World(max_share=0.2),
     "1,000 customers of 4 rows": World(repeats=4),
+    "1,000 rows": World(rows=1000),
+    "30,000 rows": World(rows=30_000),
 }
 
 

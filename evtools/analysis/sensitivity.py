@@ -70,6 +70,8 @@ class Swing(NamedTuple):
         """Where today's cutoff does not pay."""
         if math.isnan(self.stops_paying):
             return ""
+        if self.stops_paying == 0:
+            return "at 0"
         return f"{'below' if self.rising else 'above'} {display.setting(self.stops_paying)}"
 
     @property

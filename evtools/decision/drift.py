@@ -15,6 +15,8 @@ from evtools.sample.grouping import Grouping
 #: Each of the two findings, a trend and an unsteady gain, is made by chance this often.
 _BY_CHANCE = 0.025
 _WANDERING = 1.5
+#: With fewer clusters to leave out, the jackknife cannot tell drift from noise.
+_FEWEST_GROUPS = 8
 
 
 class Calendar(NamedTuple):
@@ -133,7 +135,7 @@ class Drift:
     def notes(self, total: float, rounding: float) -> list[str]:
         """The sentence that a gain of this ``total`` deserves if it is trending or unsteady."""
         names, totals = self._calendar.grouping.periods, total + self._totals
-        if np.ptp(totals) <= rounding:
+        if np.ptp(totals) <= rounding or self._groups < _FEWEST_GROUPS:
             return []
 
         def earned(place: int) -> str:

@@ -18,7 +18,7 @@ def doubts_of_independence(ladder: Ladder, grouping: Grouping) -> list[str]:
     if grouping.effective_clusters is not None:
         if grouping.effective_clusters >= _FEW_CLUSTERS:
             return []
-        clusters = round(grouping.effective_clusters)
+        clusters = max(2, round(grouping.effective_clusters))
         return [f"The rows count as only about {clusters} clusters, so even the range is rough"]
     if grouping.repeated is not None:
         return [

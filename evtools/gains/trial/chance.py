@@ -23,9 +23,35 @@ from evtools.decision.resampling import (
     running,
     units_of,
 )
-from evtools.gains.trial.arms import Trial
+from evtools.gains.trial.arms import Arm, Trial
 from evtools.gains.trial.sample import TrialRows
 from evtools.ranking.ladder import Cuts, Depth
+
+#: Up to this skewness of the arms' difference, resamples do as well, and a new draw would only cost power.
+_SKEWED = 0.1
+#: Equal arms cancel the skew but not the weight of the tail, of which this part then counts.
+_WITH_EQUAL_ARMS = 0.4
+
+
+def is_skewed(trial: Trial) -> bool:
+    """Whether rare amounts make the difference of the arms' means far from normal."""
+    apart = np.concatenate([arm.row_revenue for arm in trial.arms]).astype(float)
+    apart -= apart.mean()
+    if not apart.any():
+        return False
+    apart /= np.abs(apart).max()
+    squares = apart * apart
+    skewness = abs(float(squares @ apart)) / len(apart) / float(squares.mean()) ** 1.5
+
+    def moment(arm: Arm, power: int) -> float:
+        mass = arm.rows.mass
+        return float(
+            arm.mass.size ** (1 - power) if mass is None else np.sum((mass / arm.mass.total) ** power)
+        )
+
+    cubes, variance = [moment(arm, 3) for arm in trial.arms], sum(moment(arm, 2) for arm in trial.arms)
+    third = max(abs(cubes[0] - cubes[1]), _WITH_EQUAL_ARMS * sum(cubes))
+    return bool(skewness * third / variance**1.5 * math.sqrt(trial.drawn_together) > _SKEWED)
 
 
 def pooled_amounts(rows: TrialRows) -> RowAmounts:

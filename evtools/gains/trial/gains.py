@@ -41,7 +41,7 @@ from evtools.gains.trial.arms import (
     sort_trial,
     without_lone_top,
 )
-from evtools.gains.trial.chance import best_by_chance, error_without_effect, pooled_amounts
+from evtools.gains.trial.chance import best_by_chance, error_without_effect, is_skewed, pooled_amounts
 from evtools.gains.trial.sample import TERMS, TrialOrigin, TrialRows, TrialSample
 from evtools.ranking.ladder import Cuts, Depth
 from evtools.sample.grouping import Grouping, design_effect
@@ -145,7 +145,8 @@ class TrialGains(Gains[UpliftCutoff]):
             / normal_reach(0.95)
             * error_without_effect(self.totals)
         )
-        if not any(0 < each.cutoff.incremental_profit <= plain for each in solutions):
+        in_doubt = any(0 < each.cutoff.incremental_profit <= plain for each in solutions)
+        if not in_doubt or not is_skewed(self.totals):
             return None
         arms = self._arms(
             [each.gains for each in solutions], grids, sample, lambda rows, _: pooled_amounts(rows)
