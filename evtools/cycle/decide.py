@@ -399,7 +399,8 @@ class Decision(Answer):
     @property
     def forecast(self) -> Forecast[Cutoff]:
         """What this very policy will earn on new customers, less all that fitting and choosing it flatter."""
-        return self.outcome.forecast
+        forecast = self.outcome.forecast
+        return forecast if self.ruled is None else replace(forecast, cutoff=cast(Cutoff, self.policy.cutoff))
 
     @cached_property
     def costs(self) -> list[RuleCost]:

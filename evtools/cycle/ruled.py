@@ -109,7 +109,9 @@ def decide_within_rules(
     if ruled.contender.forecast(resampling.confidence).advice.targeted:
         return ruled
     idle = replace(policy, cutoff=targeting_nobody(before).solution.cutoff, fills_to=None)
-    return _plan_on_holdout(idle, rules, sample, scores, amounts, before, resampling)
+    nobody = _plan_on_holdout(idle, rules, sample, scores, amounts, before, resampling)
+    # Where the rules themselves leave nobody, the first plan knows what each of them costs.
+    return nobody if len(ruled.plan.rows) else nobody._replace(plan=ruled.plan)
 
 
 def _plan_on_holdout(
@@ -147,6 +149,7 @@ def _plan_on_holdout(
         must_act=bool(len(customers)) and not plan.problem.may_do_nothing,
     )
     solution = HoldoutGains.of(ranked, 0, gains.money, "").follow(planned, lowest)
+    solution = replace(solution, cutoff=replace(solution.cutoff, of_plan=True))
     # The fit flatters each customer of this plan as it does those of the plan without rules.
     unruled = before.forecast(resampling.confidence)
     part = min(1.0, solution.cutoff.targeted / unruled.cutoff.targeted) if unruled.cutoff.targeted else 0.0

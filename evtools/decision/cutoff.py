@@ -43,10 +43,13 @@ class BaseCutoff(Result):
     next_score: float = field(default=math.inf, compare=False)
     #: For a threshold on an expected value, whether that is per unit of spend. None for a plain score.
     per_spend: bool | None = field(default=None, compare=False)
+    #: Whether its figures are those of a plan under rules, whose customers no threshold describes.
+    of_plan: bool = field(default=False, compare=False)
 
     _internal: ClassVar[tuple[str, ...]] = (
         "next_score",
         "per_spend",
+        "of_plan",
         "level",
         "end",
         "taken_of",
@@ -86,6 +89,8 @@ class BaseCutoff(Result):
             raise InputError(
                 "The perfect baseline knows the outcomes, so it cannot select customers by score."
             )
+        if self.of_plan:
+            raise InputError("A threshold cannot keep this plan's rules. Use its policy's select.")
         generator = check_rng(rng)
         if isinstance(y_score, ValueRule) != (self.per_spend is not None):
             kind = "a plain score" if self.per_spend is None else "an ExpectedValue"
@@ -133,6 +138,8 @@ class BaseCutoff(Result):
             return f"{verb} exactly the {who} for whom it pays"
         if not self.targeted:
             return f"{verb} nobody"
+        if self.of_plan:
+            return f"{verb} the {who} who earn the most within the rules"
         if self.level == -math.inf:
             everyone = f"{verb} everyone ({display.customers(self.targeted)})"
             return everyone if self.tie_share == 1 else f"{verb} a random {who}"

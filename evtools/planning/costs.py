@@ -103,8 +103,8 @@ def costs_figures(costs: Sequence[RuleCost]) -> list[dict[str, Any]]:
 
 
 def costs_findings(costs: Sequence[RuleCost]) -> Findings:
-    """A table of the rules, if there are any."""
-    if not costs:
+    """A table of the rules, unless none has any effect."""
+    if not any(each.removed or each.added or each.moved or each.cost for each in costs):
         return []
     columns = {
         "Removed": [_count(each.removed) for each in costs],

@@ -9,6 +9,7 @@ splits at most one household for each limit, and a small integer program makes t
 from __future__ import annotations
 
 import os
+import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -145,7 +146,7 @@ def solve(program: Program, whole: bool) -> Optimum | None:
         if (choice := _make_whole(scaled, found)) is None:
             return None
         shares = _shares(program, choice)
-    return Optimum(shares, bound * float(money), lambda: _marginals(near_ties, prices) * money / units)
+    return Optimum(shares, bound * float(money), partial(_marginals, near_ties, prices, money / units))
 
 
 def follow_ranking(
@@ -357,7 +358,7 @@ def _solve_linear(program: Program) -> _Linear | None:
     return _Linear(np.where(shares > 1e-9, np.minimum(shares, 1), 0.0), prices, program.bound(prices), moves)
 
 
-def _marginals(near_ties: _Moves, prices: Floats) -> Floats:
+def _marginals(near_ties: _Moves, prices: Floats, scale: Floats) -> Floats:
     """What a little more of each limit earns, for each unit.
 
     That is the lowest of the prices that fit the limit. They differ where limits meet exactly, as when caps
@@ -368,7 +369,7 @@ def _marginals(near_ties: _Moves, prices: Floats) -> Floats:
         most = near_ties.most.copy()
         most[limit] += _NUDGE
         marginals[limit] = -_highs(-near_ties.gain, near_ties.matrix, most, ones).ineqlin.marginals[limit]
-    return np.where(marginals > 1e-9, marginals, 0.0)
+    return np.where(marginals > 1e-9, marginals * scale, 0.0)
 
 
 # Whole options
@@ -411,6 +412,9 @@ def _make_whole(program: Program, linear: _Linear) -> Integers | None:
 @contextmanager
 def _without_output() -> Iterator[None]:
     """HiGHS's integer search prints a line of debugging that no option stops, and that would spoil JSON."""
+    if sys.__stdout__ is None:  # a program without a console
+        yield
+        return
     with _OUTPUT_LOCK, Path(os.devnull).open("wb") as nowhere:
         output = os.dup(1)
         os.dup2(nowhere.fileno(), 1)

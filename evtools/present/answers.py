@@ -326,7 +326,7 @@ class DecisionAnswer(HoldoutAnswer):
         return [*self._decision.findings(), deciles, *self._closing()]
 
     def to_dict(self) -> dict[str, Any]:
-        of_several = ("winner", "clear", "verdict", "models")
+        of_several = ("winner", "clear", "verdict", "models", "forecast")
         figures = {key: each for key, each in super().to_dict().items() if key not in of_several}
         return self._decision.to_dict() | figures
 

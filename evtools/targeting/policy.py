@@ -364,6 +364,8 @@ class Policy(Result):
         until = f", up to the {' or the '.join(stated)}" if stated else ""
         if self.rules:
             until += ", within the rules"
+        if self.rules.max_missed_rate is not None:
+            until += ", and as many more as those require"
         if not fitted.by_value:
             threshold = self.cutoff.threshold if self.fills_to is None else self.fills_to.threshold
             side, first = ("less", "lowest") if self.cutoff.direction == "low" else ("more", "highest")

@@ -277,7 +277,7 @@ def read(path: Path) -> dict[str, Any]:
     except InputError as error:
         raise InputError(f"{path} is a damaged policy: {error}") from None
     except (msgspec.ValidationError, UnicodeError) as error:
-        raise InputError(f"{path} is a damaged policy: {error}.") from None
+        raise InputError(f"{path} is a damaged policy: {str(error)[:300]}.") from None
     except RecursionError:
         # A value may be just shallow enough to be parsed, and too deep to be quoted.
         raise InputError(f"{path} is a damaged policy: a value is nested too deeply.") from None
@@ -344,6 +344,7 @@ def _fields(record: _PolicyRecord) -> dict[str, Any]:
     }
     rules = Rules(**stated)
     fitted = None if record.fitted is None else _fitted(record.fitted, record, money)
+    cutoff = replace(cutoff, of_plan=fitted is not None and bool(rules))
     forecast, promise = record.forecast, None
     before = None if forecast is None else forecast.money
     if not has_other_money(money, before, fitted, cutoff, rules.fixed_cost) and forecast is not None:

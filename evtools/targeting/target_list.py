@@ -168,7 +168,7 @@ class TargetList(Answer):
             whom = "those contacted" if self.control else "this list"
             gain = self.forecast.words(self.policy.promise.confidence, " more than doing nothing")
             facts.append(f"Forecast for {whom}: {gain}")
-        elif self.expected_profit is not None:
+        elif self.expected_profit is not None and (self.targeted or self.plan is None):
             gain = display.money(self.expected_profit)
             facts.append(f"If the probabilities hold, it earns {gain} more than doing nothing")
         return [*facts, *display.dropped_rows(self.dropped), *costs_findings(self.costs)]

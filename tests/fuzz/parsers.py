@@ -20,6 +20,8 @@ from evtools.files.notation import Notation, UnreadableError, is_number
 
 CUSTOMERS = {
     "id": ["a", "b", "c", "d"],
+    "out": [0, 0, 1, 0],
+    "shop": ["x", "x", "y", "y"],
     "p": [0.9, 0.6, 0.6, 0.0],
     **dict.fromkeys(["post", "gift", "usual", "cost"], (1.0, 0.0, 0.5, 1.0)),
 }

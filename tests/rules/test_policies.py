@@ -139,6 +139,9 @@ def test_a_decisions_forecast_is_of_the_plan_with_its_rules_in_the_population():
     truth = (listed.to_frame().eval("p * gift") - 6).sum() - 5000
     assert decision.forecast.campaign.low < truth < decision.forecast.campaign.high
     assert listed.forecast.low < truth < listed.forecast.high
+    assert "who earn the most within the rules" in repr(decision.forecast)
+    with pytest.raises(ev.InputError, match="policy's select"):
+        cutoff.select(later["p"])
     costs = decision.rule_costs
     assert costs.loc["fixed_cost", "cost"] == pytest.approx(5000)
     assert costs.loc["cap: customers by region", "marginal"] > 0
@@ -166,7 +169,9 @@ def test_a_forecast_names_the_rules_that_it_leaves_out():
 
 def test_a_fixed_cost_that_cannot_be_earned_back_leaves_only_those_who_must_be_targeted():
     rules = ev.Rules(fixed_cost=10**6)
-    assert not ev.decide("y", "p", FLAT, data=HOLDOUT, rules=rules).policy.select(NEW).any()
+    idle = ev.decide("y", "p", FLAT, data=HOLDOUT, rules=rules)
+    assert not idle.policy.select(NEW).any()
+    assert idle.rule_costs.loc["fixed_cost", "removed"] > 1000
     forced = ev.decide("y", "p", FLAT, data=HOLDOUT, rules=rules.updated(ev.Rules(always="vip")))
     assert "targeting nobody would break the rules" in repr(forced)
     assert forced.policy.select(NEW)[NEW["vip"]].all()
