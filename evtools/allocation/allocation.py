@@ -20,7 +20,7 @@ from evtools.decision.limits import Limits
 from evtools.decision.rules import Rules
 from evtools.files import export
 from evtools.planning.audience import read_audience
-from evtools.planning.control import CONTROL_SHARE, control_by_offer, hold_out
+from evtools.planning.control import CONTROL_SHARE, control_by_offer, draw_keys, hold_out, rotating_key
 from evtools.planning.costs import RuleCost, costs_findings, costs_frame, price_rules
 from evtools.planning.plan import Plan
 from evtools.sample.columns import find_column
@@ -29,7 +29,6 @@ from evtools.sample.numbers import (
     LIMIT,
     Seed,
     check_number,
-    check_rng,
     some_numbers,
 )
 
@@ -48,7 +47,7 @@ def allocate(
     rules: Rules | None = None,
     id: str | None = None,
     control: float = 0.0,
-    rng: Seed = 0,
+    rng: Seed = None,
     drop_missing: bool = False,
 ) -> Allocation:
     """Give each customer at most one offer, for the most expected profit within a budget.
@@ -87,17 +86,20 @@ def allocate(
     ['call', 'mail', None]
     """
     limits, share = Limits.of(budget, capacity, None, rules), check_number("control", control, CONTROL_SHARE)
-    generator, audience = check_rng(rng), read_audience(limits.rules, data)
+    (tie_key, control_key), audience = draw_keys(rng), read_audience(limits.rules, data)
     named, identifiers = [], None
     if id is not None:
         identifiers = read_identifiers(column := find_column("id", id, data))
         named = [(column, identifiers.missing)]
     offers, complete = check_offers(values, spend, data, [*named, *audience.gaps], drop_missing)
     size = offers.values.shape[1]
-    tie_key, control_key = generator.bytes(16), generator.bytes(16)
+    customers = identifiers or Identifiers(np.arange(size), None)
+    if rng is None and share:
+        best = np.fmax.reduce(offers.values, axis=0, initial=0.0)
+        control_key = rotating_key(customers, best, complete)
 
     def lots(rows: Integers) -> Any:
-        return (identifiers or Identifiers(np.arange(size), None)).lots(rows, control_key)
+        return customers.lots(rows, control_key)
 
     if not limits.rules and limits.capacity == math.inf:
         frontier = solve(offers)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from evtools.cli.campaign import output_option
-from evtools.cli.numbers import SHARE
+from evtools.cli.numbers import SHARE, Number
 from evtools.cli.reading import Command, with_options
 from evtools.core.errors import InputError, quoted
 from evtools.core.findings import Findings
@@ -28,20 +28,34 @@ _OPTIONS = (
 )
 
 
-_CONTROL = (
+class _ShareOrAuto(Number):
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        return value if value == "auto" else super().convert(value, param, ctx)
+
+
+_SHARE_HELP = "Mark this share of the list as a control group."
+_FIXED_CONTROL = (click.option("--control", type=SHARE, default=0.0, metavar="SHARE", help=_SHARE_HELP),)
+_SIZED_CONTROL = (
     click.option(
         "--control",
-        type=SHARE,
+        type=_ShareOrAuto(percent=True),
         default=0.0,
-        metavar="SHARE",
-        help="Mark this share of the list as a control group.",
+        metavar="SHARE|auto",
+        help=f"{_SHARE_HELP} auto takes the smallest that can show that the campaign pays.",
     ),
+    click.option(
+        "--effect",
+        type=SHARE,
+        metavar="SHARE",
+        help="For the control group's power: the share of the responses that the campaign causes.",
+    ),
+)
+_DRAW = (
     click.option(
         "--seed",
         type=click.IntRange(min=0),
-        default=0,
         metavar="N",
-        help="The seed for ties and the control group.",
+        help="A seed for ties and the control group, which otherwise changes with the customers.",
     ),
     click.option(
         "--overwrite", is_flag=True, help="Replace an earlier list even if its control group differs."
@@ -50,7 +64,12 @@ _CONTROL = (
 
 
 def control_options(command: Command) -> Command:
-    return with_options(command, _CONTROL)
+    return with_options(command, (*_FIXED_CONTROL, *_DRAW))
+
+
+def sized_control_options(command: Command) -> Command:
+    """The same, for a list that can tell what its control group will show."""
+    return with_options(command, (*_SIZED_CONTROL, *_DRAW))
 
 
 def list_options(command: Command) -> Command:

@@ -4,10 +4,10 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from evtools.cli.campaign import Campaign, output_option, takes_campaign
+from evtools.cli.campaign import Campaign, chart_option, output_option, takes_campaign
 from evtools.cli.decision import limit_options
 from evtools.cli.dialect import option
-from evtools.cli.lists import control_options, list_columns_to_read, save_list
+from evtools.cli.lists import list_columns_to_read, save_list, sized_control_options
 from evtools.cli.money import money_options, named_columns, read_money
 from evtools.cli.reading import PATH, file_options
 from evtools.cli.rules import exclude_files, rule_columns, rule_options
@@ -33,7 +33,8 @@ if TYPE_CHECKING:
     required=False,
     several=False,
 )
-@control_options
+@sized_control_options
+@chart_option("--plot-scores", "chart of the scores", "Save the chart of these scores beside the holdout's.")
 @money_options
 @limit_options
 @rule_options()
@@ -84,11 +85,13 @@ def target(campaign: Campaign) -> Answer:
                 id=identifier,
                 keep=keep,
                 control=campaign["control"],
+                effect=campaign["effect"],
                 rng=campaign["seed"],
                 drop_missing=campaign["drop_missing"],
                 **limits,
                 **renamed,
             )
+        campaign.save_charts(plot_scores=chosen.plot_scores)
         output = campaign["output"]
         save_list(chosen.columns, keep, identifier, output, campaign["overwrite"], chosen.about(output))
     return chosen

@@ -127,3 +127,13 @@ def for_each(rows: int, job: Callable[[A], B], items: Sequence[A]) -> list[B]:
         2 * half * rows, lambda: list(map(job, items[:half])), lambda: list(map(job, items[half:]))
     )
     return first + second
+
+
+def shortest_near(value: float, play: float) -> float:
+    """The number of the fewest digits within so much of a value.
+
+    >>> shortest_near(0.21734, 0.001), shortest_near(612.4, 15)
+    (0.217, 600.0)
+    """
+    shorter = (float(f"{value:.{digits}g}") for digits in range(1, 17))
+    return next((each for each in shorter if abs(each - value) <= play), value) + 0.0

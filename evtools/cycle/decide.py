@@ -13,10 +13,10 @@ import numpy as np
 from evtools.analysis.comparison import Comparison, Contender, named_scores
 from evtools.analysis.holdout import ProfitCurve
 from evtools.core import display
-from evtools.core.arrays import CHUNK, Columns, Floats, Integers, for_each, in_precision_of
+from evtools.core.arrays import CHUNK, Columns, Floats, Integers, for_each, in_precision_of, shortest_near
 from evtools.core.errors import InputError
 from evtools.core.findings import Answer, FigureTable, Findings, Headline, records
-from evtools.cycle.fitting import BLENDED, BY_VALUE, CALIBRATED, FittedStep, Fitting, shortest_near
+from evtools.cycle.fitting import BLENDED, BY_VALUE, CALIBRATED, FittedStep, Fitting
 from evtools.cycle.known import (
     Foreknowledge,
     find_stand_ins,
@@ -51,6 +51,7 @@ from evtools.sample.numbers import Seed
 from evtools.sample.score import Score, ScoreSource, oriented, without_direction
 from evtools.targeting.fitted import FittedRule, paying_first
 from evtools.targeting.policy import Policy
+from evtools.targeting.profile import HoldoutProfile
 from evtools.targeting.promise import Promise, describe_left_out
 from evtools.targeting.prospects import counts_per_spend
 from evtools.targeting.scale import ScoreScale
@@ -212,35 +213,50 @@ def decide_on(
     policy = Policy.of_solution(chosen.solution, rule.effects[0].column, None, rule)
     own_scale = [oriented(sample.scores[model], sample.sources[model].direction) for model in used]
     notes, ruled = list(ahead.notes), None
+    values, qualifying = _own_values(policy, sample, own_scale, ahead)
     if rules.given:
         ruled = decide_within_rules(policy, rules, sample, own_scale, ahead.amounts, chosen, plan)
         policy, chosen, values = ruled.policy, ruled.contender, ruled.values
         notes += [*describe_left_out(rules.left_out), *realised_notes(rules.given, policy.cutoff)]
-    else:
-        values = _own_values(policy, sample, own_scale, ahead)
     name = chosen.solution.gains.source.name or final
     outcome = Comparison({name: chosen}, chosen.solution.limits, plan.confidence)
     promise = Promise.of(outcome.forecast, rules.given.fixed_cost, values, rules.left_out)
-    return Decision(replace(policy, promise=promise), outcome, tried, singles, final, tuple(notes), ruled)
+    watched = {each.column: models[model] for each, model in zip(rule.effects, used, strict=True)}
+    profile = HoldoutProfile.of(chosen.solution, watched, qualifying)
+    return Decision(
+        replace(policy, promise=promise, profile=profile), outcome, tried, singles, final, tuple(notes), ruled
+    )
 
 
-def _own_values(policy: Policy, sample: Sample, scores: list[Floats], ahead: Foreknowledge) -> Floats:
-    """What a policy without rules takes each row to add to the gain of the holdout's campaign."""
+def _own_values(
+    policy: Policy, sample: Sample, scores: list[Floats], ahead: Foreknowledge
+) -> tuple[Floats, tuple[float, float]]:
+    """What a policy without rules takes each row to add to the gain of the holdout's campaign.
+
+    With that come the share that qualifies before any limit, and what that is worth per customer.
+    """
     fitted, cutoff = cast(FittedRule, policy.fitted), policy.cutoff
-    level = in_precision_of(np.zeros(0) if fitted.by_value else scores[0], cutoff.level)
+    population, fill = policy.measured_on.population, policy.fills_to
+    precision = np.zeros(0) if fitted.by_value else scores[0]
+    level = in_precision_of(precision, cutoff.level)
+    deepest = level if fill is None else in_precision_of(precision, oriented(fill.threshold, cutoff.direction))
     rows = (
         np.arange(len(scores[0]))
         if fitted.by_value
-        else np.flatnonzero(oriented(scores[0], cutoff.direction) >= level)
+        else np.flatnonzero(oriented(scores[0], cutoff.direction) >= deepest)
     )
-    values = customers_of(sample, policy.measured_on.population)[rows]
+    values, qualified, gain = customers_of(sample, population)[rows], 0.0, 0.0
     for part in (slice(start, start + CHUNK) for start in range(0, len(values), CHUNK)):
         own = [each[rows[part]] for each in scores]
         payoffs = fitted.money.payoffs({name: each[rows[part]] for name, each in ahead.amounts.items()})
         worth = worth_of(fitted.chance(own), *payoffs, counts_per_spend(policy))
         ranked_by = paying_first(worth) if fitted.by_value else oriented(own[0], cutoff.direction)
-        values[part] *= worth.value * np.where(ranked_by == level, cutoff.tie_share, ranked_by > level)
-    return values
+        taken = values[part] * np.where(ranked_by == level, cutoff.tie_share, ranked_by > level)
+        admitted = taken if fill is None else values[part] * (ranked_by >= deepest)
+        qualified, gain = qualified + float(admitted.sum()), gain + float((admitted * worth.value).sum())
+        values[part] = taken * worth.value
+    # Rounded, they do not depend on the order of the rows.
+    return values, (float(f"{qualified / population:.6g}"), float(f"{gain / population:.6g}"))
 
 
 def _one_break_even(ahead: Foreknowledge) -> bool:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evtools.core.arrays import Floats, Mask
+from evtools.core.arrays import Floats, Mask, shortest_near
 from evtools.cycle.calibration import Fit, Regression, ScoreGrid
 from evtools.decision.limits import NO_LIMITS, Limits
 from evtools.decision.replays import evenly
@@ -283,13 +283,3 @@ def _rounded_among(points: Floats, place: int) -> float:
     """
     gaps = np.diff(points[max(0, place - 1) : place + 2])
     return shortest_near(float(points[place]), float(gaps.min()) / 8 if len(gaps) else 0.0)
-
-
-def shortest_near(value: float, play: float) -> float:
-    """The number of the fewest digits within so much of a value.
-
-    >>> shortest_near(0.21734, 0.001), shortest_near(612.4, 15)
-    (0.217, 600.0)
-    """
-    shorter = (float(f"{value:.{digits}g}") for digits in range(1, 17))
-    return next((each for each in shorter if abs(each - value) <= play), value) + 0.0

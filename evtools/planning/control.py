@@ -3,15 +3,18 @@
 import math
 from collections.abc import Callable
 from dataclasses import replace
+from numbers import Integral
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from evtools.core.arrays import Integers, Mask
+from evtools.core.arrays import Floats, Integers, Mask
 from evtools.core.errors import listing, say
 from evtools.decision.limits import ClashError
 from evtools.planning.plan import Plan
-from evtools.sample.numbers import Range
+from evtools.sample.identifiers import Identifiers
+from evtools.sample.numbers import Range, check_rng
 
 CONTROL_SHARE = Range(0, math.nextafter(1, 0), "must be at least 0 and below 1 (write 10% as 0.1)")
 
@@ -19,6 +22,8 @@ CONTROL_SHARE = Range(0, math.nextafter(1, 0), "must be at least 0 and below 1 (
 Lots = Callable[[Integers], NDArray[np.uint64]]
 
 _MOST_ROUNDS = 30
+#: So many customers' identifiers enter a rotating key.
+_NAMED = 1000
 
 
 def control_group(rows: Integers, share: float, lots: Lots, spared: Mask | None = None) -> Mask:
@@ -69,3 +74,38 @@ def hold_out(plan: Plan, share: float, lots: Lots) -> tuple[Plan, Mask]:
         f"The rules cannot all hold. {listing([say().setting('control', share), *rules], most=3)} clash: the "
         f"rule can be kept only if those in the control group are targeted too. Hold out fewer."
     )
+
+
+def draw_keys(rng: Any) -> tuple[bytes, bytes]:
+    """The keys from which lots are made: for ties, and for the control group. Without a seed, those of 0.
+
+    NumPy guarantees the raw stream of PCG64 for a seed, and not what a Generator's methods make of it.
+    """
+    generator = check_rng(0 if rng is None else rng)
+    if rng is None or isinstance(rng, Integral):
+        keys = np.random.PCG64(0 if rng is None else int(rng)).random_raw(4).astype("<u8").tobytes()
+        return keys[:16], keys[16:]
+    return generator.bytes(16), generator.bytes(16)
+
+
+def rotating_key(identifiers: Identifiers, scores: Floats, complete: Mask | None = None) -> bytes:
+    """A key for the control group that depends on the customers and their scores, but not on their order.
+
+    It is made of every score, and of who has the highest. Single precision hides how a file rounded them.
+    """
+    rows = np.arange(len(scores)) if complete is None else np.flatnonzero(complete)
+    with np.errstate(over="ignore"):
+        values = scores[rows].astype(np.float32) + np.float32(0)
+    bits = values.view(np.uint32).astype(np.uint64)
+    lowest = max(0, len(values) - _NAMED)
+    top = np.flatnonzero(values >= np.partition(values, lowest)[lowest])
+    sums = [_scrambled(bits).sum(), _scrambled(identifiers.lots(rows[top], bytes(16)) ^ bits[top]).sum()]
+    return np.array(sums, dtype="<u8").tobytes()
+
+
+def _scrambled(numbers: NDArray[np.uint64]) -> NDArray[np.uint64]:
+    """The output function of SplitMix64."""
+    numbers = numbers + np.uint64(0x9E3779B97F4A7C15)
+    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+        numbers = (numbers ^ (numbers >> np.uint64(shift))) * np.uint64(factor)
+    return numbers ^ (numbers >> np.uint64(31))

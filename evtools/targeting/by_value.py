@@ -5,16 +5,20 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from evtools.core.arrays import ROUNDING
+from evtools.core.arrays import ROUNDING, Floats, Integers
 from evtools.decision.limits import Limits
 from evtools.decision.rules import Rules
+from evtools.economics.cost_benefit import MoneyTerms
 from evtools.economics.expected_value import ValueRule
 from evtools.sample.columns import find_column
 from evtools.sample.numbers import PROBABILITY, Seed
+from evtools.targeting.power import Response
+from evtools.targeting.profile import GainMoments
 from evtools.targeting.selection import ListOptions, NewCustomers, Prospects
 from evtools.targeting.target_list import TargetList
 
@@ -55,8 +59,9 @@ class ExpectedValue(ValueRule):
         max_share: float | None = None,
         rules: Rules | None = None,
         keep: str | Iterable[str] = (),
-        control: float = 0.0,
-        rng: Seed = 0,
+        control: float | str = 0.0,
+        effect: float | None = None,
+        rng: Seed = None,
         drop_missing: bool = False,
     ) -> TargetList:
         """Without any outcomes: list those for whom targeting pays, best first, down to the first limit.
@@ -71,7 +76,7 @@ class ExpectedValue(ValueRule):
             data,
             probability,
             columns.values(),
-            ListOptions(id, keep, control, rng, drop_missing),
+            ListOptions(id, keep, control, rng, drop_missing, effect),
             limits.rules,
         )
         amounts = {name: column.values for name, column in columns.items()}
@@ -83,6 +88,16 @@ class ExpectedValue(ValueRule):
             and not np.array_equal(positive, negative, equal_nan=True)
         ):
             most = np.broadcast_to(np.maximum(positive, negative), len(customers.score))
+
+        def response(rows: Integers, value: Floats, places: Integers) -> Response:
+            mine = {name: each[rows[places]] for name, each in amounts.items()}
+            chance = customers.score.values[rows[places]].astype(float)
+            gains = [each.targeted - each.left for each in self.cost_benefit.payoffs(mine)]
+            terms = self.cost_benefit.numbers | {name: float(each.mean()) for name, each in mine.items()}
+            gain, moments = float(value[rows[places]].mean()), GainMoments.of(gains, [chance, 1 - chance])
+            return Response(
+                MoneyTerms.of(self.cost_benefit), terms, False, float(chance.mean()), gain, moments
+            )
 
         def listed(ranked: ExpectedValue) -> tuple[float, TargetList]:
             value, spend, score = ranked.worth(customers.score.values, amounts)
@@ -96,6 +111,7 @@ class ExpectedValue(ValueRule):
                 value[rows],
                 rate=customers.score.values[rows].astype(float) if limits.rules else None,
                 admitted=int(np.count_nonzero(value[rows] > 0)),
+                response=partial(response, rows, value),
             )
             chosen = customers.listed(prospects, limits, None)
             return math.fsum(value[rows[: len(chosen)]].tolist()), chosen

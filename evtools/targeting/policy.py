@@ -27,7 +27,8 @@ from evtools.sample.numbers import SCORE, Seed, check_complete
 from evtools.sample.score import Direction, Score, comparison_sign, require_direction
 from evtools.targeting import policy_file
 from evtools.targeting.fitted import Fill, FittedRule, KnownMoney
-from evtools.targeting.promise import Promise
+from evtools.targeting.profile import HoldoutProfile
+from evtools.targeting.promise import Promise, score_bands, values_down_to
 from evtools.targeting.prospects import find_prospects, refuse_other_scales, score_columns
 from evtools.targeting.scale import ScoreScale
 from evtools.targeting.selection import ListOptions
@@ -77,6 +78,8 @@ class Policy(Result):
     limits: Limits
     measured_on: MeasuredOn
     promise: Promise | None = None
+    profile: HoldoutProfile | None = field(default=None, compare=False)
+    rotates_control: bool = True
 
     _internal = (
         "of_solution",
@@ -85,6 +88,8 @@ class Policy(Result):
         "within",
         "sentence",
         "promise",
+        "profile",
+        "rotates_control",
         "of_ranking",
     )
 
@@ -148,7 +153,14 @@ class Policy(Result):
         solution = advised(solution, forecast)
         policy = cls.of_solution(solution, column, source)
         left_out = [name for name in rules.describe() if name not in solution.limits.words()]
-        return replace(policy, promise=Promise.of_ranking(solution, forecast, left_out)).within(rules=rules)
+        promise, gains = Promise.of_ranking(solution, forecast, left_out), solution.gains
+        deepest = (
+            solution.cutoff if policy.fills_to is None else gains.at_threshold(policy.fills_to.threshold)
+        )
+        worth = values_down_to(deepest.targeted, *score_bands(solution)).sum() / gains.ladder.population
+        name = column if gains.rank_by is None else value_name(column, gains.rank_by.per_spend)
+        profile = HoldoutProfile.of(solution, {name: gains}, (deepest.share, float(worth)))
+        return replace(policy, promise=promise, profile=profile).within(rules=rules)
 
     @property
     def rules(self) -> Rules:
@@ -252,8 +264,9 @@ class Policy(Result):
         capacity: float | None = None,
         max_share: float | None = None,
         rules: Rules | None = None,
-        control: float = 0.0,
-        rng: Seed = 0,
+        control: float | str = 0.0,
+        effect: float | None = None,
+        rng: Seed = None,
         drop_missing: bool = False,
     ) -> TargetList:
         """List the new customers to target, best first, until it stops paying or a limit is reached.
@@ -273,16 +286,21 @@ class Policy(Result):
         rules
             Further `Rules`. Each replaces the policy's own of its kind, but no exclusion is ever lifted.
         control
-            The share of the list to mark as a random control group, which is not to be contacted.
+            The share of the list to mark as a random control group, which is not to be contacted. "auto"
+            takes the smallest share with 80% power to show that the campaign pays.
+        effect
+            For that power: the share of the responses that the campaign causes, or of churners that it saves.
         rng
-            The seed for ties and the control group. Draws go by identifier, so row order does not matter.
+            A seed for ties and the control group. Without one, the control group depends on these customers
+            and their scores, and so changes from month to month. Row order never matters.
         drop_missing
             Leave out incomplete rows instead of refusing them. The list's ``dropped`` counts them.
         """
         if not isinstance(id, str):
             raise InputError("id must be the name of a column of data.")
         policy = self.within(budget, capacity, max_share, rules)
-        options = ListOptions(id, keep, control, rng, drop_missing)
+        seed = 0 if rng is None and not self.rotates_control else rng
+        options = ListOptions(id, keep, control, seed, drop_missing, effect)
         customers, prospects = find_prospects(policy, data, self._score_column(score), options)
         return customers.listed(prospects, policy.limits, self)
 

@@ -26,6 +26,7 @@ from evtools.sample.numbers import check_number
 from evtools.sample.score import oriented
 from evtools.targeting.edits import fingerprint, has_other_money
 from evtools.targeting.fitted import Fill, FittedRule, KnownMoney, ScoreEffect
+from evtools.targeting.profile import GainMoments, HoldoutProfile, ScoreShares
 from evtools.targeting.promise import Promise, ScoreBand
 from evtools.targeting.scale import ScoreScale
 
@@ -124,6 +125,27 @@ class _ForecastRecord(_Record):
     bands: list[_BandRecord]
 
 
+class _SharesRecord(_Record):
+    name: str
+    edges: list[float]
+    shares: list[Annotated[float, msgspec.Meta(ge=1e-6, le=1)]]
+
+
+class _MomentsRecord(_Record):
+    positive: _Amount
+    positive_sd: _Amount
+    negative: _Amount
+    negative_sd: _Amount
+
+
+class _ProfileRecord(_Record):
+    scores: list[_SharesRecord]
+    rows: Annotated[float, msgspec.Meta(ge=1, le=EXACT_INTEGERS)]
+    qualifying_share: _Share
+    qualifying_gain: _Amount
+    gains: _MomentsRecord
+
+
 class _ConfusionRecord(_Record):
     tp: _Size
     fp: _Size
@@ -167,6 +189,7 @@ class _PolicyRecord(_Record):
     tie_share: _Share
     fills_to: _FillRecord | None
     spend_margin: bool
+    rotates_control: bool
     rank_by: _RankByRecord | None
     money: _MoneyRecord
     limits: _LimitsRecord
@@ -174,6 +197,7 @@ class _PolicyRecord(_Record):
     forecast: _ForecastRecord | None
     expected: _ExpectedRecord
     measured_on: _HoldoutRecord
+    profile: _ProfileRecord | None
     fitted: _FittedRecord | None
 
 
@@ -192,6 +216,8 @@ def write(
     limits: Limits,
     measured_on: MeasuredOn,
     promise: Promise | None,
+    profile: HoldoutProfile | None,
+    rotates_control: bool,
 ) -> None:
     """Save the fields of a `Policy`."""
     figures = cutoff.to_dict()
@@ -209,6 +235,8 @@ def write(
         tie_share=cutoff.tie_share,
         fills_to=None if fills_to is None else _FillRecord(*fills_to),
         spend_margin=spend_margin,
+        rotates_control=rotates_control,
+        profile=None if profile is None else _profile_record(profile),
         fitted=None if fitted is None else _fitted_record(fitted),
         rank_by=None if rank_by is None else _RankByRecord(_money_record(rank_by.money), rank_by.per_spend),
         money=_money_record(money),
@@ -241,6 +269,12 @@ def _forecast_record(promise: Promise, money: MoneyTerms) -> _ForecastRecord:
     bands = [_BandRecord(*band) for band in promise.bands]
     fields: dict[str, Any] = promise._asdict() | {"bands": bands, "money": fingerprint(money)}
     return _ForecastRecord(**fields)
+
+
+def _profile_record(profile: HoldoutProfile) -> _ProfileRecord:
+    scores = [_SharesRecord(name, list(edges), list(shares)) for name, edges, shares in profile.scores]
+    fields: dict[str, Any] = profile._asdict() | {"scores": scores, "gains": _MomentsRecord(*profile.gains)}
+    return _ProfileRecord(**fields)
 
 
 def _fitted_record(fitted: FittedRule) -> _FittedRecord:
@@ -317,6 +351,8 @@ def _migrated(content: dict[str, Any]) -> dict[str, Any]:
             "fitted": None,
             "rules": asdict(_rules_record(NO_RULES)),
             "forecast": None,
+            "profile": None,
+            "rotates_control": False,
             **content,
         }
     return content
@@ -358,6 +394,9 @@ def _fields(record: _PolicyRecord) -> dict[str, Any]:
         "spend_margin": record.spend_margin,
         "fitted": fitted,
         "promise": promise,
+        # Like the forecast, it describes the money that the policy was made with.
+        "profile": None if record.profile is None or promise is None else _profile(record.profile, fitted),
+        "rotates_control": record.rotates_control,
         "rank_by": rank_by,
         "money": money,
         "limits": Limits(limits["budget"], limits["capacity"], limits["max_share"], rules),
@@ -374,6 +413,20 @@ def _promise(record: _ForecastRecord, whole: _PolicyRecord) -> Promise:
         raise InputError("its forecast must lie within its range, and have its bands best first.")
     fields.update(bands=bands, leaves_out=tuple(record.leaves_out))
     return Promise(**fields)
+
+
+def _profile(record: _ProfileRecord, fitted: FittedRule | None) -> HoldoutProfile:
+    if len(record.scores) != (1 if fitted is None else len(fitted.effects)):
+        raise InputError("its profile must have one entry for each of its scores.")
+    scores = tuple(ScoreShares(each.name, tuple(each.edges), tuple(each.shares)) for each in record.scores)
+    for name, edges, shares in scores:
+        if len(shares) != len(edges) + 1 or list(edges) != sorted(edges) or abs(sum(shares) - 1) > 1e-3:
+            raise InputError(
+                f"in its profile, the edges of {quoted(name)} must rise, and the shares between them must "
+                f"add up to 1."
+            )
+    gains = GainMoments(**asdict(record.gains))
+    return HoldoutProfile(scores, record.rows, record.qualifying_share, record.qualifying_gain, gains)
 
 
 def _scale(record: _ScaleRecord | None) -> ScoreScale | None:

@@ -79,11 +79,10 @@ class Promise(NamedTuple):
     @classmethod
     def of_ranking(cls, solution: Solution[Any], forecast: Forecast[Any], leaves_out: Sequence[str]) -> Self:
         """For a policy that only cuts a score."""
-        bands, sizes = _bands(solution)
+        bands, sizes = score_bands(solution)
         if not solution.cutoff.targeted:
             return cls(0.0, 0.0, 0.0, 0.0, 0.0, forecast.confidence, 0.0, tuple(bands), tuple(leaves_out))
-        taken = np.clip(solution.cutoff.targeted - (sizes.cumsum() - sizes), 0, sizes)
-        values = taken * np.array([band.gain for band in bands])
+        values = values_down_to(solution.cutoff.targeted, bands, sizes)
         return cls.of(forecast, solution.limits.rules.fixed_cost, values, leaves_out, bands)
 
     def by_band(self, scores: Floats, direction: Direction) -> tuple[Floats, Floats]:
@@ -93,6 +92,10 @@ class Promise(NamedTuple):
         ends = len(scores) - scores[::-1].searchsorted(levels[:-1])
         sizes = np.diff(ends, prepend=0, append=len(scores))
         return np.repeat(gains, sizes), np.repeat(rates, sizes)
+
+    def of_values(self, values: Floats) -> float:
+        """The forecast, before any fixed cost, for customers whom the policy takes to have these values."""
+        return float(values.sum() - self.overstated * np.abs(values).sum())
 
     def sentences(self) -> list[str]:
         gain = Estimate(self.gain, self.low, self.high).words(self.confidence, " more than doing nothing")
@@ -111,7 +114,7 @@ def forecast_of_list(
         return None
     if not len(values):
         return Estimate(0.0, 0.0, 0.0)
-    gross = float(values.sum() - promise.overstated * np.abs(values).sum())
+    gross = promise.of_values(values)
     times, before = len(values) / measured.targeted, promise.gain + policy.rules.fixed_cost
     # A shorter list rests on fewer of the holdout's rows, and has customers who gain more and vary more.
     shorter = max(1.0, measured.share / share)
@@ -138,7 +141,13 @@ def describe_left_out(names: Sequence[str]) -> list[str]:
     return [display.printable(f"The forecast leaves out rules whose columns it did not have: {rules}")]
 
 
-def _bands(solution: Solution[Any]) -> tuple[list[ScoreBand], Floats]:
+def values_down_to(customers: float, bands: Sequence[ScoreBand], sizes: Floats) -> Floats:
+    """What each band adds to the gain of the best so many customers."""
+    taken = np.clip(customers - (sizes.cumsum() - sizes), 0, sizes)
+    return np.asarray(taken * [band.gain for band in bands])
+
+
+def score_bands(solution: Solution[Any]) -> tuple[list[ScoreBand], Floats]:
     """A few bands of a ranking, and the customers in each."""
     gains, place = solution.gains, solution.place
     ladder = gains.ladder

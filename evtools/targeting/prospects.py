@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -17,6 +18,8 @@ from evtools.sample.columns import Column, ScoreLike, find_column
 from evtools.sample.numbers import PROBABILITY, SCORE, check_numbers
 from evtools.sample.score import Score, oriented
 from evtools.targeting.fitted import KnownMoney, paying_first
+from evtools.targeting.power import Response
+from evtools.targeting.profile import GainMoments
 from evtools.targeting.selection import ListOptions, NewCustomers, Prospects
 from evtools.targeting.spending import Spending, reserved
 
@@ -84,9 +87,31 @@ def find_prospects(
     if policy.cutoff.level < math.inf or policy.limits.rules:
         refuse_other_scales(policy, scores)
     values = [each.values for each in scores]
-    return customers, assess(
+    prospects = assess(
         policy, values, _values(paid), _values(known), customers.lowest_first, customers.complete
     )
+    return customers, prospects._replace(response=partial(_response, policy, prospects, _values(paid)))
+
+
+def _response(policy: Policy, prospects: Prospects, paid: Mapping[str, Floats], places: Integers) -> Response:
+    """What the policy expects of some prospects, on average. An old one has only its holdout's figures."""
+    cutoff, money = policy.cutoff, policy.money
+    terms = {name: term for name, term in money.terms if isinstance(term, float)}
+    moments = None if policy.profile is None else policy.profile.gains
+    if moments is None and isinstance(cutoff, Cutoff) and len(terms) == len(money.terms):
+        positive, negative = (FORMULAS[money.kind].payoffs(terms.get, each) for each in (True, False))
+        moments = GainMoments(
+            float(positive.targeted - positive.left), 0.0, float(negative.targeted - negative.left), 0.0
+        )
+    terms |= {name: float(values[prospects.rows[places]].mean()) for name, values in paid.items()}
+    rate = holdout_rate(policy) if prospects.rate is None else float(prospects.rate[places].mean())
+    gain = (cutoff.incremental_profit + policy.rules.fixed_cost) / (cutoff.targeted or math.inf)
+    if prospects.worth is not None:
+        worth = prospects.worth[places]
+        gain = (float(worth.sum()) if policy.promise is None else policy.promise.of_values(worth)) / len(
+            places
+        )
+    return Response(money, terms, not isinstance(cutoff, Cutoff), rate, gain, moments)
 
 
 def assess(
@@ -117,6 +142,9 @@ def assess(
         rows = in_order(ranked_by, np.ones(len(ranked_by), dtype=bool))[::-1]
     chance, value = (None if each is None else each[rows] for each in (chance, value))
     prospects = Prospects(rows, None, None, value, rate=chance, admitted=admitted)
+    prospects = prospects._replace(
+        watched=scores if policy.rank_by is None else [ranked_by], ranked_by=ranked_by
+    )
     if policy.fitted is not None:
         # Where weighing by value was found to earn less than the score alone, the score is followed.
         by_value = policy.fitted.by_value or not policy.fitted.money.columns

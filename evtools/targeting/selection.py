@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -16,14 +16,16 @@ from evtools.decision.limits import Limits
 from evtools.decision.rules import Rules
 from evtools.files import export
 from evtools.planning.audience import Audience, read_audience
-from evtools.planning.control import CONTROL_SHARE, control_group, hold_out
+from evtools.planning.control import CONTROL_SHARE, control_group, draw_keys, hold_out, rotating_key
 from evtools.planning.plan import Candidates, Plan, best_plan
 from evtools.ranking.sorting import sort_class
 from evtools.ranking.tally import running_sum
 from evtools.sample.columns import Column, find_column, require_same_rows
 from evtools.sample.identifiers import read_identifiers
-from evtools.sample.numbers import AMOUNT, Range, check_number, check_numbers, check_rng
+from evtools.sample.numbers import AMOUNT, Range, check_number, check_numbers
 from evtools.sample.rows import incomplete_rows
+from evtools.targeting.power import EFFECT, ControlPower, Response
+from evtools.targeting.profile import ScoreShift
 from evtools.targeting.promise import forecast_of_list
 from evtools.targeting.target_list import TargetList, kept_columns, list_columns
 
@@ -36,9 +38,10 @@ class ListOptions(NamedTuple):
 
     id: str | None
     keep: str | Iterable[str]
-    control: float
+    control: float | str
     rng: Any
     drop_missing: bool
+    effect: float | None = None
 
 
 class Prospects(NamedTuple):
@@ -60,6 +63,11 @@ class Prospects(NamedTuple):
     admitted: int = 0
     by_value: bool = True
     margin: Callable[[Integers, Floats], float] | None = None
+    #: In all the rows: what a `HoldoutProfile` watches, and the `oriented` score that they are ranked by.
+    watched: Sequence[Floats] = ()
+    ranked_by: Floats | None = None
+    #: What is expected of some of the prospects, on average.
+    response: Callable[[Integers], Response] | None = None
 
     def plan(self, audience: Audience, limits: Limits, weight: Floats | None = None) -> Plan:
         """The best plan under the rules. Its rows are places among these, and so are those of ``weight``."""
@@ -100,11 +108,14 @@ class NewCustomers:
         options: ListOptions,
         rules: Rules,
     ) -> None:
-        self._control, generator = (
-            check_number("control", options.control, CONTROL_SHARE),
-            check_rng(options.rng),
-        )
-        self._tie_key, self._control_key = generator.bytes(16), generator.bytes(16)
+        self._is_auto = isinstance(options.control, str) and options.control == "auto"
+        self._control = 0.0 if self._is_auto else check_number("control", options.control, CONTROL_SHARE)
+        self._effect = None if options.effect is None else check_number("effect", options.effect, EFFECT)
+        if self._effect is not None and not (self._is_auto or self._control):
+            raise InputError(
+                f"{say().argument('effect')} is for a control group. Give {say().argument('control')} too."
+            )
+        self._tie_key, self._control_key = draw_keys(options.rng)
         if options.id is None:
             self._ids = Column("id", np.arange(len(score[0])), "row")
         elif not isinstance(options.id, str):
@@ -133,6 +144,9 @@ class NewCustomers:
         if self._dropped == len(self._ids):
             raise InputError("No row is left once the incomplete ones are left out.")
         self.score = numbers[0][0]
+        if options.rng is None and (self._is_auto or self._control):
+            complete = None if self._incomplete is None else ~self._incomplete
+            self._control_key = rotating_key(self._identifiers, self.score.values, complete)
 
     def lowest_first(self, scores: Floats, admitted: Mask) -> Integers:
         """The complete rows among those admitted, in order, and equals by lot."""
@@ -163,8 +177,10 @@ class NewCustomers:
             taken = prospects.spend if prospects.reserved is None else prospects.reserved
             stopped_by, size = limits.stop_on_list(self.complete, len(prospects.rows), taken)
             places = np.arange(size)
-            return Choice(places, control_group(places, self._control, lots), stopped_by)
-        plan, held_out = hold_out(prospects.plan(self._audience, limits), self._control, lots)
+            held_out = control_group(places, self._share(prospects, places, 0.0), lots)
+            return Choice(places, held_out, stopped_by)
+        plan = prospects.plan(self._audience, limits)
+        plan, held_out = hold_out(plan, self._share(prospects, plan.rows, plan.fixed_cost), lots)
         full = (
             each.name
             for each in plan.problem.ceilings[::-1]
@@ -173,6 +189,37 @@ class NewCustomers:
         return Choice(
             plan.rows, held_out, next(full, None) if 0 < len(plan.rows) < prospects.admitted else None, plan
         )
+
+    def _drawn_from(self, prospects: Prospects, places: Integers) -> Integers:
+        """Those of some prospects who may be held out."""
+        always = self._audience.always
+        return places if always is None else places[~always[prospects.rows[places]]]
+
+    def _share(self, prospects: Prospects, places: Integers, fixed_cost: float) -> float:
+        """The share of a list to hold out."""
+        drawn = self._drawn_from(prospects, places) if self._is_auto else places
+        if not self._is_auto or prospects.response is None or not len(drawn):
+            return self._control
+        return prospects.response(drawn).smallest_control(self._effect, len(drawn), fixed_cost)[0] / len(
+            places
+        )
+
+    def _power(
+        self, prospects: Prospects, places: Integers, held: int, fixed_cost: float
+    ) -> ControlPower | None:
+        if prospects.response is None or not (held or self._is_auto):
+            return None
+        if not len(drawn := self._drawn_from(prospects, places)):
+            return None
+        return ControlPower.of(prospects.response(drawn), self._effect, len(drawn) - held, held, fixed_cost)
+
+    def shift(self, prospects: Prospects, policy: Policy | None) -> ScoreShift | None:
+        """How far these customers' scores are from those of a policy's holdout."""
+        if policy is None or policy.profile is None:
+            return None
+        scores = [each if self._incomplete is None else each[~self._incomplete] for each in prospects.watched]
+        gain = None if prospects.worth is None else float(prospects.worth[: prospects.admitted].sum())
+        return policy.profile.shift(scores, prospects.admitted, gain)
 
     def listed(self, prospects: Prospects, limits: Limits, policy: Policy | None) -> TargetList:
         """``policy`` is the one that found the prospects, as it was measured."""
@@ -183,7 +230,7 @@ class NewCustomers:
             return None if values is None else float(running_sum(values[contacted])[-1]) + once
 
         ours: dict[str, NDArray[Any]] = {export.RANK: np.arange(1, len(places) + 1)}
-        if self._control:
+        if self._control or held_out.any():
             groups = np.array([export.TARGET, export.CONTROL], dtype=object)
             ours[export.GROUP] = groups[held_out.astype(np.intp)]
         if prospects.chance is not None:
@@ -210,6 +257,8 @@ class NewCustomers:
             expected_profit=total(prospects.value, -fixed_cost),
             expected_share=None if policy is None else policy.cutoff.share,
             forecast=forecast,
+            shift=self.shift(prospects, policy),
+            power=self._power(prospects, places, int(np.count_nonzero(held_out)), fixed_cost),
             limits=limits,
             stopped_by=stopped_by,
             policy=policy,

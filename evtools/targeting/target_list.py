@@ -25,9 +25,12 @@ from evtools.planning.about import about_list
 from evtools.planning.costs import RuleCost, costs_figures, costs_findings, costs_frame, price_rules
 from evtools.planning.plan import Plan
 from evtools.sample.columns import Column, find_column
+from evtools.targeting.power import ControlPower
+from evtools.targeting.profile import ScoreShift
 
 if TYPE_CHECKING:
     import pandas as pd
+    from matplotlib.axes import Axes
 
     from evtools.targeting.policy import Policy
 
@@ -75,11 +78,13 @@ class TargetList(Answer):
     limits: Limits
     stopped_by: str | None
     forecast: Estimate | None
+    shift: ScoreShift | None
+    power: ControlPower | None
     policy: Policy | None
     plan: Plan | None
     seed: object
 
-    _internal = ("policy", "plan", "seed", "costs", "about")
+    _internal = ("policy", "plan", "seed", "costs", "about", "shift", "power")
 
     @cached_property
     def costs(self) -> list[RuleCost]:
@@ -100,6 +105,20 @@ class TargetList(Answer):
             else self.policy.findings()
         )
         return about_list(self.findings(), self.limits, self.seed, policy)
+
+    @property
+    def psi(self) -> float | None:
+        """The population stability index of all these customers' scores against the holdout's.
+
+        It is None without a policy that keeps a summary of its holdout.
+        """
+        return None if self.shift is None else self.shift.psi
+
+    def plot_scores(self, ax: Axes | None = None) -> Axes:
+        """Draw how these customers' scores are spread, beside the holdout's."""
+        from evtools.present.plots.review import plot_scores
+
+        return plot_scores(self.shift, ax)
 
     @property
     def targeted(self) -> int:
@@ -142,12 +161,20 @@ class TargetList(Answer):
         """The figures, without the customers."""
         figures = {name: getattr(self, name) for name in _FIGURES}
         forecast = None if self.forecast is None else self.forecast.to_dict()
-        return figures | {"forecast": forecast, "rule_costs": costs_figures(self.costs)}
+        return figures | {
+            "forecast": forecast,
+            "psi": self.psi,
+            "score_shift": None if self.shift is None else self.shift.to_dict(),
+            "control_power": None if self.power is None else self.power.to_dict(),
+            "rule_costs": costs_figures(self.costs),
+        }
 
     def findings(self) -> Findings:
         facts = [f"Chose {self.chosen:,} of {display.customers(self.rows)} ({display.percent(self.share)})"]
         if self.expected_share is not None:
             facts[0] += f"; the holdout led one to expect {display.percent(self.expected_share)}"
+        if self.shift is not None:
+            facts += self.shift.sentences()
         if self.stopped_by and self.plan is None:
             facts.append(
                 f"{self.limits.describe(self.stopped_by)} reached: {self.qualified - self.chosen:,} more "
@@ -171,6 +198,8 @@ class TargetList(Answer):
         elif self.expected_profit is not None and (self.targeted or self.plan is None):
             gain = display.money(self.expected_profit)
             facts.append(f"If the probabilities hold, it earns {gain} more than doing nothing")
+        if self.power is not None:
+            facts += self.power.sentences()
         return [*facts, *display.dropped_rows(self.dropped), *costs_findings(self.costs)]
 
 
