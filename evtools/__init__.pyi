@@ -49,3 +49,4 @@ __version__: str
 from .analysis.uplift import compare_uplift as compare_uplift
 from .cycle.decide import Decision as Decision
 from .cycle.decide import decide as decide
+from .cycle.review import Review as Review

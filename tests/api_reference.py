@@ -27,6 +27,7 @@ TOPICS = {
     "[Comparing models](comparing.md)": "compare Comparison DataValue",
     "[Assumptions](assumptions.md)": "Sensitivity expected_max_profit ExpectedMaxProfit Mixture()",
     "[Policies and lists](policies.md)": "Policy TargetList",
+    "[Reviewing](review.md)": "Review",
     "[Rules](rules.md)": "Rules() Cap()",
     "[The report](report.md)": "write_report",
     "[Customer by customer](expected-value.md)": "ExpectedValue() incentive_value allocate Allocation",

@@ -35,6 +35,7 @@ def results():
         *(comparison, comparison.value_of_data(with_data="<p>", without="q", price=1)),
         *(
             policy,
+            policy.review(DATA, "y", period="arm"),
             policy.target(DATA, id="id", control=0.1),
             ev.expected_max_profit(**sample, cost_benefit=unsure),
         ),

@@ -38,6 +38,16 @@ _FORECAST = (
         "--seed", type=click.IntRange(min=0), default=0, metavar="N", help="The seed for the resamples."
     ),
 )
+_REPORT = (
+    output_option(
+        "--report",
+        what="report",
+        endings=REPORT_ENDINGS,
+        help="Save a report for a manager as one .html file.",
+    ),
+    click.option("--title", metavar="TEXT", help="The report's title."),
+    click.option("--currency", metavar="SIGN", help="The report's currency, such as $ or EUR."),
+)
 _ANALYSES = (
     click.option(
         "--threshold", type=ANY_SCALE, metavar="X", help="Forecast this cutoff of your own, not the best."
@@ -84,19 +94,16 @@ _ANALYSES = (
         endings=POLICY_ENDINGS,
         help="Save the decision as .json, for evtools target.",
     ),
-    output_option(
-        "--report",
-        what="report",
-        endings=REPORT_ENDINGS,
-        help="Save a report for a manager as one .html file.",
-    ),
-    click.option("--title", metavar="TEXT", help="The report's title."),
-    click.option("--currency", metavar="SIGN", help="The report's currency, such as $ or EUR."),
+    *_REPORT,
 )
 
 
 def limit_options(command: Command) -> Command:
     return with_options(command, _LIMITS)
+
+
+def report_options(command: Command) -> Command:
+    return with_options(command, _REPORT)
 
 
 def answer_options(command: Command) -> Command:

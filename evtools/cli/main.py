@@ -13,6 +13,7 @@ from evtools.cli.decide import decide
 from evtools.cli.demo import demo
 from evtools.cli.dialect import CommandLine
 from evtools.cli.metrics import metrics
+from evtools.cli.review import review
 from evtools.cli.segment import segment
 from evtools.cli.target import target
 from evtools.cli.uplift import uplift
@@ -47,7 +48,7 @@ class _Commands(click.Group):
 @click.group(
     "evtools",
     cls=_Commands,
-    commands=[decide, cutoff, target, metrics, uplift, allocate, segment, demo],
+    commands=[decide, cutoff, target, review, metrics, uplift, allocate, segment, demo],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 @click.version_option(__version__, prog_name="evtools")

@@ -183,6 +183,11 @@ class Fitting:
         """The chance by one score alone."""
         return self._effects([model], self._singles[model].fit(self._weight))
 
+    def blend_of_all(self) -> tuple[ScoreEffect, ...]:
+        """The chance by all the scores together."""
+        regression = self._blend or self._singles[0]
+        return self._effects(range(len(self._grids)), regression.fit(self._weight))
+
     def _best_single(self, fits: Sequence[Fit]) -> int:
         """The score that explains the outcomes best. That is far steadier than which one earns the most."""
         return int(np.argmax([each.evidence for each in fits[: len(self._singles)]]))

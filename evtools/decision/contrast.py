@@ -51,16 +51,24 @@ def reaches(contacted: GroupMean, control: GroupMean, errors: float) -> tuple[An
     return down, up
 
 
+def least_shown(contacted: GroupMean, control: GroupMean, deviations: Any) -> Any:
+    """The gain per customer whose 95% interval just touches zero, if chance takes off so many standard errors."""
+    variance = np.maximum(contacted.variance + control.variance, 1e-300)
+    part, fall = contacted.variance / variance, deviations * np.sqrt(variance)
+    # The interval's reach depends on what is observed.
+    seen = contacted._replace(mean=contacted.mean - fall * part)
+    other = control._replace(mean=control.mean + fall * (1 - part))
+    return fall + reaches(seen, other, normal_reach(0.95))[0]
+
+
 def deviations_to_spare(contacted: GroupMean, control: GroupMean, gain: Any) -> Any:
-    """By how many standard errors a true ``gain`` per customer may fall, with the 95% interval above zero."""
-    errors, variance = normal_reach(0.95), np.maximum(contacted.variance + control.variance, 1e-300)
-    part, fall = contacted.variance / variance, 0.0
-    # The interval's reach depends on what is observed, and is taken where its low end just touches zero.
+    """By how many standard errors a true ``gain`` per customer may fall, with the interval still above zero."""
+    error, deviations = np.sqrt(np.maximum(contacted.variance + control.variance, 1e-300)), 0.0
     for _ in range(8):
-        seen = contacted._replace(mean=contacted.mean - fall * part)
-        other = control._replace(mean=control.mean + fall * (1 - part))
-        fall = gain - reaches(seen, other, errors)[0]
-    return fall / np.sqrt(variance)
+        deviations = np.clip(
+            deviations + (gain - least_shown(contacted, control, deviations)) / error, -40, 40
+        )
+    return deviations
 
 
 def power_of(deviations: float) -> float:

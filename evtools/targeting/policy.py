@@ -7,7 +7,7 @@ import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -21,8 +21,9 @@ from evtools.decision.forecast import Forecast, advised, forecast_alone
 from evtools.decision.gains import MeasuredOn, Solution
 from evtools.decision.limits import Limits
 from evtools.decision.rules import Rules, check_rules
-from evtools.economics.cost_benefit import MoneyTerms
+from evtools.economics.cost_benefit import CostBenefit, MoneyTerms
 from evtools.economics.expected_value import RankBy, value_name
+from evtools.sample.columns import PerRow
 from evtools.sample.numbers import SCORE, Seed, check_complete
 from evtools.sample.score import Direction, Score, comparison_sign, require_direction
 from evtools.targeting import policy_file
@@ -33,6 +34,9 @@ from evtools.targeting.prospects import find_prospects, refuse_other_scales, sco
 from evtools.targeting.scale import ScoreScale
 from evtools.targeting.selection import ListOptions
 from evtools.targeting.target_list import TargetList
+
+if TYPE_CHECKING:
+    from evtools.cycle.review import Review
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -327,6 +331,73 @@ class Policy(Result):
         chosen = np.zeros(len(customers.score), dtype=bool)
         chosen[prospects.rows[customers.choose(prospects, policy.limits).places]] = True
         return chosen
+
+    def review(
+        self,
+        data: Any,
+        y_true: PerRow,
+        *,
+        listed: Any = None,
+        id: str | None = None,
+        period: PerRow | None = None,
+        by: str | Iterable[str] = (),
+        score: str | Score | None = None,
+        pos_label: object = None,
+        cost_benefit: CostBenefit | None = None,
+        population: float | None = None,
+        budget: float | None = None,
+        capacity: float | None = None,
+        max_share: float | None = None,
+        rules: Rules | None = None,
+        drop_missing: bool = False,
+    ) -> Review:
+        """Set what the policy earned on later customers beside its forecast, and say why they differ.
+
+        With ``listed``, it judges the campaign that was run. Without, it replays the policy on ``data``, with
+        the limits holding in each period, and advises whether to decide again.
+
+        Parameters
+        ----------
+        data, y_true
+            The later customers, and their outcomes. Those who were not on a list need none.
+        listed, id
+            The list that went out, as a `TargetList`, a table or a file; and the column to join it by.
+        period, by
+            Each row's month or wave; and columns to slice the result by.
+        score, pos_label, cost_benefit
+            The column of scores, the positive label and the real amounts, where they are not the policy's.
+        population
+            How many customers the list was chosen from, if neither it nor ``data`` shows that.
+        budget, capacity, max_share, rules
+            For a backtest, as in `target`.
+        drop_missing
+            Leave out, and count, customers whose outcome or amount is needed but missing.
+
+        Examples
+        --------
+        >>> import evtools as ev
+        >>> offer = ev.CostBenefit.campaign(revenue=10, cost=2)
+        >>> curve = ev.profit_curve("y", "p", offer, data={"y": [1, 1, 0, 0], "p": [9, 7, 3, 1]})
+        >>> Policy.from_curve(curve).review({"y": [1, 0, 0, 1], "p": [9, 8, 7, 2]}, "y").earned
+        4.0
+        """
+        from evtools.cycle.reviewing import review_policy
+
+        return review_policy(
+            self,
+            data,
+            y_true,
+            listed=listed,
+            id=id,
+            period=period,
+            by=by,
+            score=self._score_column(score),
+            pos_label=pos_label,
+            cost_benefit=cost_benefit,
+            population=population,
+            limits={"budget": budget, "capacity": capacity, "max_share": max_share, "rules": rules},
+            drop_missing=drop_missing,
+        )
 
     def probability(self, data: Any, *, score: str | Score | None = None) -> Floats:
         """Return each row's calibrated chance of being positive. Only a policy from `decide` has one."""

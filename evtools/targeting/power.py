@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Mapping
 from statistics import NormalDist
 from typing import Any, NamedTuple, Self
@@ -11,8 +10,7 @@ import numpy as np
 
 from evtools.core import display
 from evtools.core.errors import InputError, say
-from evtools.decision.contrast import GroupMean, deviations_to_spare, power_of, reaches
-from evtools.decision.estimate import normal_reach
+from evtools.decision.contrast import GroupMean, deviations_to_spare, least_shown, power_of
 from evtools.economics.cost_benefit import MoneyTerms
 from evtools.economics.formulas import FORMULAS
 from evtools.sample.numbers import Range
@@ -174,8 +172,7 @@ class ControlPower(NamedTuple):
         if (groups := response.groups(effect, contacted, held)) is not None:
             first, second, gain = groups
             power = power_of(float(deviations_to_spare(first, second, gain - fixed_cost / contacted)))
-            error = math.sqrt(first.variance + second.variance)
-            worth = contacted * float(reaches(first, second, normal_reach(0.95))[0] + _NEEDED * error)
+            worth = contacted * float(least_shown(first, second, _NEEDED))
         if works_by in (PROMPTS, PREVENTS):
             smallest, value = response.smallest_effect(contacted, held), response.value
             worth = None if smallest is None or value is None else smallest * abs(value) * contacted

@@ -59,8 +59,8 @@ class ScoreShares(NamedTuple):
 
     def counts(self, scores: Floats) -> Floats:
         """How many of some scores lie in each band."""
-        above = [np.count_nonzero(scores > np.float64(edge)) for edge in self.edges]
-        return -np.diff(np.array([len(scores), *above, 0], dtype=float))
+        above = [int(np.count_nonzero(scores > np.float64(edge))) for edge in self.edges]
+        return np.subtract([len(scores), *above], [*above, 0], dtype=float)
 
 
 class GainMoments(NamedTuple):
@@ -133,6 +133,7 @@ class HoldoutProfile(NamedTuple):
         moved, psi, before, spread = max(found, key=lambda each: each[:2])
         return ScoreShift(
             psi,
+            size,
             moved,
             before,
             spread,
@@ -172,6 +173,7 @@ class ScoreShift(NamedTuple):
 
     #: The population stability index: the sum over the bands of (new - old) x ln(new / old).
     psi: float
+    customers: int
     beyond_chance: bool
     holdout: ScoreShares
     shares: tuple[float, ...]
@@ -184,16 +186,21 @@ class ScoreShift(NamedTuple):
     def to_dict(self) -> dict[str, Any]:
         figures = self._asdict()
         holdout = figures.pop("holdout")
-        return {"score": holdout.name, **figures, "edges": holdout.edges, "holdout_shares": holdout.shares}
+        bands = {"edges": holdout.edges, "shares": self.shares, "holdout_shares": holdout.shares}
+        return {"score": holdout.name, **figures} | {name: list(each) for name, each in bands.items()}
 
     @property
     def finding(self) -> str:
+        if self.customers < _FEWEST_NEW:
+            return "These customers are too few to show whether the scores have moved"
         if not self.beyond_chance:
             return f"The scores are spread as the holdout's were, within chance (PSI {self.psi:.3f})"
         name, how = display.printable(self.holdout.name), "moved" if self.psi >= 0.1 else "moved a little"
         return f"The scores have {how}, by more than chance (PSI {self.psi:.3f} for {name})"
 
     def sentences(self) -> list[str]:
+        if self.customers < _FEWEST_NEW:
+            return []
         if not self.beyond_chance or not self.holdout_share:
             return [self.finding]
         now, before = display.percent(self.qualifying_share), display.percent(self.holdout_share)

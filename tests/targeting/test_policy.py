@@ -38,7 +38,9 @@ def test_a_version_1_file_opens_whole():
     assert loaded.money == ("campaign", (("revenue", "gift"), ("cost", "postage")))
     assert loaded.limits.words() == {"budget": "Budget of 7", "capacity": "Capacity of 5 customers"}
     assert loaded.measured_on == ("holdout.csv", "status", "won", None, 6, 0, 6, 0.5, 7 / 9)
-    assert loaded == replace(policy(budget=7, capacity=5), fills_to=None, spend_margin=False, promise=None)
+    assert loaded == replace(
+        policy(budget=7, capacity=5), fills_to=None, spend_margin=False, promise=None, rotates_control=False
+    )
     new = {"id": list("abcd"), "p": [0.5, 0.95, 0.3, 0.7], "postage": [3, 3, 1, 3]}
     assert loaded.target(new, id="id").to_frame()["id"].tolist() == ["b", "d"]
 

@@ -210,7 +210,7 @@ def check_trial(spec: SampleSpec, design: TrialDesign, scores: Sequence[ScoreLik
     """Check a trial's outcomes, arms, amounts and any number of scores together."""
     data = spec.data
     arms = read_arms(find_column("treated", design.treated, data), design.treated_label, design.control_label)
-    results = _read_outcome(find_column("outcome", spec.y_true, data), spec.pos_label)
+    results = read_outcome(find_column("outcome", spec.y_true, data), spec.pos_label)
     found = [find_column("y_score", each, data) for each in scores]
     scored = [check_numbers(each, SCORE) for each in found]
     amounts: dict[str, Any] = {"propensity": None}
@@ -274,7 +274,7 @@ def check_trial(spec: SampleSpec, design: TrialDesign, scores: Sequence[ScoreLik
     return TrialSample(rows, turned, sources, spec.population, origin)
 
 
-def _read_outcome(column: Column, pos_label: object) -> Labels | tuple[Column, Mask | None]:
+def read_outcome(column: Column, pos_label: object) -> Labels | tuple[Column, Mask | None]:
     """Labels if they are texts or the two numbers of a usual pair; otherwise amounts."""
     fix = "An outcome is yes or no, or else a number."
     if pos_label is not None or isinstance(column.values, (Coded, Texts)) or is_text_series(column.values):

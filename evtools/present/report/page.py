@@ -54,7 +54,8 @@ class SliderModel(NamedTuple):
 
 class Page(NamedTuple):
     opening: Opening
-    profit: Section
+    #: The chart with the slider; a review has none.
+    profit: Section | None
     models: list[SliderModel]
     sections: list[Section]
     facts: list[tuple[str, str]]

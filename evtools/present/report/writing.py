@@ -18,11 +18,13 @@ from evtools.core import display
 from evtools.core.errors import InputError, listing, quoted, say
 from evtools.core.progress import working
 from evtools.cycle.decide import Decision
+from evtools.cycle.review import Review
 from evtools.decision.estimate import check_resampling
 from evtools.decision.limits import Limits
 from evtools.files.output import REPORT_ENDINGS, check_target, replacing
 from evtools.present.answers import Extras
 from evtools.present.report.page import Page, page_of, page_of_decision
+from evtools.present.report.review import page_of_review
 from evtools.sample.numbers import THRESHOLD, some_numbers
 
 _LONGEST = {"title": 200, "currency": 12, "command": 10_000}
@@ -31,7 +33,7 @@ _OPTIONS = ("budget", "capacity", "max_share", "rules", "threshold", "confidence
 
 
 def write_report(
-    result: Decision | ProfitCurve | Comparison | UpliftCurve,
+    result: Decision | ProfitCurve | Comparison | UpliftCurve | Review,
     path: str | os.PathLike[str],
     *,
     title: str | None = None,
@@ -47,7 +49,7 @@ def write_report(
     Parameters
     ----------
     result
-        From `decide`, `profit_curve`, `compare`, `uplift_curve` or `compare_uplift`.
+        From `decide`, `profit_curve`, `compare`, `uplift_curve`, `compare_uplift` or `Policy.review`.
     title, currency
         A sign such as "€" stands before an amount, and a code such as "EUR" after it.
     slices
@@ -91,7 +93,7 @@ def write_report(
             arguments += f", {name}={name}"
     html = pages.get_template("page.html").render(
         page=page,
-        title=display.printable(title or "Whom to target"),
+        title=display.printable(title or ("Review" if isinstance(result, Review) else "Whom to target")),
         command=command or f"ev.write_report(result, {path.name!r}{arguments})",
         version=__version__,
         data=[
@@ -107,6 +109,10 @@ def _page(result: Any, slices: list[Any], extras: Extras, options: dict[str, Any
         raise InputError(
             f"A report has no option {quoted(unknown[0])}. Those of a curve are {listing(_OPTIONS, most=9)}."
         )
+    if isinstance(result, Review):
+        if options or slices or extras.ranges or extras.bands:
+            raise InputError("The report of a review takes only a title and a currency. Give by= to review.")
+        return page_of_review(result)
     if len(slices) > _MOST_SLICINGS:
         raise InputError(f"A report has room for {_MOST_SLICINGS} tables of slices, not {len(slices):,}.")
     if isinstance(result, Curve):
