@@ -169,7 +169,7 @@ def advice(rng, runs):
 
 
 def by_hand(later, threshold, edges, shares):
-    """The pandas script that a backtest replaces: each period's gain, its PSI, and a cutoff from earlier ones."""
+    """The script that a backtest replaces: each period's gain, its PSI, and a cutoff from earlier ones."""
     later = later.assign(gain=later["y"] * later["amount"] - 6)
     rows = []
     for month, now in later.groupby("month"):

@@ -195,3 +195,14 @@ def test_the_decision_pays_and_is_no_worse_than_the_best_single_cutoff(name):
     decision = page_of(name).results["decision"]
     assert decision.forecast.profitable
     assert (decision.steps["adds_high"][decision.steps["used"]] >= 0).all()
+
+
+def test_flights_lose_money_in_autumn_with_no_sign_in_the_scores():
+    review = page_of("flights").results["review"]
+    periods = review.periods
+    assert periods.index[periods["earned"] < 0].tolist() == ["2013-09", "2013-10", "2013-11"]
+    assert review.expected.low < review.earned < review.expected.high
+    assert review.drifted
+    assert periods["psi"].max() < 0.01
+    assert review.advice == "keep"
+    assert review.worth < 0

@@ -100,7 +100,7 @@ class SentList(NamedTuple):
 
     def values(self, policy: Policy, score: str) -> Floats | None:
         """What the policy took each customer to be worth, if the list shows that."""
-        if policy.promise is None:
+        if policy.promise is None or (policy.fitted is None and not policy.promise.bands):
             return None
         by_value = policy.fitted is not None or policy.rank_by is not None
         names = _named(self.table, "(list)*expectedvalue" if by_value else re.escape(loosely(score)))
@@ -111,12 +111,10 @@ class SentList(NamedTuple):
             return values
         with np.errstate(over="ignore"):
             values = values.astype(np.float32 if policy.single_precision else float)
-        direction = policy.cutoff.direction
-        return (
-            policy.promise.by_band(oriented(values, direction), direction)[0]
-            if policy.promise.bands
-            else None
-        )
+        direction, gains = policy.cutoff.direction, np.empty(len(values))
+        order = oriented(values, direction).argsort()[::-1]
+        gains[order] = policy.promise.by_band(oriented(values[order], direction), direction)[0]
+        return gains
 
 
 def _control_group(table: Any, size: int) -> Mask:
@@ -382,7 +380,7 @@ class CampaignReview:
         )
 
     def _departs_from_policy(self, own: Expected, measured: _Measured) -> bool:
-        """Whether those contacted did otherwise than the holdout's did, beyond what the list's length explains.
+        """Whether those contacted did otherwise than the holdout's, beyond what the list's length explains.
 
         At most, a shorter list keeps all of the forecast's gain; and at least, a longer one adds nothing.
         """

@@ -239,7 +239,9 @@ def _own_values(
     population, fill = policy.measured_on.population, policy.fills_to
     precision = np.zeros(0) if fitted.by_value else scores[0]
     level = in_precision_of(precision, cutoff.level)
-    deepest = level if fill is None else in_precision_of(precision, oriented(fill.threshold, cutoff.direction))
+    deepest = (
+        level if fill is None else in_precision_of(precision, oriented(fill.threshold, cutoff.direction))
+    )
     rows = (
         np.arange(len(scores[0]))
         if fitted.by_value

@@ -201,7 +201,8 @@ class Retuning:
             leads.append(Lead(gain, math.sqrt(variance), math.fsum(earned[place] for place in told), when))
         # A change in the latest period is one that no earlier period could have shown.
         latest, variance = self._within(last)
-        if not math.isnan(latest):
+        # Where chasing earlier changes lost more than this one offers, the periods only go up and down.
+        if not math.isnan(latest) and (not leads or latest + leads[0].gain > 0):
             when = f"{self._in(last)}, going by its own rows" if last else self._in(last)
             leads.append(Lead(latest, math.sqrt(variance), earned[last], when))
 

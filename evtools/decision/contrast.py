@@ -52,7 +52,7 @@ def reaches(contacted: GroupMean, control: GroupMean, errors: float) -> tuple[An
 
 
 def least_shown(contacted: GroupMean, control: GroupMean, deviations: Any) -> Any:
-    """The gain per customer whose 95% interval just touches zero, if chance takes off so many standard errors."""
+    """The gain per customer whose interval just touches zero if chance takes off so many deviations."""
     variance = np.maximum(contacted.variance + control.variance, 1e-300)
     part, fall = contacted.variance / variance, deviations * np.sqrt(variance)
     # The interval's reach depends on what is observed.
@@ -62,7 +62,7 @@ def least_shown(contacted: GroupMean, control: GroupMean, deviations: Any) -> An
 
 
 def deviations_to_spare(contacted: GroupMean, control: GroupMean, gain: Any) -> Any:
-    """By how many standard errors a true ``gain`` per customer may fall, with the interval still above zero."""
+    """By how many deviations a true ``gain`` per customer may fall, with the interval still above zero."""
     error, deviations = np.sqrt(np.maximum(contacted.variance + control.variance, 1e-300)), 0.0
     for _ in range(8):
         deviations = np.clip(

@@ -41,6 +41,7 @@ def _opening(review: Review) -> Opening:
     account, tiles = review.account, []
     headline = "This campaign cannot be judged without a control group"
     if account is not None:
+        is_estimated = review.caused is not None and review.caused.value == account.earned
         subject = (
             "The approved loans"
             if review.of_approved
@@ -52,13 +53,12 @@ def _opening(review: Review) -> Opening:
         tiles.append(
             (
                 "Earned",
-                display.money(account.earned),
+                display.roughly(account.earned) if is_estimated else display.money(account.earned),
                 "on approved loans" if review.of_approved else "above doing nothing",
             )
         )
     forecast = review.expected if account is None else account.expected
-    whom = "the approved" if review.of_approved else display.customers(review.customers)
-    tiles.append((f"Forecast for {whom}", *_figures(forecast)))
+    tiles.append(("The policy's forecast", *_figures(forecast)))
     if review.caused is not None:
         tiles.append(("Caused", *_figures(review.caused)))
         if review.caused.low <= 0:
