@@ -90,7 +90,7 @@ def caught(rng, runs):
         show(f"{money}, a holdout of {rows}, {periods} periods", [each.drifted for each in reviews])
 
 
-def campaign(rng, policy, money, size, effect, **control):
+def campaign(rng, policy, money, size, swaying, **control):
     """A list, its review, and the profit that it truly caused."""
     later = customers(rng, size)
     chosen = policy.target(later, id="id", **control)
@@ -98,7 +98,7 @@ def campaign(rng, policy, money, size, effect, **control):
         return chosen, None, None
     contacted = np.zeros(size, dtype=bool)
     contacted[chosen.columns["id"][chosen.columns["group"] == "target"]] = True
-    y, swayed, amount = later["y"], rng.random(size) < effect, later["amount"]
+    y, swayed, amount = later["y"], rng.random(size) < swaying, later["amount"]
     if money == "churn":
         truth, later["y"] = y * swayed * amount - 4 * ~(y & ~swayed) - 1, y & ~(swayed & contacted)
     elif money == "credit":

@@ -23,6 +23,8 @@ from evtools.targeting.power import PREVENTS, REPRICES, mechanism
 from evtools.targeting.profile import GainMoments
 
 _USUAL_POSITIVES = (1, "yes")
+#: Few skewed amounts mostly look more even than they are. With so many, their variance counts double.
+_FEW_POSITIVES = 6
 
 
 def money_of(policy: Policy, given: object) -> CostBenefit:
@@ -180,8 +182,8 @@ class Caused(NamedTuple):
             _group_mean(values, results, rows, pool, usual, confidence)
             for values, rows in ((if_contacted, contacted), (if_left, control))
         ]
-        if outcomes.kind == "credit":
-            groups[0] = GroupMean(0.0, 0.0, size)
+        if outcomes.kind == "credit":  # what the declined would have brought varies as the controls' does
+            groups[0] = GroupMean(0.0, 0.0, size, float(if_left[control].var()))
         down, up = reaches(groups[0], groups[1], normal_reach(confidence))
         rates = float(results[contacted].mean()), float(results[control].mean())
         takings = Takings(size, size * (rates[0] - rates[1]), cost, profit)
@@ -213,7 +215,8 @@ def _group_mean(
         is_even or (len(extra) < len(negatives) and abs(extra.sum()) > 0.9 * np.abs(extra).sum())
     ):
         mean = float((values[rows & (results != 0)] - base).sum()) / size
-        return GroupMean(mean, float(extra @ extra / extra.sum()), size, other)
+        uneven = float(extra.var() / extra.mean()) * (1 + _FEW_POSITIVES / len(extra))
+        return GroupMean(mean, float(extra.mean()) + uneven, size, other)
     # Where most customers bring something, Student's interval is the better one.
     student = normal_reach(confidence, size) / normal_reach(confidence)
     return GroupMean(0.0, 0.0, size, float(values[rows].var()) * student**2)

@@ -253,7 +253,9 @@ class Retuning:
                 continue
             auc = rank(positive, Score(self._ranked_by[recent], "high")).roc_auc
             error = math.sqrt(before + _auc_variance(auc, positives, negatives))
-            if measured.roc_auc - auc < max(_WORN * (measured.roc_auc - 0.5), _CLEARLY_WORN * error):
+            # If all chances fall by one factor, the ranking is as good as ever, yet its Gini falls with them.
+            due = 0.5 + (measured.roc_auc - 0.5) * min(1.0, (1 - measured.prior) * len(positive) / negatives)
+            if due - auc < max(_WORN * (due - 0.5), _CLEARLY_WORN * error):
                 continue
             restored = math.fsum(map(self._as_on_holdout, range(first, len(periods))))
             if restored > math.fsum(best[first:]) + _WORTHWHILE * abs(restored):
