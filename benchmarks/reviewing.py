@@ -126,7 +126,13 @@ def power(rng, runs):
             policy = policy_of(rng, money, 20_000)
             for _ in range(20):
                 chosen, review, _ = campaign(
-                    rng, policy, money, 20_000, effect or 0, control="auto", effect=effect
+                    rng,
+                    policy,
+                    money,
+                    80_000 if money == "churn" else 20_000,
+                    effect or 0,
+                    control="auto",
+                    effect=effect,
                 )
                 if review is not None:
                     shown.append(review.caused.low > 0)

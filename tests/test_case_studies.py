@@ -202,7 +202,8 @@ def test_flights_lose_money_in_autumn_with_no_sign_in_the_scores():
     periods = review.periods
     assert periods.index[periods["earned"] < 0].tolist() == ["2013-09", "2013-10", "2013-11"]
     assert review.expected.low < review.earned < review.expected.high
-    assert review.drifted
+    assert (periods["earned"] < periods["low"]).sum() == 3
+    assert not review.drifted
     assert periods["psi"].max() < 0.01
     assert review.advice == "keep"
     assert review.worth < 0

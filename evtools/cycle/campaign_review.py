@@ -295,6 +295,8 @@ class CampaignReview:
     def _measure(self, rows: Integers | slice) -> _Measured:
         outcomes, expectation = self.outcomes.among(rows), self.expectation
         usual = expectation.value if outcomes.works_by in (PROMPTS, MEASURED) else -expectation.value
+        if outcomes.kind == "credit" and usual:
+            usual += expectation.moments.positive_sd**2 / usual
         drawn = (self.contacted & self.drawn)[rows]
         caused = Caused.of(outcomes, drawn, self.control[rows], usual, expectation.confidence)
         if self.needs_control:

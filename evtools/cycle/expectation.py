@@ -69,6 +69,10 @@ def luck_of(takings: Takings, customers: float) -> float:
     return math.sqrt(max(0.0, takings.squares - takings.gain**2 / max(customers, takings.customers, 1)))
 
 
+def _clumping(policy: Policy) -> float:
+    return 1.0 if policy.profile is None else policy.profile.clumping
+
+
 class Expectation(NamedTuple):
     """What a policy expects of each customer whom it targets or, for a lender, approves."""
 
@@ -85,6 +89,8 @@ class Expectation(NamedTuple):
     moments: GainMoments
     fixed_cost: float
     confidence: float
+    #: The factor by which clusters raise the variance of their gain.
+    clumping: float = 1.0
 
     @classmethod
     def of_targeted(cls, policy: Policy, seen: Outcomes) -> Self:
@@ -117,7 +123,9 @@ class Expectation(NamedTuple):
                 acceptance = float(np.mean(seen.terms["acceptance"])) if len(seen.results) else 1.0
             rate *= acceptance
         value = (in_sample + cost) / rate if rate else 0.0
-        return cls(cutoff.share, size, gain, down, up, cost, value, moments, fixed, confidence)
+        return cls(
+            cutoff.share, size, gain, down, up, cost, value, moments, fixed, confidence, _clumping(policy)
+        )
 
     @classmethod
     def of_approved(cls, policy: Policy, seen: Outcomes) -> Self:
@@ -151,6 +159,7 @@ class Expectation(NamedTuple):
             moments,
             0.0,
             confidence,
+            _clumping(policy),
         )
 
     @property
@@ -168,7 +177,7 @@ class Expectation(NamedTuple):
         richer = min(max(1.0, each / self.gain), shorter) if self.gain > 0 else 1.0
         doubt, step = customers * math.sqrt(shorter * richer), moments.positive - moments.negative
         rate = min(1.0, max(0.0, (each - moments.negative) / step)) if step else 0.0
-        luck = math.sqrt(customers * max(0.0, moments.square(rate) - share * each**2))
+        luck = math.sqrt(self.clumping * customers * max(0.0, moments.square(rate) - share * each**2))
         return Expected(
             customers, customers * each, self.fixed_cost, doubt * self.down, doubt * self.up, luck
         )

@@ -184,6 +184,9 @@ class Caused(NamedTuple):
         ]
         if outcomes.kind == "credit":  # what the declined would have brought varies as the controls' does
             groups[0] = GroupMean(0.0, 0.0, size, float(if_left[control].var()))
+            # The controls' few defaults may lack the large loans that the holdout has shown.
+            if groups[1].size:
+                groups[1] = groups[1]._replace(size=min(groups[1].size, usual))
         down, up = reaches(groups[0], groups[1], normal_reach(confidence))
         rates = float(results[contacted].mean()), float(results[control].mean())
         takings = Takings(size, size * (rates[0] - rates[1]), cost, profit)

@@ -105,11 +105,18 @@ class Retuning:
         return np.concatenate(kept), np.concatenate(weights)
 
     def _made_on(self, parts: Sequence[tuple[Integers, Floats]], customers: int) -> Policy | None:
-        """The policy for a period of so many customers. None if the rows lack a class, or the rules clash."""
+        """The policy for a period of so many customers. None if no row is negative, or the rules clash."""
         policy, (rows, weight) = self._policy, map(np.concatenate, zip(*parts, strict=True))
-        sample = self._sample.among(rows)._replace(population=float(customers))
-        if sample.positive.all() or not sample.positive.any():
+        is_stretch = policy.fitted is None and len(parts) > 1 and self._known.all()
+        # Whole periods lie side by side, and need no copy.
+        sample = self._sample.among(slice(len(rows)) if is_stretch else rows)._replace(
+            population=float(customers)
+        )
+        if sample.positive.all():
             return None
+        if not sample.positive.any():
+            nobody = replace(policy.cutoff, threshold=oriented(math.inf, policy.cutoff.direction))
+            return replace(policy, cutoff=nobody, fills_to=None)
         if policy.fitted is not None:
             return self._fitted_on(sample._replace(weight=weight), policy.fitted)
         try:
@@ -194,17 +201,30 @@ class Retuning:
         """What deciding again on the earlier periods would have earned in each, and what to do."""
         history, last = self._on_earlier_periods(), len(earned) - 1
         retuned = [each + lead for each, (lead, _) in zip(earned, history, strict=True)]
-        leads = []
+        # A few customers among whom none responded do not show that none would.
+        profile, leads = self._policy.profile, []
+        unseen = (
+            float(np.nanmax(np.abs(self._gains), initial=0.0)) ** 2
+            if profile is None
+            else profile.gains.square(1)
+        )
         if told := [place for place, each in enumerate(retuned) if not math.isnan(each)]:
             gain, variance = (math.fsum(history[place][part] for place in told) for part in (0, 1))
             when = f"over {len(told):,} periods" if len(told) > 1 else self._in(told[0])
-            leads.append(Lead(gain, math.sqrt(variance), math.fsum(earned[place] for place in told), when))
+            leads.append(
+                Lead(
+                    gain,
+                    math.sqrt(variance + unseen if variance else 0),
+                    math.fsum(earned[place] for place in told),
+                    when,
+                )
+            )
         # A change in the latest period is one that no earlier period could have shown.
         latest, variance = self._within(last)
         # Where chasing earlier changes lost more than this one offers, the periods only go up and down.
         if not math.isnan(latest) and (not leads or latest + leads[0].gain > 0):
             when = f"{self._in(last)}, going by its own rows" if last else self._in(last)
-            leads.append(Lead(latest, math.sqrt(variance), earned[last], when))
+            leads.append(Lead(latest, math.sqrt(variance + unseen if variance else 0), earned[last], when))
 
         best = [float(np.nanmax([each, other, 0.0])) for each, other in zip(earned, retuned, strict=True)]
         best[last] = float(np.nanmax([best[last], earned[last] + latest]))

@@ -101,7 +101,7 @@ class Sample(NamedTuple):
         values: Floats = column.values if self.kept is None else column.values[self.kept]
         return values
 
-    def among(self, rows: Integers) -> "Sample":
+    def among(self, rows: Integers | slice) -> "Sample":
         """The sample of some of its rows, which may repeat."""
         taken: dict[str, Any] = {
             name: each[rows]

@@ -144,6 +144,7 @@ class _ProfileRecord(_Record):
     qualifying_share: _Share
     qualifying_gain: _Amount
     gains: _MomentsRecord
+    clumping: Annotated[float, msgspec.Meta(ge=1, le=EXACT_INTEGERS)]
 
 
 class _ConfusionRecord(_Record):
@@ -426,7 +427,9 @@ def _profile(record: _ProfileRecord, fitted: FittedRule | None) -> HoldoutProfil
                 f"add up to 1."
             )
     gains = GainMoments(**asdict(record.gains))
-    return HoldoutProfile(scores, record.rows, record.qualifying_share, record.qualifying_gain, gains)
+    return HoldoutProfile(
+        scores, record.rows, record.qualifying_share, record.qualifying_gain, gains, record.clumping
+    )
 
 
 def _scale(record: _ScaleRecord | None) -> ScoreScale | None:

@@ -105,6 +105,8 @@ class HoldoutProfile(NamedTuple):
     qualifying_share: float
     qualifying_gain: float
     gains: GainMoments
+    #: The factor by which clusters raise the variance of a campaign's gain.
+    clumping: float
 
     @classmethod
     def of(
@@ -112,13 +114,16 @@ class HoldoutProfile(NamedTuple):
     ) -> Self:
         """``solution`` is the policy's campaign, and ``scores`` are the rankings that it is made from."""
         gains = solution.gains
-        above = gains.stakes(solution).above
+        stakes = gains.stakes(solution)
+        above, clumping = stakes.above, max(1.0, round(stakes.clumping, 2))
         moments = GainMoments.of([each.amounts for each in above], [each.customers for each in above])
         moments = GainMoments(*(float(f"{each:.10g}") for each in moments))
         rows = min(gains.measured_on().rows, _steady_rows(gains.ladder))
         rows = min(rows, gains.grouping.effective_clusters or rows)
         shares = tuple(ScoreShares.of(name, each) for name, each in scores.items())
-        return cls(shares, max(1.0, round(rows, 1)), min(1.0, qualifying[0]), qualifying[1], moments)
+        return cls(
+            shares, max(1.0, round(rows, 1)), min(1.0, qualifying[0]), qualifying[1], moments, clumping
+        )
 
     def shift(self, scores: Sequence[Floats], qualified: int, gain: float | None) -> ScoreShift:
         """The shift of the score that has moved most. The ``qualified`` customers are worth ``gain``."""

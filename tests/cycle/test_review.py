@@ -305,3 +305,21 @@ def test_the_command_gives_what_python_gives(tmp_path, monkeypatch, ending):
     assert "the policy earned €" in page
     assert "&lt;N&gt;" in page
     assert page.count("<figure") == 3
+
+
+def test_rows_that_move_together_widen_a_periods_range():
+    def reach(times, **cluster):
+        holdout = pd.concat([customers(0)] * times)
+        policy = ev.Policy.from_curve(ev.profit_curve("y", "p", OFFER, data=holdout, **cluster))
+        expected = policy.review(pd.concat([customers(1, 500)] * times), "y").expected
+        return expected.high - expected.value
+
+    assert reach(4, cluster="id") == pytest.approx(4 * reach(1), rel=0.1)
+
+
+@pytest.mark.parametrize("fitted", [False, True])
+def test_where_nobody_responds_any_more_deciding_again_stops_the_loss(fitted):
+    policy, later = policy_of(fitted=fitted), customers(1, periods=2).assign(y=0)
+    review = policy.review(later, "y", period="month")
+    assert (review.advice, review.periods["retuned"].iloc[1]) == ("decide again", 0)
+    assert policy.review(later[:20], "y").advice == "keep"
