@@ -72,6 +72,10 @@ class Fitting:
         by_class = [evenly(sort_class(key, member, with_rows=True)[1], _MOST_ROWS) for member in members]
         self._rows = rows = np.concatenate(by_class)
         self._positive = positive = sample.positive[rows]
+        #: For each row, the part of its class that is fitted on. The fit cannot flatter the others.
+        self._part_in_fit = np.where(
+            positive, *(len(a) / b.sum() for a, b in zip(by_class, members, strict=True))
+        )
         self._known = {name: values[rows] for name, values in known.items()}
         self._scores = [score[rows] for score in sample.scores]
 
@@ -137,7 +141,9 @@ class Fitting:
         ]
         left_out = {each: np.zeros(len(self._rows)) for each in candidates}
         rounds = min(6, max(1, _LEFT_OUT // len(self._rows)))
+        judged = np.zeros(len(self._rows))
         for fold in self._folds(rounds, rng):
+            judged += fold / rounds
             refits = [
                 each.fit(self._weight * ~fold, start) for each, start in zip(regressions, fits, strict=True)
             ]
@@ -146,8 +152,9 @@ class Fitting:
 
         # A fold's rule is fitted on fewer rows, and loses a little for that too (Burman, 1989).
         part = (2 * _FOLDS - 2) / (2 * _FOLDS - 1)
+        flattered = self._gains * self._part_in_fit / judged.mean()
         optimism = {
-            each: max(0.0, part * float(self._gains @ (taken(fits, each) - left_out[each])))
+            each: max(0.0, part * float(flattered @ (taken(fits, each) * judged - left_out[each])))
             for each in candidates
         }
         keep_blend = False
@@ -161,7 +168,7 @@ class Fitting:
                 self._gains + _BY_EXPECTATION * self._customers * worth.value
             )
             keep_blend = bool(lead.sum() > 0)
-            optimism[blend if keep_blend else alone] += _luck_of_choosing(lead)
+            optimism[blend if keep_blend else alone] += _luck_of_choosing(lead * self._part_in_fit)
 
         def step(blended: bool, own_money: bool) -> FittedStep:
             (candidate,) = (each for each in candidates if each[:2] == (blended, own_money))
@@ -242,7 +249,8 @@ class Fitting:
         units = np.arange(len(self._rows)) if self._cluster is None else self._cluster
         for _ in range(rounds):
             folds = rng.permutation(int(units.max()) + 1)[units] % _FOLDS
-            for fold in range(_FOLDS):
+            # In a large sample, the first few folds tell enough.
+            for fold in range(min(_FOLDS, math.ceil(_FOLDS * _LEFT_OUT / len(units)))):
                 yield folds == fold
 
     def _effects(self, models: Sequence[int], fit: Fit) -> tuple[ScoreEffect, ...]:
