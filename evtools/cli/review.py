@@ -57,8 +57,8 @@ def review(campaign: Campaign) -> Answer:
       evtools review april.csv --policy policy.json --label bought --list list.xlsx --id customer
       evtools review history.csv --policy policy.json --label bought --period month --report review.html
     """
-    from evtools.cycle.campaign_review import SentList
     from evtools.cycle.outcomes import money_of
+    from evtools.cycle.sent_list import SentList
     from evtools.targeting.policy import Policy
 
     for name in ("title", "currency"):
@@ -67,7 +67,7 @@ def review(campaign: Campaign) -> Answer:
     policy, identifier, sent = Policy.load(campaign["saved"]), campaign["identifier"], None
     if campaign["listed"] is not None:
         campaign.ignore_shared(*_FOR_BACKTEST)
-        with speaking(CommandLine(renamed={"listed": "list"})):
+        with speaking(CommandLine(renamed={"listed": "list", "text": "id"})):
             sent = SentList.of(campaign["listed"], identifier)
     # Money that a settings file shares with decide is in the policy already.
     campaign.ignore_shared(*campaign.money)

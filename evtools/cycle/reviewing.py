@@ -11,10 +11,11 @@ from evtools.core.errors import InputError, say
 from evtools.core.names import name_list
 from evtools.cycle.approved import judge_approved
 from evtools.cycle.backtest import backtest
-from evtools.cycle.campaign_review import CampaignReview, SentList
+from evtools.cycle.campaign_review import CampaignReview
 from evtools.cycle.judging import ReviewRequest
 from evtools.cycle.outcomes import money_of, read_results
 from evtools.cycle.review import Review
+from evtools.cycle.sent_list import SentList
 from evtools.decision.rules import NO_RULES
 from evtools.sample.columns import PerRow, find_column, refuse_engine
 from evtools.sample.numbers import POSITIVE, check_number
