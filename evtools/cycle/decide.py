@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any, TypeAlias, cast
 
 import numpy as np
 
@@ -49,7 +49,7 @@ from evtools.sample.checked import Sample, SampleSpec
 from evtools.sample.columns import PerRow, library, refuse_engine
 from evtools.sample.numbers import Seed
 from evtools.sample.score import Score, ScoreSource, oriented, without_direction
-from evtools.targeting.fitted import FittedRule, paying_first
+from evtools.targeting.fitted import FittedRule, ScoreEffect, paying_first
 from evtools.targeting.policy import Policy
 from evtools.targeting.profile import HoldoutProfile
 from evtools.targeting.promise import Promise, describe_left_out
@@ -62,6 +62,9 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 SINGLE_CUTOFF = "best single cutoff"
+
+#: Each row's chance, by the effects of the scores that give it.
+Chances: TypeAlias = Mapping[tuple[ScoreEffect, ...], Floats]
 
 #: A table of counts is spread over at most so many rows.
 _MOST_COUNTED = 200_000
@@ -190,8 +193,9 @@ def decide_on(
     if BY_VALUE in steps and not keep_blend and limits == NO_LIMITS and _one_break_even(ahead):
         steps[BY_VALUE] = steps[BY_VALUE]._replace(rule=steps[BY_VALUE].rule._replace(by_value=False))
     final = BY_VALUE if BY_VALUE in steps else BLENDED if keep_blend else CALIBRATED
+    chances = _chances_of(steps, sample)
     singles, fitted = _try_out(
-        sample, dict(zip(scores, models, strict=True)), steps, final, ahead, limits, plan
+        sample, dict(zip(scores, models, strict=True)), steps, final, chances, ahead, limits, plan
     )
     tried = Comparison({SINGLE_CUTOFF: singles.picked, **fitted}, limits, plan.confidence, picks=False)
 
@@ -213,7 +217,8 @@ def decide_on(
     policy = Policy.of_solution(chosen.solution, rule.effects[0].column, None, rule)
     own_scale = [oriented(sample.scores[model], sample.sources[model].direction) for model in used]
     notes, ruled = list(ahead.notes), None
-    values, qualifying = _own_values(policy, sample, own_scale, ahead)
+    known_chance = chances[steps[final].rule.effects] if rule.by_value else None
+    values, qualifying = _own_values(policy, sample, own_scale, known_chance, ahead)
     if rules.given:
         ruled = decide_within_rules(policy, rules, sample, own_scale, ahead.amounts, chosen, plan)
         policy, chosen, values = ruled.policy, ruled.contender, ruled.values
@@ -229,7 +234,7 @@ def decide_on(
 
 
 def _own_values(
-    policy: Policy, sample: Sample, scores: list[Floats], ahead: Foreknowledge
+    policy: Policy, sample: Sample, scores: list[Floats], chances: Floats | None, ahead: Foreknowledge
 ) -> tuple[Floats, tuple[float, float]]:
     """What a policy without rules takes each row to add to the gain of the holdout's campaign.
 
@@ -249,9 +254,12 @@ def _own_values(
     )
     values, qualified, gain = customers_of(sample, population)[rows], 0.0, 0.0
     for part in (slice(start, start + CHUNK) for start in range(0, len(values), CHUNK)):
-        own = [each[rows[part]] for each in scores]
-        payoffs = fitted.money.payoffs({name: each[rows[part]] for name, each in ahead.amounts.items()})
-        worth = worth_of(fitted.chance(own), *payoffs, counts_per_spend(policy))
+        # Ranking by value takes in all the rows, and their chances are known.
+        some = part if fitted.by_value else rows[part]
+        own = [each[some] for each in scores]
+        chance = fitted.chance(own) if chances is None else chances[some]
+        payoffs = fitted.money.payoffs({name: each[some] for name, each in ahead.amounts.items()})
+        worth = worth_of(chance, *payoffs, counts_per_spend(policy))
         ranked_by = paying_first(worth) if fitted.by_value else oriented(own[0], cutoff.direction)
         taken = values[part] * np.where(ranked_by == level, cutoff.tie_share, ranked_by > level)
         admitted = taken if fill is None else values[part] * (ranked_by >= deepest)
@@ -283,6 +291,7 @@ def _try_out(
     models: Mapping[str, HoldoutGains],
     steps: Mapping[str, FittedStep],
     final: str,
+    chances: Chances,
     ahead: Foreknowledge,
     limits: Limits,
     plan: Resampling,
@@ -303,7 +312,7 @@ def _try_out(
         # In chunks, so that the formulas' many temporaries stay in the cache.
         for rows in (slice(start, start + CHUNK) for start in range(0, len(score), CHUNK)):
             payoffs = step.rule.money.payoffs({name: each[rows] for name, each in ahead.amounts.items()})
-            score[rows] = paying_first(worth_of(_chance(step, sample, rows), *payoffs, per_spend))
+            score[rows] = paying_first(worth_of(chances[step.rule.effects][rows], *payoffs, per_spend))
         source = ScoreSource("expected gain per spend" if per_spend else "expected gain", None, "high")
         return (
             score,
@@ -341,6 +350,12 @@ def _try_out(
     ]
     singles = Comparison(dict(zip(models, contenders, strict=False)), limits, plan.confidence)
     return singles, dict(zip(steps, contenders[len(models) :], strict=True))
+
+
+def _chances_of(steps: Mapping[str, FittedStep], sample: Sample) -> Chances:
+    """For the steps that rank by value, which often share one fit."""
+    fits = {step.rule.effects: step for step in steps.values() if step.rule.by_value}
+    return {effects: _chance(step, sample, slice(None)) for effects, step in fits.items()}
 
 
 def _chance(step: FittedStep, sample: Sample, rows: slice | Integers) -> Floats:

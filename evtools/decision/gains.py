@@ -225,7 +225,8 @@ class Gains(ABC, Generic[SomeCutoff]):
         place = gains.best_place(None if stop is None else stop.place)
         if limits.rules:
             place = place_within_rules(gains, limits, stop, place)
-        return Solution(gains, limits, stop, place, limits.trim(gains.price(place)))
+        cutoff = gains.price(place)
+        return Solution(gains, limits, stop, place, cutoff if limits == NO_LIMITS else limits.trim(cutoff))
 
     def under(self, rules: Rules) -> Self:
         return self if rules == self.rules else replace(self, rules=rules)

@@ -64,6 +64,8 @@ class Limits(NamedTuple):
         rules: Rules | None = None,
     ) -> Self:
         """The limits as a user gave them, with None for one that is absent."""
+        if budget is None and capacity is None and max_share is None and rules is None:
+            return cls()
         budget, capacity, max_share = (
             math.inf if given is None else check_number(name, given, _KINDS[name].allowed)
             for name, given in zip(_KINDS, (budget, capacity, max_share), strict=False)

@@ -133,7 +133,7 @@ def repeats(values: Any) -> bool:
 
 def with_repeated_identifier(grouping: Grouping, data: Any) -> Grouping:
     """Add what the table's own column of identifiers shows, unless the clusters are known."""
-    if grouping.clusters is not None or not is_table(data):
+    if data is None or grouping.clusters is not None or not is_table(data):
         return grouping
     name = identifier_among(column_names(data))
     if name is None or column_names(data).count(name) > 1:

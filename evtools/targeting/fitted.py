@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from functools import reduce
+from operator import iadd
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from evtools.core.arrays import Floats
+from evtools.core.arrays import Floats, for_each
 from evtools.decision.cutoff import Cutoff
 from evtools.decision.gains import Solution
 from evtools.decision.limits import NO_LIMITS
@@ -76,7 +78,8 @@ class FittedRule(NamedTuple):
 
     def chance(self, scores: Sequence[Floats]) -> Floats:
         """From the values of each of its scores."""
-        return chance_of(sum(effect.at(each) for effect, each in zip(self.effects, scores, strict=True)))
+        pairs = list(zip(self.effects, scores, strict=True))
+        return chance_of(reduce(iadd, for_each(len(scores[0]), lambda pair: pair[0].at(pair[1]), pairs)))
 
 
 def paying_first(worth: Worth) -> Floats:
