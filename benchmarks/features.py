@@ -116,6 +116,7 @@ IN_PYTHON: dict[str, Callable[[Case], Any]] = {
     "`rank`, `plot_roc`": lambda c: save_chart(c.scored(ev.rank).plot_roc),
     "`rank`, `plot_lift`": lambda c: save_chart(c.scored(ev.rank).plot_lift),
     "`compare`": lambda c: c.comparison().to_frame(),
+    "`decide`": lambda c: ev.decide("y", ["score", "other"], BY_ROW, data=c.data).forecast,
     "`compare`, `by_budget`": lambda c: c.comparison().by_budget(),
     "`expected_max_profit`": lambda c: c.scored(ev.expected_max_profit, UNCERTAIN).profit,
     "`value_of_targeting`": lambda c: BY_ROW.value_of_targeting("score", data=c.data),

@@ -70,8 +70,9 @@ def hold_out(plan: Plan, share: float, lots: Lots) -> tuple[Plan, Mask]:
             break
         plan = again
     rules = [problem.limits.as_given(name) for name, breach in breaches.items() if breach > 0]
+    control = say().setting("control", float(f"{share:.3g}"))
     raise ClashError(
-        f"The rules cannot all hold. {listing([say().setting('control', share), *rules], most=3)} clash: the "
+        f"The rules cannot all hold. {listing([control, *rules], most=3)} clash: the "
         f"rule can be kept only if those in the control group are targeted too. Hold out fewer."
     )
 
