@@ -387,8 +387,7 @@ def _less_margin(
     limits: Limits, sample: Sample, population: float, order: Integers, chance: Floats, spending: Spending
 ) -> Limits:
     """The limits, less the margin that a list of these rows would keep in its budget."""
-    weight = np.ones(len(sample.positive)) if sample.reweighted is None else sample.reweighted
-    weight = weight[order] * (population / weight.sum())
+    weight = customers_of(sample, population)[order]
     spending = spending.among(order)
     expected = spending.expected(chance)
     taken = reserved(expected, spending, len(sample.positive), population, weight).cumsum()

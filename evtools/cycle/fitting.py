@@ -18,6 +18,7 @@ from evtools.economics.expected_value import worth_of
 from evtools.economics.formulas import Payoffs
 from evtools.ranking.sorting import sort_class
 from evtools.sample.checked import Sample, class_scales
+from evtools.sample.grouping import design_effect
 from evtools.sample.score import oriented
 from evtools.targeting.fitted import MOST_LOG_ODDS, FittedRule, KnownMoney, ScoreEffect, chance_of
 from evtools.targeting.spending import Spending
@@ -96,9 +97,7 @@ class Fitting:
             self._cluster = first.argsort().argsort()[numbers]
             # Rows that move together tell less than as many independent ones would.
             residuals = self._weight * (positive - np.average(positive, weights=self._weight))
-            self._weight /= max(
-                1.0, np.square(np.bincount(self._cluster, residuals)).sum() / (residuals @ residuals)
-            )
+            self._weight /= max(1.0, design_effect(residuals, self._cluster))
         self._offset = math.log(in_population[0] / in_population[1] * sizes[1] / sizes[0])
 
         realised = money.payoffs({name: values[rows] for name, values in sample.amounts.items()})
